@@ -1,0 +1,63 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+
+bool io_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t n = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        if (n < 0)
+            return false;
+        done += (size_t)n;
+    }
+    return true;
+}
+
+bool io_write_some(int fd, GByteArray *pending)
+{
+    ssize_t n = pending->len ? TEMP_FAILURE_RETRY(write(fd, pending->data, pending->len)) : 0;
+    if (n > 0)
+        g_byte_array_remove_range(pending, 0, (guint)n);
+    return n >= 0 || errno == EAGAIN;
+}
+
+char *io_read_text_at(int dir_fd, const char *path)
+{
+    OWNED_FD fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    char chunk[4096];
+    ssize_t n;
+    while ((n = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk))) > 0)
+        g_string_append_len(text, chunk, n);
+    return n < 0 ? NULL : g_string_free(MOVE(text), false);
+}
+
+bool io_unix_address(const char *url, struct sockaddr_un *address, struct error *err)
+{
+    static const char scheme[] = "unix://";
+    if (!g_str_has_prefix(url, scheme) || !url[strlen(scheme)])
+        return error_set(err, ERROR_USAGE, 0, "write it as unix:///path/to/socket",
+                         "\"%s\" is not the address of a Unix socket", url);
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    size_t room = sizeof address->sun_path;
+    if (g_strlcpy(address->sun_path, url + strlen(scheme), room) >= room)
+        return error_set(err, ERROR_USAGE, 0, "use a path of at most 107 bytes",
+                         "the socket path in \"%s\" is too long", url);
+    return true;
+}
+
+int io_unix_connect(const struct sockaddr_un *address, int timeout_s)
+{
+    OWNED_FD fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct timeval timeout = {.tv_sec = timeout_s};
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) < 0 ||
+        connect(fd, (const struct sockaddr *)address, sizeof *address) < 0)
+        return -1;
+    return MOVE_FD(fd);
+}

@@ -1,0 +1,24 @@
+/* io.h: whole reads and writes on descriptors. Failures leave errno set. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/un.h>
+
+#include "base/error.h"
+#include "base/owned.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+bool io_write_all(int fd, const void *bytes, size_t size);
+
+/* Writes what a non-blocking descriptor takes now, and removes that from `pending`. */
+bool io_write_some(int fd, GByteArray *pending);
+
+/* The text of a small file of the kernel's, to be freed with g_free, or NULL. */
+char *io_read_text_at(int dir_fd, const char *path);
+
+/* Reads "unix://PATH". */
+bool io_unix_address(const char *url, struct sockaddr_un *address, struct error *err);
+
+/* Gives a connected stream socket on which no call blocks for longer than timeout_s, or -1. */
+int io_unix_connect(const struct sockaddr_un *address, int timeout_s);

@@ -1,0 +1,34 @@
+common_includes = include_directories('.')
+
+stream_deps = [glib, proto_dep, zstd]
+stream_dep = declare_dependency(
+  link_with: static_library(
+    'stream',
+    'base/error.c',
+    'base/io.c',
+    'base/pair_map.c',
+    'base/text.c',
+    'stream/frame.c',
+    'stream/message.c',
+    'stream/pcprof.c',
+    'stream/wire.c',
+    dependencies: stream_deps,
+  ),
+  include_directories: common_includes,
+  dependencies: stream_deps,
+)
+
+symbols_deps = [stream_dep, libelf, libdw, libiberty]
+symbols_dep = declare_dependency(
+  link_with: static_library(
+    'symbols',
+    'object/elf_image.c',
+    'object/function_index.c',
+    'object/symbol_table.c',
+    'object/unwind_table.c',
+    'symbols/demangle.c',
+    'symbols/kernel_symbols.c',
+    dependencies: symbols_deps,
+  ),
+  dependencies: symbols_deps,
+)

@@ -1,0 +1,21 @@
+/* message.h: protobuf messages from a source that is not trusted. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/error.h"
+#include "base/owned.h"
+
+/* Unpacks within a memory budget. Free the result with message_free, or hold it in an
+ * OWNED_MESSAGE. */
+void *message_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes, size_t size,
+                     struct error *err);
+void *message_copy(const ProtobufCMessage *message);
+void message_free(void *message);
+
+static inline void message_free_at(void *owner)
+{
+    message_free(*(void **)owner);
+}
+
+#define OWNED_MESSAGE(type) __attribute__((cleanup(message_free_at))) type *

@@ -1,0 +1,31 @@
+#include "stream/wire.h"
+
+_Static_assert((int)ERROR_CLOSED == (int)PCD__ERROR__KIND__CLOSED, "error kinds match the wire");
+
+bool wire_check_version(const Pcd__Hello *hello, const char *peer, struct error *err)
+{
+    uint32_t oldest = hello->oldest_version ? hello->oldest_version : hello->version;
+    if (oldest <= WIRE_VERSION && WIRE_VERSION <= hello->version)
+        return true;
+    return error_set(err, ERROR_UNSUPPORTED, 0, "upgrade the older of pcd and its client",
+                     "%s speaks protocol versions %u to %u, and this side only version %d", peer,
+                     oldest, hello->version, WIRE_VERSION);
+}
+
+Pcd__Error *wire_error_pack(const struct error *err)
+{
+    g_autofree char *cause = g_utf8_make_valid(err->cause, -1);
+    g_autofree char *hint = g_utf8_make_valid(err->hint, -1);
+    Pcd__Error message = PCD__ERROR__INIT;
+    message.kind = (Pcd__Error__Kind)err->kind;
+    message.cause = cause;
+    message.hint = hint;
+    return message_copy(&message.base);
+}
+
+bool wire_error_unpack(const Pcd__Error *message, struct error *err)
+{
+    bool known = (unsigned)message->kind <= ERROR_CLOSED;
+    return error_set(err, known ? (enum error_kind)message->kind : ERROR_FAILED, 0, message->hint,
+                     "%s", message->cause);
+}

@@ -1,0 +1,321 @@
+#include "broker/attachment.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "broker/cgroup_usage.h"
+#include "broker/procfs.h"
+
+enum {
+    NUMBERS_AT_ONCE = 8192,
+    /* After a target ends: how long its files stay reachable, and its exit code is awaited. */
+    VIEW_KEPT_MS = 750,
+    EXIT_CODE_WAIT_MS = 3000,
+};
+
+struct reading {
+    uint64_t time_ns;
+    uint64_t charged_ns;
+    bool has_cgroup;
+    struct cgroup_usage cgroup;
+};
+
+struct attachment {
+    const struct rig *rig;
+    uint32_t id;
+    struct target *target;
+    struct event_set *events; /* NULL once it has ended */
+    struct file_view *view;
+    struct reading last;
+    ev_io emptied;
+    uint64_t ended_ns;
+    Pcd__TargetEnd end;
+    bool reported;
+};
+
+static void close_events(struct attachment *a)
+{
+    if (ev_is_active(&a->emptied)) {
+        ev_io_stop(a->rig->loop, &a->emptied);
+        close(a->emptied.fd);
+    }
+    event_set_free(MOVE(a->events));
+}
+
+struct attachment *attachment_new(struct target *target, uint32_t id, const struct rig *rig,
+                                  struct error *err)
+{
+    OWNED(attachment) a = g_new0(struct attachment, 1);
+    a->rig = rig;
+    a->id = id;
+    a->target = target;
+    a->end = (Pcd__TargetEnd)PCD__TARGET_END__INIT;
+    a->events = event_set_new(target, rig->plan, rig->rings, err);
+    if (!a->events)
+        return NULL;
+    /* Taken now, while there surely is a process to take it from. Failing here costs nothing yet:
+     * the first lookup tries again, and reports. */
+    struct error ignored;
+    pid_t first = target->task        ? target->task
+                  : target->container ? (pid_t)target->container->pid
+                                      : 0;
+    OWNED_FD proc_fd = procfs_open(first);
+    if (target_holds(target, proc_fd))
+        attachment_view(a, proc_fd, &ignored);
+    return MOVE(a);
+}
+
+void attachment_free(struct attachment *a)
+{
+    if (!a)
+        return;
+    close_events(a);
+    file_view_free(a->view);
+    target_free(a->target);
+    g_free(a);
+}
+
+static bool take_reading(const struct attachment *a, struct reading *reading)
+{
+    *reading = (struct reading){.time_ns = clock_now_ns()};
+    reading->has_cgroup =
+        a->target->cgroup && cgroup_usage_read(a->target->cgroup, &reading->cgroup);
+    if (target_is_cgroup(a->target) && (reading->has_cgroup || a->last.has_cgroup)) {
+        reading->charged_ns = reading->cgroup.cpu_ns;
+        return reading->has_cgroup;
+    }
+    reading->charged_ns = event_set_running_ns(a->events);
+    return true;
+}
+
+static void report_usage(struct attachment *a)
+{
+    struct reading now;
+    if (!take_reading(a, &now))
+        return;
+    const struct reading *last = &a->last;
+    Pcd__Usage usage = PCD__USAGE__INIT;
+    usage.target = a->id;
+    usage.start_ns = last->time_ns - a->rig->origin_ns;
+    usage.end_ns = now.time_ns - a->rig->origin_ns;
+    usage.charged_ns = clock_since(last->charged_ns, now.charged_ns);
+    usage.has_cgroup = now.has_cgroup && last->has_cgroup;
+    if (usage.has_cgroup) {
+        usage.cgroup_cpu_ns = clock_since(last->cgroup.cpu_ns, now.cgroup.cpu_ns);
+        usage.quota_cpus = now.cgroup.quota_cpus;
+        usage.periods = clock_since(last->cgroup.periods, now.cgroup.periods);
+        usage.throttled_periods =
+            clock_since(last->cgroup.throttled_periods, now.cgroup.throttled_periods);
+    }
+    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_USAGE, usage, &usage);
+    crew_forward(a->rig->crew, &frame);
+    a->last = now;
+}
+
+static void announce(const struct attachment *a)
+{
+    const struct target *target = a->target;
+    Pcd__Container container;
+    Pcd__Target facts = PCD__TARGET__INIT;
+    facts.id = a->id;
+    facts.kind = target->kind;
+    facts.name = target->name;
+    facts.per_thread = event_set_is_per_thread(a->events);
+    facts.start_ns = clock_now_ns() - a->rig->origin_ns;
+    if (target->container) {
+        container = *target->container;
+        container.n_labels = 0; /* they can hold secrets, and profiles get passed around */
+        facts.container = &container;
+    }
+    Ipc__Attach attach = IPC__ATTACH__INIT;
+    attach.target = &facts;
+    if (target->kind == PCD__TARGET__KIND__PROCESS && !target->with_children)
+        attach.only_pid = (uint32_t)target->task;
+    Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_ATTACH, attach, &attach);
+    crew_send(a->rig->crew, &message, -1);
+}
+
+static void send_new_ids(const struct attachment *a)
+{
+    const GArray *all = event_set_new_ids(a->events);
+    for (guint at = 0; at < all->len; at += NUMBERS_AT_ONCE) {
+        Ipc__EventIds ids = IPC__EVENT_IDS__INIT;
+        ids.target = a->id;
+        ids.ids = &g_array_index(all, uint64_t, at);
+        ids.n_ids = MIN(all->len - at, NUMBERS_AT_ONCE);
+        Ipc__ToWorker message =
+            WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_EVENT_IDS, event_ids, &ids);
+        crew_send(a->rig->crew, &message, -1);
+    }
+}
+
+static void send_members(const struct attachment *a)
+{
+    g_autoptr(GArray) all = target_processes(a->target);
+    for (guint at = 0; at < all->len; at += NUMBERS_AT_ONCE) {
+        Ipc__Members members = IPC__MEMBERS__INIT;
+        members.target = a->id;
+        members.pids = &g_array_index(all, uint32_t, at);
+        members.n_pids = MIN(all->len - at, NUMBERS_AT_ONCE);
+        Ipc__ToWorker message =
+            WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_MEMBERS, members, &members);
+        crew_send(a->rig->crew, &message, -1);
+    }
+}
+
+static void report_end(struct attachment *a)
+{
+    a->end.target = a->id;
+    a->end.time_ns = a->ended_ns - a->rig->origin_ns;
+    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_TARGET_END, target_end, &a->end);
+    crew_forward(a->rig->crew, &frame);
+    a->reported = true;
+}
+
+static void stop_sampling(struct attachment *a)
+{
+    event_set_disable(a->events);
+    report_usage(a);
+    close_events(a);
+}
+
+static void end(struct attachment *a)
+{
+    stop_sampling(a);
+    a->ended_ns = clock_now_ns();
+    Ipc__Release release = IPC__RELEASE__INIT;
+    release.target = a->id;
+    release.time_ns = a->ended_ns - a->rig->origin_ns;
+    Ipc__ToWorker message =
+        WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_RELEASE, release, &release);
+    crew_send(a->rig->crew, &message, -1);
+}
+
+static bool has_ended(struct attachment *a)
+{
+    switch (a->target->kind) {
+    case PCD__TARGET__KIND__CONTAINER:
+        return cgroup_is_empty(a->target->cgroup);
+    case PCD__TARGET__KIND__CGROUP: /* an empty one may fill again */
+        return cgroup_is_removed(a->target->cgroup);
+    default:
+        return event_set_is_spent(a->events);
+    }
+}
+
+/* The engine removes the cgroup moments after it empties, and its last figures with it. */
+static void on_emptied(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
+{
+    if (has_ended(watcher->data))
+        end(watcher->data);
+}
+
+void attachment_arm(struct attachment *a)
+{
+    announce(a);
+    send_new_ids(a);
+    take_reading(a, &a->last);
+    event_set_enable(a->events);
+    send_members(a);
+
+    if (event_set_fallback_reason(a->events))
+        crew_warn(
+            a->rig->crew, "per_thread_events",
+            "run pcd as root on the host, with the cgroup tree mounted",
+            "%s is sampled thread by thread, because %s; processes that join it are seen late",
+            a->target->name, event_set_fallback_reason(a->events));
+    int watch =
+        a->target->kind == PCD__TARGET__KIND__CONTAINER ? cgroup_watch(a->target->cgroup) : -1;
+    if (watch >= 0) {
+        ev_io_init(&a->emptied, on_emptied, watch, EV_READ);
+        a->emptied.data = a;
+        ev_io_start(a->rig->loop, &a->emptied);
+    }
+}
+
+static void add_newcomers(struct attachment *a)
+{
+    struct error err;
+    if (!event_set_add_newcomers(a->events, &err))
+        crew_warn(a->rig->crew, "missed_process", err.hint, "%s", err.cause);
+    send_new_ids(a);
+    event_set_enable(a->events);
+}
+
+static bool may_get_exit_code(const struct attachment *a)
+{
+    const struct target *target = a->target;
+    /* Only the engine knows a first PID, so one without is a container that it never heard of. */
+    return a->rig->hears_engine && target->container && target->container->pid &&
+           (target_is_cgroup(target) || target->task == (pid_t)target->container->pid);
+}
+
+void attachment_tick(struct attachment *a)
+{
+    if (a->events && has_ended(a))
+        end(a);
+    if (a->events) {
+        report_usage(a);
+        add_newcomers(a);
+        return;
+    }
+    uint64_t since_ms = (clock_now_ns() - a->ended_ns) / NS_PER_MS;
+    if (since_ms >= VIEW_KEPT_MS)
+        file_view_free(MOVE(a->view));
+    if (!a->reported && (since_ms >= EXIT_CODE_WAIT_MS || !may_get_exit_code(a)))
+        report_end(a);
+}
+
+void attachment_hear(struct attachment *a, const struct engine_event *event)
+{
+    if (a->reported || !a->target->container || strcmp(a->target->container->id, event->id) != 0)
+        return;
+    a->end.oom_killed |= event->action == ENGINE_OUT_OF_MEMORY;
+    if (event->action != ENGINE_DIED)
+        return;
+    a->end.status_case = PCD__TARGET_END__STATUS_EXIT_CODE;
+    a->end.exit_code = event->exit_code;
+    if (a->events)
+        end(a);
+    report_end(a);
+}
+
+void attachment_stop(struct attachment *a)
+{
+    if (a->events)
+        stop_sampling(a);
+    else if (!a->reported)
+        report_end(a);
+}
+
+uint32_t attachment_id(const struct attachment *a)
+{
+    return a->id;
+}
+
+const struct target *attachment_target(const struct attachment *a)
+{
+    return a->target;
+}
+
+bool attachment_is_sampling(const struct attachment *a)
+{
+    return a->events;
+}
+
+bool attachment_is_reported(const struct attachment *a)
+{
+    return a->reported;
+}
+
+bool attachment_is_over(const struct attachment *a)
+{
+    return a->reported && !a->view;
+}
+
+struct file_view *attachment_view(struct attachment *a, int proc_fd, struct error *err)
+{
+    if (!a->view)
+        a->view = file_view_new(proc_fd, err);
+    return a->view;
+}

@@ -1,0 +1,43 @@
+/* attachment.h: one target's part in a recording, from its events being opened to its end. */
+#pragma once
+
+#include "broker/crew.h"
+#include "broker/engine_json.h"
+#include "broker/event_set.h"
+#include "broker/file_view.h"
+
+/* What a recording's attachments share. It outlives them. */
+struct rig {
+    struct ev_loop *loop;
+    struct plan *plan;
+    struct rings *rings;
+    struct crew *crew;
+    uint64_t origin_ns;
+    bool hears_engine; /* so an exit code may come */
+};
+
+struct attachment;
+/* Takes over the target, and opens its events without enabling them. */
+struct attachment *attachment_new(struct target *target, uint32_t id, const struct rig *rig,
+                                  struct error *err);
+void attachment_free(struct attachment *attachment);
+DEFINE_OWNED(attachment);
+
+void attachment_arm(struct attachment *attachment);
+/* To be called a few times a second: reports usage, and notices the target's end. */
+void attachment_tick(struct attachment *attachment);
+/* Ignores an event about another container. */
+void attachment_hear(struct attachment *attachment, const struct engine_event *event);
+/* The recording is over. */
+void attachment_stop(struct attachment *attachment);
+
+uint32_t attachment_id(const struct attachment *attachment);
+const struct target *attachment_target(const struct attachment *attachment);
+bool attachment_is_sampling(const struct attachment *attachment);
+/* It has ended, and the stream has been told how. */
+bool attachment_is_reported(const struct attachment *attachment);
+/* The worker has had time for its last lookups too, so it can be freed. */
+bool attachment_is_over(const struct attachment *attachment);
+
+/* proc_fd is one of its tasks, or -1. The view is borrowed. */
+struct file_view *attachment_view(struct attachment *attachment, int proc_fd, struct error *err);

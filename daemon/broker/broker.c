@@ -1,0 +1,51 @@
+#include "broker/broker.h"
+
+#include <sys/resource.h>
+
+#include "broker/listing.h"
+#include "broker/recording.h"
+#include "ipc/channel.h"
+#include "ipc/child.h"
+#include "ipc/request.h"
+
+enum {
+    ORDERS_FD = CHILD_FIRST_FD,
+    STREAM_FD,
+};
+
+/* Events on threads take two descriptors for each thread and CPU. */
+static void allow_all_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool serve(const Ipc__Order *order, const char *engine_addresses, struct error *err)
+{
+    switch (order->body_case) {
+    case IPC__ORDER__BODY_LIST:
+        return listing_run(engine_addresses, STREAM_FD, err);
+    case IPC__ORDER__BODY_RECORD:
+        return request_check_record(order->record, err) &&
+               recording_run(order->record, engine_addresses, ORDERS_FD, STREAM_FD, err);
+    default:
+        return error_set(err, ERROR_MALFORMED, 0, NULL, "the broker was sent no request");
+    }
+}
+
+bool broker_run(const char *engine_addresses, struct error *err)
+{
+    allow_all_descriptors();
+    OWNED_MESSAGE(Ipc__Order) order =
+        channel_receive(ORDERS_FD, &ipc__order__descriptor, NULL, 0, CHANNEL_FOREVER, err);
+    if (!order)
+        return false;
+    OWNED_MESSAGE(Pcd__Error) failure =
+        serve(order, engine_addresses ? engine_addresses : "", err) ? NULL : wire_error_pack(err);
+    Ipc__Outcome outcome = IPC__OUTCOME__INIT;
+    outcome.error = failure;
+    return channel_send(ORDERS_FD, &outcome.base, NULL, 0, err);
+}

@@ -1,0 +1,143 @@
+#include "broker/crew.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <sys/socket.h>
+
+#include "ipc/child.h"
+
+enum {
+    SEND_TIMEOUT_S = 10
+};
+
+struct crew {
+    struct ev_loop *loop;
+    struct crew_callbacks callbacks;
+    int channel;
+    ev_io queries;
+    ev_child worker; /* each is active until its process has been reaped */
+    ev_child namer;
+    bool stalled;
+};
+
+static void dismiss(const ev_child *child)
+{
+    if (ev_is_active(child) && !ev_is_pending(child))
+        kill(child->pid, SIGKILL);
+}
+
+static void on_query(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
+{
+    struct crew *crew = watcher->data;
+    struct error err;
+    OWNED_MESSAGE(Ipc__Query) query =
+        channel_receive(crew->channel, &ipc__query__descriptor, NULL, 0, 0, &err);
+    if (query)
+        crew->callbacks.on_query(crew->callbacks.context, query);
+    else
+        ev_io_stop(loop, watcher);
+}
+
+static void on_child_exit(struct ev_loop *loop, ev_child *watcher, G_GNUC_UNUSED int events)
+{
+    struct crew *crew = watcher->data;
+    ev_child_stop(loop, watcher);
+    if (watcher != &crew->worker)
+        return;
+    struct error err;
+    if (crew->stalled)
+        error_set(&err, ERROR_TIMEOUT, 0, "a filesystem of the target's may be hung",
+                  "pcd's worker stopped responding");
+    else
+        child_failed("worker", watcher->rstatus, &err);
+    crew->callbacks.on_exit(crew->callbacks.context, watcher->rstatus ? &err : NULL);
+}
+
+/* Gives our end of the channel. */
+static int start(struct crew *crew, const char *role, ev_child *child, struct error *err)
+{
+    OWNED_SOCKET_PAIR channel = NO_SOCKET_PAIR;
+    if (!socket_pair_open(&channel, SOCK_SEQPACKET, err))
+        return -1;
+    pid_t pid = child_start(role, NULL, &channel.theirs, 1, err);
+    if (pid < 0)
+        return -1;
+    ev_child_init(child, on_child_exit, pid, 0);
+    child->data = crew;
+    ev_child_start(crew->loop, child);
+    return MOVE_FD(channel.ours);
+}
+
+struct crew *crew_new(struct ev_loop *loop, struct crew_callbacks callbacks, struct error *err)
+{
+    OWNED(crew) crew = g_new0(struct crew, 1);
+    crew->loop = loop;
+    crew->callbacks = callbacks;
+    crew->channel = start(crew, "worker", &crew->worker, err);
+    if (crew->channel < 0)
+        return NULL;
+    struct timeval timeout = {.tv_sec = SEND_TIMEOUT_S};
+    setsockopt(crew->channel, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    ev_io_init(&crew->queries, on_query, crew->channel, EV_READ);
+    crew->queries.data = crew;
+    ev_io_start(loop, &crew->queries);
+    return MOVE(crew);
+}
+
+void crew_free(struct crew *crew)
+{
+    if (!crew)
+        return;
+    dismiss(&crew->worker);
+    dismiss(&crew->namer);
+    ev_child_stop(crew->loop, &crew->worker);
+    ev_child_stop(crew->loop, &crew->namer);
+    ev_io_stop(crew->loop, &crew->queries);
+    fd_close(&crew->channel);
+    g_free(crew);
+}
+
+static void abandon(struct crew *crew)
+{
+    crew->stalled = true;
+    dismiss(&crew->worker);
+}
+
+void crew_send(struct crew *crew, const Ipc__ToWorker *message, int fd)
+{
+    struct error err;
+    if (!crew->stalled && !channel_send(crew->channel, &message->base, &fd, fd >= 0, &err) &&
+        err.kind != ERROR_CLOSED)
+        abandon(crew);
+}
+
+void crew_forward(struct crew *crew, const Pcd__Frame *frame)
+{
+    Ipc__ToWorker message =
+        WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_FORWARD, forward, (Pcd__Frame *)frame);
+    crew_send(crew, &message, -1);
+}
+
+void crew_warn(struct crew *crew, const char *code, const char *hint, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *valid_text = g_utf8_make_valid(text, -1);
+    g_autofree char *valid_hint = g_utf8_make_valid(hint, -1);
+
+    Pcd__Warning warning = PCD__WARNING__INIT;
+    warning.code = (char *)code;
+    warning.message = valid_text;
+    warning.hint = valid_hint;
+    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, &warning);
+    crew_forward(crew, &frame);
+}
+
+int crew_start_namer(struct crew *crew, struct error *err)
+{
+    dismiss(&crew->namer);
+    ev_child_stop(crew->loop, &crew->namer);
+    return start(crew, "namer", &crew->namer, err);
+}

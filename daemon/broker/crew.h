@@ -1,0 +1,30 @@
+/* crew.h: the worker and the namer of one recording, as their broker sees them. */
+#pragma once
+
+#include <ev.h>
+
+#include "ipc/channel.h"
+
+struct crew_callbacks {
+    void (*on_query)(void *context, const Ipc__Query *query);
+    /* The worker has ended. `err` is NULL if it finished the stream. */
+    void (*on_exit)(void *context, const struct error *err);
+    void *context;
+};
+
+struct crew;
+/* Starts the worker. `loop` must be libev's default loop. */
+struct crew *crew_new(struct ev_loop *loop, struct crew_callbacks callbacks, struct error *err);
+/* Kills whoever is left. */
+void crew_free(struct crew *crew);
+DEFINE_OWNED(crew);
+
+/* These cannot fail: a worker that takes no messages is killed, and on_exit follows.
+ * `fd` is borrowed, and -1 for none. */
+void crew_send(struct crew *crew, const Ipc__ToWorker *message, int fd);
+void crew_forward(struct crew *crew, const Pcd__Frame *frame);
+void crew_warn(struct crew *crew, const char *code, const char *hint, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+/* Replaces the namer, and gives the worker's end of a channel to it, or -1. */
+int crew_start_namer(struct crew *crew, struct error *err);

@@ -1,0 +1,207 @@
+#include "broker/engine.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "broker/http_reply.h"
+
+#define NO_ENGINE_HINT                                                                             \
+    "start Docker or Podman, or set DOCKER_HOST to its socket; --pid, --cgroup and "               \
+    "--container-of need no engine"
+
+struct engine {
+    struct sockaddr_un address;
+    char prefix[16]; /* "/v1.41" */
+    struct http_reply *events;
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+static bool blame_engine(const struct engine *engine, struct error *err)
+{
+    error_hint(err, "`docker ps` shows whether the engine is well");
+    return error_prefix(err, "the engine at %s", engine->address.sun_path);
+}
+
+static bool check_status(const struct http_reply *reply, struct error *err)
+{
+    unsigned status = http_reply_status(reply);
+    if (status == 200)
+        return true;
+    g_autoptr(json_t) body = json_loads(http_reply_body(reply)->str, 0, NULL);
+    const char *message = json_string_value(json_object_get(body, "message"));
+    return error_set(err, ERROR_FAILED, 0, NULL, "it answered %u: %s", status,
+                     message ? message : "no reason given");
+}
+
+static struct http_reply *get(const struct engine *engine, const char *path, enum http_stage stage,
+                              struct error *err)
+{
+    g_autofree char *versioned = g_strconcat(engine->prefix, path, NULL);
+    OWNED(http_reply) reply = http_get(&engine->address, versioned, err);
+    if (reply && http_reply_wait(reply, stage, err) && check_status(reply, err))
+        return MOVE(reply);
+    blame_engine(engine, err);
+    return NULL;
+}
+
+static json_t *get_json(const struct engine *engine, const char *path, struct error *err)
+{
+    OWNED(http_reply) reply = get(engine, path, HTTP_BODY_DONE, err);
+    /* Never quote a reply: an inspection holds the container's environment. */
+    json_t *document = reply ? json_loads(http_reply_body(reply)->str, JSON_ALLOW_NUL, NULL) : NULL;
+    if (reply && !document) {
+        error_set(err, ERROR_MALFORMED, 0, NULL, "its reply is not JSON");
+        blame_engine(engine, err);
+    }
+    return document;
+}
+
+/* No one version suits every engine, so speak the one that it calls its own. */
+static bool negotiate(struct engine *engine, struct error *err)
+{
+    OWNED(http_reply) reply = get(engine, "/_ping", HTTP_BODY_DONE, err);
+    g_autofree char *version = reply ? http_reply_header(reply, "api-version") : NULL;
+    if (version && *version && strlen(version) < 8 && !version[strspn(version, "0123456789.")])
+        snprintf(engine->prefix, sizeof engine->prefix, "/v%s", version);
+    return reply;
+}
+
+static bool nobody_is_there(const struct error *err)
+{
+    return err->os_errno == ENOENT || err->os_errno == ECONNREFUSED || err->os_errno == ENOTDIR;
+}
+
+static bool reach(struct engine *engine, const char *url, struct error *err)
+{
+    if (!io_unix_address(url, &engine->address, err))
+        return error_set(
+            err, ERROR_UNSUPPORTED, 0,
+            "run pcd on the engine's own machine; `pcctl --host` says which pcd to ask",
+            "the engine at %s is not on a local Unix socket", url);
+    if (negotiate(engine, err))
+        return true;
+    if (err->os_errno == EACCES)
+        error_set(err, ERROR_DENIED, 0, "run pcctl with sudo, or run pcd and join group pcd",
+                  "no permission to use the container engine at %s", engine->address.sun_path);
+    return false;
+}
+
+struct engine *engine_new(const char *addresses, struct error *err)
+{
+    g_auto(GStrv) urls = g_strsplit(addresses, "\n", -1);
+    OWNED(engine) engine = g_new0(struct engine, 1);
+    for (char **url = urls; *url; url++) {
+        if (reach(engine, *url, err))
+            return MOVE(engine);
+        if (!nobody_is_there(err))
+            return NULL;
+    }
+    g_autofree char *tried = g_strjoinv(", ", urls);
+    error_set(err, ERROR_NOT_FOUND, 0, NO_ENGINE_HINT, "no container engine is running at %s",
+              tried);
+    return NULL;
+}
+
+void engine_free(struct engine *engine)
+{
+    if (!engine)
+        return;
+    http_reply_free(engine->events);
+    g_free(engine);
+}
+
+GPtrArray *engine_list(struct engine *engine, bool stopped_too, struct error *err)
+{
+    g_autoptr(json_t) list =
+        get_json(engine, stopped_too ? "/containers/json?all=1" : "/containers/json", err);
+    if (!list)
+        return NULL;
+    GPtrArray *containers = g_ptr_array_new_with_free_func(message_free);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        Pcd__Container *container = engine_json_container(json_array_get(list, i));
+        if (container)
+            g_ptr_array_add(containers, container);
+    }
+    return containers;
+}
+
+/* Engines disagree on how they refuse a name, so the list is what tells the reason. If it shows
+ * exactly one match, the engine's own complaint stands. */
+static void explain_refusal(struct engine *engine, const char *name, struct error *err)
+{
+    g_autoptr(GPtrArray) all = engine_list(engine, true, err);
+    if (!all)
+        return;
+    g_autoptr(GString) matches = g_string_new(NULL);
+    unsigned n_matches = 0;
+    struct text_guess guess = {.typed = name};
+    for (guint i = 0; i < all->len; i++) {
+        const Pcd__Container *container = all->pdata[i];
+        if (strcmp(container->name, name) == 0)
+            return;
+        if (g_str_has_prefix(container->id, name))
+            g_string_append_printf(matches, "%s%.12s (%s)", n_matches++ ? ", " : "", container->id,
+                                   container->name);
+        text_guess_consider(&guess, container->name);
+    }
+    if (n_matches > 1) {
+        error_set(err, ERROR_FAILED, 0, "give more of the ID, or the name",
+                  "\"%s\" is ambiguous: it begins the IDs of %u containers: %s", name, n_matches,
+                  matches->str);
+    } else if (!n_matches) {
+        error_set(err, ERROR_NOT_FOUND, 0, "`pcctl ps` lists them", "no container named \"%s\"",
+                  name);
+        if (guess.best)
+            error_hint(err, "did you mean \"%s\"? `pcctl ps` lists them", guess.best);
+    }
+}
+
+Pcd__Container *engine_find(struct engine *engine, const char *name, struct error *err)
+{
+    name += *name == '/';
+    error_set(err, ERROR_MALFORMED, 0, NULL, "the engine's facts about \"%s\" lack an ID", name);
+    bool fits_a_url = g_ascii_isalnum(*name) &&
+                      !name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-")];
+    g_autofree char *path = g_strdup_printf("/containers/%s/json", name);
+    g_autoptr(json_t) document = fits_a_url ? get_json(engine, path, err) : NULL;
+    if (!document && err->kind != ERROR_TIMEOUT)
+        explain_refusal(engine, name, err);
+    return document ? engine_json_container(document) : NULL;
+}
+
+bool engine_subscribe(struct engine *engine, struct error *err)
+{
+    /* Docker answers before it subscribes us. `since` replays what happens in between. */
+    uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
+    g_autofree char *filters = g_uri_escape_string("{\"type\":[\"container\"]}", NULL, false);
+    g_autofree char *path = g_strdup_printf("/events?since=%" PRIu64 ".%09" PRIu64 "&filters=%s",
+                                            now_ns / NS_PER_S, now_ns % NS_PER_S, filters);
+    engine->events = get(engine, path, HTTP_HEADERS_DONE, err);
+    return engine->events;
+}
+
+int engine_events_fd(const struct engine *engine)
+{
+    return http_reply_fd(engine->events);
+}
+
+bool engine_read_events(struct engine *engine, bool readable, engine_event_fn *on_event,
+                        void *context)
+{
+    struct error err;
+    bool open = !readable || http_reply_read_once(engine->events, &err);
+    GString *lines = http_reply_body(engine->events);
+    for (const char *end; (end = memchr(lines->str, '\n', lines->len));) {
+        g_autoptr(json_t) document = json_loadb(lines->str, (size_t)(end - lines->str), 0, NULL);
+        g_string_erase(lines, 0, end - lines->str + 1);
+        struct engine_event event;
+        if (engine_json_event(document, &event))
+            on_event(context, &event);
+    }
+    return open && !http_reply_is_done(engine->events);
+}

@@ -1,0 +1,29 @@
+/* engine_json.h: reads the documents of Docker's API, which Podman shares. Whatever is missing or
+ * of the wrong type reads as empty. */
+#pragma once
+
+#include <jansson.h>
+
+#include "stream/wire.h"
+
+/* From an entry of the list, or from an inspection. For message_free; NULL if it has no ID. */
+Pcd__Container *engine_json_container(const json_t *document);
+
+enum {
+    CONTAINER_ID_LENGTH = 64,
+    SHORT_ID_LENGTH = 12,
+};
+
+struct engine_event {
+    enum {
+        ENGINE_STARTED,
+        ENGINE_DIED,
+        ENGINE_OUT_OF_MEMORY,
+    } action;
+    char id[CONTAINER_ID_LENGTH + 1];
+    uint64_t unix_ns;
+    int exit_code;
+};
+
+/* Fails for events of any other kind. */
+bool engine_json_event(const json_t *document, struct engine_event *event);

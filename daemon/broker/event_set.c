@@ -1,0 +1,234 @@
+#include "broker/event_set.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "broker/procfs.h"
+
+/* A target that never stops making threads would otherwise be rescanned for ever. */
+enum {
+    MAX_SCANS = 4
+};
+
+/* One subject on one CPU. */
+struct event_pair {
+    int sample;
+    int side_band;
+};
+
+struct event_set {
+    const struct target *target;
+    const struct plan *plan;
+    const struct rings *rings;
+    GArray *pairs;
+    guint n_enabled;
+    guint n_spent;
+    GArray *new_ids;
+    GHashTable *threads; /* those attached; NULL for cgroup events */
+    const char *fallback_reason;
+    bool lacks_inherit_thread;
+};
+
+static void close_pair(void *element)
+{
+    struct event_pair *pair = element;
+    fd_close(&pair->sample);
+    fd_close(&pair->side_band);
+}
+
+static int open_event(struct event_set *set, struct perf_event_attr attr, int subject,
+                      const struct ring *ring)
+{
+    const struct target *target = set->target;
+    attr.inherit = set->threads && target->kind != PCD__TARGET__KIND__THREAD;
+    attr.inherit_thread = target->kind == PCD__TARGET__KIND__PROCESS && !target->with_children &&
+                          !set->lacks_inherit_thread;
+    unsigned long flags = set->threads ? 0 : PERF_FLAG_PID_CGROUP;
+    OWNED_FD fd = perf_open(&attr, subject, ring->cpu, flags);
+    if (fd < 0 && errno == EINVAL && attr.inherit_thread) {
+        /* Before Linux 5.13 children inherit too, and the worker drops their samples. */
+        set->lacks_inherit_thread = true;
+        attr.inherit_thread = 0;
+        fd = perf_open(&attr, subject, ring->cpu, flags);
+    }
+    uint64_t id;
+    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+        return -1;
+    g_array_append_val(set->new_ids, id);
+    return MOVE_FD(fd);
+}
+
+static bool open_subject(struct event_set *set, int subject, struct error *err)
+{
+    for (guint i = 0; i < set->plan->cpus->len; i++) {
+        OWNED_FD sample =
+            open_event(set, set->plan->sample, subject, rings_get(set->rings, i, false));
+        int side_band = sample < 0 ? -1
+                                   : open_event(set, set->plan->side_band, subject,
+                                                rings_get(set->rings, i, true));
+        if (side_band < 0) /* ESRCH is a thread that has just exited */
+            return errno == ESRCH || perf_failed(errno, set->target->name, err);
+        struct event_pair pair = {MOVE_FD(sample), side_band};
+        g_array_append_val(set->pairs, pair);
+    }
+    return true;
+}
+
+static bool open_thread(struct event_set *set, pid_t tid, struct error *err)
+{
+    return !g_hash_table_add(set->threads, GINT_TO_POINTER(tid)) || open_subject(set, tid, err);
+}
+
+static bool open_processes(struct event_set *set, const GArray *pids, struct error *err)
+{
+    for (guint i = 0; i < pids->len; i++) {
+        g_autoptr(GArray) tids = procfs_threads(g_array_index(pids, pid_t, i));
+        for (guint j = 0; j < tids->len; j++)
+            if (!open_thread(set, g_array_index(tids, pid_t, j), err))
+                return false;
+    }
+    return true;
+}
+
+/* A thread that starts during a scan inherits events only if its parent had them by then, so scan
+ * until nothing is new. One that ends up with two sets has the second ignored by the worker. */
+static bool open_threads(struct event_set *set, struct error *err)
+{
+    set->threads = g_hash_table_new(NULL, NULL);
+    if (set->target->kind == PCD__TARGET__KIND__THREAD)
+        return open_thread(set, set->target->task, err);
+    for (int scan = 0; scan < MAX_SCANS; scan++) {
+        guint before = g_hash_table_size(set->threads);
+        g_autoptr(GArray) pids = target_processes(set->target);
+        if (!open_processes(set, pids, err))
+            return false;
+        if (g_hash_table_size(set->threads) == before)
+            break;
+    }
+    return true;
+}
+
+static bool open_all(struct event_set *set, struct error *err)
+{
+    if (!target_is_cgroup(set->target))
+        return open_threads(set, err);
+    int folder = cgroup_perf_folder(set->target->cgroup);
+    if (folder >= 0 && open_subject(set, folder, err))
+        return true;
+    if (folder >= 0 && err->kind == ERROR_LIMIT)
+        return false;
+    set->fallback_reason = folder < 0                  ? "pcd sees no perf_event cgroup for it"
+                           : err->kind == ERROR_DENIED ? "pcd may not open cgroup events"
+                                                       : "the kernel refused a cgroup event";
+    g_array_set_size(set->pairs, 0);
+    g_array_set_size(set->new_ids, 0);
+    return open_threads(set, err);
+}
+
+struct event_set *event_set_new(const struct target *target, const struct plan *plan,
+                                const struct rings *rings, struct error *err)
+{
+    OWNED(event_set) set = g_new0(struct event_set, 1);
+    set->target = target;
+    set->plan = plan;
+    set->rings = rings;
+    set->pairs = g_array_new(false, false, sizeof(struct event_pair));
+    g_array_set_clear_func(set->pairs, close_pair);
+    set->new_ids = g_array_new(false, false, sizeof(uint64_t));
+    return open_all(set, err) ? MOVE(set) : NULL;
+}
+
+void event_set_free(struct event_set *set)
+{
+    if (!set)
+        return;
+    g_array_unref(set->pairs);
+    g_array_unref(set->new_ids);
+    if (set->threads)
+        g_hash_table_unref(set->threads);
+    g_free(set);
+}
+
+bool event_set_is_per_thread(const struct event_set *set)
+{
+    return set->threads;
+}
+
+const char *event_set_fallback_reason(const struct event_set *set)
+{
+    return set->fallback_reason;
+}
+
+bool event_set_add_newcomers(struct event_set *set, struct error *err)
+{
+    if (!set->fallback_reason)
+        return true;
+    g_autoptr(GArray) pids = target_processes(set->target);
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        struct task_status status;
+        if (g_hash_table_contains(set->threads, GINT_TO_POINTER(pid)) ||
+            !procfs_status_of(pid, &status))
+            continue;
+        OWNED_FD parent = procfs_open(status.parent);
+        if (target_holds(set->target, parent))
+            continue;
+        g_autoptr(GArray) family = procfs_family(pid);
+        if (!open_processes(set, family, err))
+            return false;
+    }
+    return true;
+}
+
+const GArray *event_set_new_ids(const struct event_set *set)
+{
+    return set->new_ids;
+}
+
+void event_set_enable(struct event_set *set)
+{
+    /* Side-band first, so that no sample falls in a mapping that went unannounced. */
+    for (guint i = set->n_enabled; i < set->pairs->len; i++)
+        ioctl(g_array_index(set->pairs, struct event_pair, i).side_band, PERF_EVENT_IOC_ENABLE, 0);
+    for (guint i = set->n_enabled; i < set->pairs->len; i++)
+        ioctl(g_array_index(set->pairs, struct event_pair, i).sample, PERF_EVENT_IOC_ENABLE, 0);
+    set->n_enabled = set->pairs->len;
+    g_array_set_size(set->new_ids, 0);
+}
+
+void event_set_disable(struct event_set *set)
+{
+    for (guint i = 0; i < set->pairs->len; i++) {
+        const struct event_pair *pair = &g_array_index(set->pairs, struct event_pair, i);
+        ioctl(pair->sample, PERF_EVENT_IOC_DISABLE, 0);
+        ioctl(pair->side_band, PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+uint64_t event_set_running_ns(const struct event_set *set)
+{
+    uint64_t total_ns = 0;
+    for (guint i = 0; i < set->pairs->len; i++) {
+        struct {
+            uint64_t count;
+            uint64_t running_ns;
+        } reading;
+        int fd = g_array_index(set->pairs, struct event_pair, i).side_band;
+        if (read(fd, &reading, sizeof reading) == sizeof reading)
+            total_ns += reading.running_ns;
+    }
+    return total_ns;
+}
+
+bool event_set_is_spent(struct event_set *set)
+{
+    for (; set->n_spent < set->pairs->len; set->n_spent++) {
+        struct pollfd hangup = {
+            .fd = g_array_index(set->pairs, struct event_pair, set->n_spent).sample};
+        if (poll(&hangup, 1, 0) <= 0 || !(hangup.revents & POLLHUP))
+            return false;
+    }
+    return true;
+}

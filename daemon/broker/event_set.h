@@ -1,0 +1,30 @@
+/* event_set.h: the perf events that sample one target. They start disabled. */
+#pragma once
+
+#include "broker/rings.h"
+#include "broker/target.h"
+
+struct event_set;
+/* Opens cgroup events where it can, else events on each thread. Borrows all three. */
+struct event_set *event_set_new(const struct target *target, const struct plan *plan,
+                                const struct rings *rings, struct error *err);
+void event_set_free(struct event_set *set);
+DEFINE_OWNED(event_set);
+
+bool event_set_is_per_thread(const struct event_set *set);
+/* Why a cgroup is sampled thread by thread, or NULL. */
+const char *event_set_fallback_reason(const struct event_set *set);
+
+/* For such a cgroup: opens events on the processes that came from outside, as by `docker exec`,
+ * and so inherited none. */
+bool event_set_add_newcomers(struct event_set *set, struct error *err);
+
+/* The IDs of the events that are not yet enabled, as an array of uint64_t. */
+const GArray *event_set_new_ids(const struct event_set *set);
+void event_set_enable(struct event_set *set);
+void event_set_disable(struct event_set *set);
+
+/* For events on threads: how long those threads and their heirs have been on a CPU, */
+uint64_t event_set_running_ns(const struct event_set *set);
+/* and whether they have all exited. */
+bool event_set_is_spent(struct event_set *set);

@@ -1,0 +1,16 @@
+/* file_view.h: the files as a target sees them. It holds the target's mount namespace and root,
+ * so it works on after the target's processes have gone, and it never falls back to our own. */
+#pragma once
+
+#include "ipc/channel.h"
+
+struct file_view;
+/* Takes the view of this task. */
+struct file_view *file_view_new(int proc_fd, struct error *err);
+void file_view_free(struct file_view *view);
+DEFINE_OWNED(file_view);
+
+/* Opens the file of a mapping for reading, or gives -1. proc_fd is the task that mapped it, or -1
+ * if it has gone. The file is always a regular one, and the very one that was mapped. */
+int file_view_open(struct file_view *view, int proc_fd, const Ipc__Query *mapping,
+                   struct error *err);

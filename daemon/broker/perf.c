@@ -1,0 +1,76 @@
+#include "broker/perf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/io.h"
+#include "broker/procfs.h"
+
+int perf_open(const struct perf_event_attr *attr, int subject, int cpu, unsigned long flags)
+{
+    struct perf_event_attr sized = *attr; /* the kernel may write to it */
+    sized.size = sizeof sized;
+    return (int)syscall(SYS_perf_event_open, &sized, subject, cpu, -1,
+                        flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+struct perf_event_attr perf_dummy_attr(void)
+{
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+bool perf_failed(int os_errno, const char *what, struct error *err)
+{
+    switch (os_errno) {
+    case EACCES:
+    case EPERM:
+        error_set(err, ERROR_DENIED, 0,
+                  "run pcctl with sudo, or grant pcd CAP_PERFMON and CAP_SYS_PTRACE; in a "
+                  "container, pcd needs CAP_SYS_ADMIN",
+                  "no permission to sample %s (kernel.perf_event_paranoid is %ld)", what,
+                  procfs_sysctl("perf_event_paranoid", 2));
+        break;
+    case EMFILE:
+    case ENFILE:
+        error_set(err, ERROR_LIMIT, 0, "raise pcd's hard limit on open files (ulimit -Hn)",
+                  "pcd has too few descriptors to sample %s", what);
+        break;
+    case ENOSYS:
+        error_set(err, ERROR_UNSUPPORTED, 0, "pcd needs a kernel built with CONFIG_PERF_EVENTS",
+                  "this kernel has no perf events");
+        break;
+    default:
+        error_set(err, ERROR_FAILED, os_errno, NULL, "cannot sample %s", what);
+    }
+    err->os_errno = os_errno;
+    return false;
+}
+
+GArray *perf_online_cpus(struct error *err)
+{
+    static const char path[] = "/sys/devices/system/cpu/online";
+    g_autofree char *text = io_read_text_at(AT_FDCWD, path);
+    if (!text) {
+        error_set(err, ERROR_FAILED, errno, "mount /sys", "cannot read %s", path);
+        return NULL;
+    }
+    GArray *cpus = g_array_new(false, false, sizeof(int));
+    for (char *at = text; g_ascii_isdigit(*at); at += *at == ',') { /* "0-3,6" */
+        int first = (int)strtol(at, &at, 10);
+        int last = *at == '-' ? (int)strtol(at + 1, &at, 10) : first;
+        for (int cpu = first; cpu <= last; cpu++)
+            g_array_append_val(cpus, cpu);
+    }
+    return cpus;
+}

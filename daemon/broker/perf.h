@@ -1,0 +1,20 @@
+/* perf.h: the perf_event_open system call. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/error.h"
+#include "base/owned.h"
+
+/* `subject` is a task, 0 for the broker itself, or with PERF_FLAG_PID_CGROUP a cgroup's folder.
+ * Gives -1 and sets errno on failure. */
+int perf_open(const struct perf_event_attr *attr, int subject, int cpu, unsigned long flags);
+
+/* An event that counts nothing, on the clock that all of a recording's events share. */
+struct perf_event_attr perf_dummy_attr(void);
+
+/* Explains a failed perf_open of `what`. Always yields false. */
+bool perf_failed(int os_errno, const char *what, struct error *err);
+
+/* An array of int, which may have gaps. */
+GArray *perf_online_cpus(struct error *err);

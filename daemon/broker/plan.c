@@ -1,0 +1,158 @@
+#include "broker/plan.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "broker/event_spec.h"
+#include "broker/procfs.h"
+#include "ipc/bounds.h"
+#include "ipc/sample_format.h"
+
+/* The kernel copies only what is there, so a generous size costs ring space and little else. */
+enum {
+    DEFAULT_STACK_BYTES = 32 << 10
+};
+
+static const char *const probe_order[] = {"cycles", "cycles:u", "cpu-clock", "cpu-clock:u"};
+
+static struct perf_event_attr sample_attr(const struct event_spec *spec, uint32_t stack_bytes)
+{
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.type = spec->type;
+    attr.config = spec->config;
+    attr.exclude_user = spec->exclude_user;
+    attr.exclude_kernel = spec->exclude_kernel;
+    attr.exclude_hv = spec->exclude_hypervisor;
+    attr.exclude_host = spec->exclude_host;
+    attr.exclude_guest = spec->exclude_guest;
+    attr.exclude_idle = spec->exclude_idle;
+    attr.pinned = spec->pinned;
+    attr.precise_ip = spec->most_precise ? 3 : spec->precision & 3;
+    attr.sample_type = SAMPLE_FIELDS;
+    attr.sample_id_all = 1;
+    attr.sample_regs_user = SAMPLE_REGISTER_MASK;
+    attr.sample_stack_user = stack_bytes ? stack_bytes & ~7U : DEFAULT_STACK_BYTES;
+    attr.exclude_callchain_user = 1;
+    attr.exclude_callchain_kernel = spec->exclude_kernel;
+    return attr;
+}
+
+static struct perf_event_attr side_band_attr(void)
+{
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.sample_type = SAMPLE_ID_FIELDS;
+    attr.sample_id_all = 1;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+    return attr;
+}
+
+/* PERF_SAMPLE_PERIOD only where the period varies: with it, software events ignore a fixed one. */
+static void set_rate(struct perf_event_attr *attr, bool is_clock, uint32_t hz, uint64_t period)
+{
+    if (period || is_clock) {
+        attr->sample_period = period ? period : NS_PER_S / hz;
+    } else {
+        attr->freq = 1;
+        attr->sample_freq = hz;
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    }
+}
+
+/* On every CPU, since the cores of a hybrid processor differ. Gives 0, or the errno. */
+static int try_everywhere(const struct plan *plan)
+{
+    for (guint i = 0; i < plan->cpus->len; i++) {
+        OWNED_FD fd = perf_open(&plan->sample, 0, g_array_index(plan->cpus, int, i), 0);
+        if (fd < 0)
+            return errno;
+    }
+    return 0;
+}
+
+static bool explain(const char *event, int os_errno, struct error *err)
+{
+    if (os_errno == ENOENT || os_errno == EOPNOTSUPP || os_errno == EINVAL || os_errno == ENODEV)
+        return error_set(err, ERROR_UNSUPPORTED, 0,
+                         "leave out -e, or use cpu-clock: most virtual machines have no counters",
+                         "this machine cannot sample on \"%s\"", event);
+    g_autofree char *what = g_strdup_printf("on \"%s\"", event);
+    return perf_failed(os_errno, what, err);
+}
+
+static bool try_event(struct plan *plan, const char *event, const char *choice,
+                      const Pcd__RecordRequest *request, struct error *err)
+{
+    struct event_spec spec;
+    if (!event_spec_parse(event, &spec, err))
+        return false;
+    bool is_clock = event_spec_is_clock(&spec);
+    if (is_clock && request->period && request->period < NS_PER_S / LIMIT_FREQUENCY_HZ) {
+        error_set(err, ERROR_LIMIT, 0, NULL,
+                  "%s counts nanoseconds, so a period of %" PRIu64 " is over pcd's limit of %d Hz",
+                  event, request->period, LIMIT_FREQUENCY_HZ);
+        return error_hint(err, "use --period %" PRIu64 " or more", NS_PER_S / LIMIT_FREQUENCY_HZ);
+    }
+
+    /* The kernel lowers this limit by itself when sampling is slow. */
+    long most_hz = procfs_sysctl("perf_event_max_sample_rate", LIMIT_FREQUENCY_HZ);
+    uint32_t hz = (uint32_t)MIN(plan->wanted_hz, MAX(most_hz, 1));
+    plan->sample = sample_attr(&spec, request->stack_bytes);
+    set_rate(&plan->sample, is_clock, hz, request->period);
+    int failure;
+    while ((failure = try_everywhere(plan)) && spec.most_precise && plan->sample.precise_ip)
+        plan->sample.precise_ip--;
+    if (failure)
+        return explain(event, failure, err);
+
+    Pcd__Series series = PCD__SERIES__INIT;
+    series.event = (char *)event;
+    series.unit = "samples";
+    series.mode = "cpu";
+    series.period = plan->sample.freq ? 0 : plan->sample.sample_period;
+    series.frequency_hz = hz;
+    series.period_is_time = is_clock;
+    series.follows_cpu = event_spec_follows_cpu(&spec);
+    series.excludes_kernel = spec.exclude_kernel;
+    series.excludes_user = spec.exclude_user;
+    series.choice = (char *)choice;
+    plan->series = message_copy(&series.base);
+    return true;
+}
+
+static bool probe(struct plan *plan, const Pcd__RecordRequest *request, struct error *err)
+{
+    const char *choice = "";
+    for (size_t i = 0; i < COUNT_OF(probe_order); i++) {
+        if (try_event(plan, probe_order[i], choice, request, err))
+            return true;
+        if (err->kind == ERROR_LIMIT)
+            return false;
+        choice = err->kind == ERROR_DENIED ? "no permission to sample the kernel"
+                                           : "no hardware counters here";
+    }
+    return false;
+}
+
+struct plan *plan_new(const Pcd__RecordRequest *request, struct error *err)
+{
+    OWNED(plan) plan = g_new0(struct plan, 1);
+    plan->cpus = perf_online_cpus(err);
+    plan->side_band = side_band_attr();
+    if (!request->period)
+        plan->wanted_hz = request->frequency_hz ? request->frequency_hz : WIRE_DEFAULT_FREQUENCY_HZ;
+    bool ok = plan->cpus && (*request->event ? try_event(plan, request->event, "", request, err)
+                                             : probe(plan, request, err));
+    return ok ? MOVE(plan) : NULL;
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan)
+        return;
+    if (plan->cpus)
+        g_array_unref(plan->cpus);
+    message_free(plan->series);
+    g_free(plan);
+}

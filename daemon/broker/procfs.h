@@ -1,0 +1,37 @@
+/* procfs.h: what /proc says about tasks. A proc_fd is a task's folder there, which stays tied to
+ * that task even after its PID is used again. Lists are GArrays of pid_t. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/owned.h"
+
+/* Works for any thread. Gives -1 and sets errno on failure. */
+int procfs_open(pid_t tid);
+
+struct task_status {
+    pid_t tid;
+    pid_t pid;
+    pid_t parent;
+    pid_t inner_pid; /* in its own PID namespace */
+    uid_t fs_uid;
+    gid_t fs_gid;
+    bool zombie;
+};
+
+bool procfs_status(int proc_fd, struct task_status *status);
+bool procfs_status_of(pid_t tid, struct task_status *status);
+
+/* For g_free. Empty if the thread has gone. */
+char *procfs_name(int proc_fd, pid_t tid);
+
+GArray *procfs_processes(void);
+GArray *procfs_threads(pid_t pid);
+/* The process itself, then its descendants, each after its parent. */
+GArray *procfs_family(pid_t pid);
+bool procfs_descends_from(pid_t pid, pid_t ancestor);
+
+/* The number after `key` at the start of a line, as in status and cpu.stat. */
+bool procfs_field(const char *text, const char *key, uint64_t *value);
+/* A kernel.* setting, or `otherwise`. */
+long procfs_sysctl(const char *name, long otherwise);

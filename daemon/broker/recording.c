@@ -1,0 +1,310 @@
+#include "broker/recording.h"
+
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "broker/answer.h"
+#include "broker/selection.h"
+#include "ipc/bounds.h"
+
+#define TICK_S 0.25
+/* A reading costs a few system calls for each event, so large targets are read less often. */
+#define TICK_SHARE_OF_CPU 0.005
+#define LONGEST_TICK_S 1.0
+
+struct recording {
+    const Pcd__RecordRequest *request;
+    int stream;
+    struct selection *selection;
+    struct rig rig;
+    GPtrArray *attachments;
+    uint32_t last_id;
+    enum {
+        PREPARING,
+        SAMPLING,
+        FINISHING,
+    } stage;
+    ev_io orders;
+    ev_io engine_events;
+    ev_timer tick;
+    ev_timer deadline;
+    bool failed;
+    struct error *err;
+};
+
+static struct attachment *attach(struct recording *r, struct target *target, struct error *err)
+{
+    struct attachment *attachment = attachment_new(target, r->last_id + 1, &r->rig, err);
+    if (attachment) {
+        r->last_id++;
+        g_ptr_array_add(r->attachments, attachment);
+    }
+    return attachment;
+}
+
+static void stop_watching(struct recording *r)
+{
+    ev_io_stop(r->rig.loop, &r->engine_events);
+    ev_timer_stop(r->rig.loop, &r->tick);
+    ev_timer_stop(r->rig.loop, &r->deadline);
+}
+
+/* The broker stays, to answer the worker's last queries, until the worker has exited. */
+static void finish(struct recording *r, Pcd__End__Reason reason)
+{
+    if (r->stage != SAMPLING)
+        return;
+    r->stage = FINISHING;
+    stop_watching(r);
+    for (guint i = 0; i < r->attachments->len; i++)
+        attachment_stop(r->attachments->pdata[i]);
+    Pcd__End end = PCD__END__INIT;
+    end.reason = reason;
+    end.time_ns = clock_now_ns() - r->rig.origin_ns;
+    Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_FINISH, finish, &end);
+    crew_send(r->rig.crew, &message, -1);
+}
+
+static void finish_if_nothing_is_left(struct recording *r)
+{
+    for (guint i = 0; i < r->attachments->len; i++)
+        if (!attachment_is_reported(r->attachments->pdata[i]))
+            return;
+    if (!r->rig.hears_engine || !selection_is_open(r->selection))
+        finish(r, PCD__END__REASON__TARGETS_ENDED);
+}
+
+static bool is_covered(const struct recording *r, const struct target *target)
+{
+    for (guint i = 0; i < r->attachments->len; i++)
+        if (attachment_is_sampling(r->attachments->pdata[i]) &&
+            target_covers(attachment_target(r->attachments->pdata[i]), target))
+            return true;
+    return false;
+}
+
+static void admit(struct recording *r, const struct engine_event *start)
+{
+    struct error err;
+    OWNED(target) target = NULL;
+    if (selection_admit(r->selection, start->id, &target, &err) &&
+        (!target || is_covered(r, target)))
+        return;
+    struct attachment *attachment = target ? attach(r, MOVE(target), &err) : NULL;
+    if (!attachment) {
+        crew_warn(r->rig.crew, "missed_container", err.hint,
+                  "a container that started during the recording was missed: %s", err.cause);
+        return;
+    }
+    attachment_arm(attachment);
+    uint64_t late_ns = clock_since(start->unix_ns, clock_read_ns(CLOCK_REALTIME));
+    crew_warn(r->rig.crew, "late_start", "",
+              "%s started during the recording; sampling began %.0f ms after the engine said so",
+              attachment_target(attachment)->name, clock_seconds(late_ns) * 1000);
+}
+
+static void on_engine_event(void *context, const struct engine_event *event)
+{
+    struct recording *r = context;
+    for (guint i = 0; i < r->attachments->len; i++)
+        attachment_hear(r->attachments->pdata[i], event);
+    if (event->action == ENGINE_STARTED && selection_is_open(r->selection))
+        admit(r, event);
+}
+
+static void read_engine(struct recording *r, bool readable)
+{
+    if (!engine_read_events(selection_engine(r->selection), readable, on_engine_event, r)) {
+        ev_io_stop(r->rig.loop, &r->engine_events);
+        r->rig.hears_engine = false;
+        crew_warn(r->rig.crew, "engine_lost", "",
+                  "the engine stopped reporting, so later starts and exit codes are missing");
+    }
+    finish_if_nothing_is_left(r);
+}
+
+static void on_engine_readable(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher,
+                               G_GNUC_UNUSED int events)
+{
+    read_engine(watcher->data, true);
+}
+
+static void on_tick(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
+{
+    struct recording *r = watcher->data;
+    uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (guint i = r->attachments->len; i-- > 0;) {
+        attachment_tick(r->attachments->pdata[i]);
+        if (attachment_is_over(r->attachments->pdata[i]))
+            g_ptr_array_remove_index(r->attachments, i);
+    }
+    double cost_s = clock_seconds(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+    watcher->repeat = CLAMP(cost_s / TICK_SHARE_OF_CPU, TICK_S, LONGEST_TICK_S);
+    finish_if_nothing_is_left(r);
+}
+
+static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
+                        G_GNUC_UNUSED int events)
+{
+    finish(watcher->data, PCD__END__REASON__DONE);
+}
+
+static void on_order(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
+{
+    struct recording *r = watcher->data;
+    OWNED_MESSAGE(Ipc__Order) order =
+        channel_receive(watcher->fd, &ipc__order__descriptor, NULL, 0, 0, r->err);
+    r->failed = !order;
+    if (order)
+        finish(r, PCD__END__REASON__STOPPED);
+    else
+        ev_break(loop, EVBREAK_ALL);
+}
+
+static void send_rings(const struct recording *r)
+{
+    for (size_t i = 0; i < 2 * (size_t)r->rig.plan->cpus->len; i++) {
+        const struct ring *ring = rings_get(r->rig.rings, i / 2, i % 2);
+        Ipc__Ring facts = IPC__RING__INIT;
+        facts.cpu = (uint32_t)(i / 2);
+        facts.data_bytes = (uint32_t)ring->data_bytes;
+        facts.side_band = ring->side_band;
+        Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_RING, ring, &facts);
+        crew_send(r->rig.crew, &message, ring->fd);
+    }
+}
+
+static void send_start(const struct recording *r)
+{
+    const struct plan *plan = r->rig.plan;
+    struct utsname system;
+    uname(&system);
+    g_autofree char *name = g_utf8_make_valid(system.nodename, -1);
+    Pcd__Host host = PCD__HOST__INIT;
+    host.name = name;
+    host.kernel = system.release;
+    host.architecture = system.machine;
+    host.cpus = plan->cpus->len;
+
+    Pcd__Segment segment = PCD__SEGMENT__INIT;
+    segment.host = &host;
+    segment.series = (Pcd__Series **)&plan->series;
+    segment.n_series = 1;
+    segment.capture = "copy";
+    segment.stack_bytes = plan->sample.sample_stack_user;
+
+    Ipc__Start start = IPC__START__INIT;
+    start.origin_ns = r->rig.origin_ns;
+    start.segment_ns = r->request->segment_ns ? r->request->segment_ns : LIMIT_SEGMENT_S * NS_PER_S;
+    start.segment = &segment;
+    Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_START, start, &start);
+    crew_send(r->rig.crew, &message, r->stream);
+}
+
+static void start_watching(struct recording *r)
+{
+    struct ev_loop *loop = r->rig.loop;
+    ev_now_update(loop);
+    ev_timer_start(loop, &r->tick);
+    if (r->request->duration_ns)
+        ev_timer_start(loop, &r->deadline);
+    if (r->rig.hears_engine) {
+        ev_io_set(&r->engine_events, engine_events_fd(selection_engine(r->selection)), EV_READ);
+        ev_io_start(loop, &r->engine_events);
+        read_engine(r, false);
+    }
+}
+
+static void arm(struct recording *r)
+{
+    r->stage = SAMPLING;
+    send_rings(r);
+    r->rig.origin_ns = clock_now_ns();
+    send_start(r);
+    for (guint i = 0; i < r->attachments->len; i++)
+        attachment_arm(r->attachments->pdata[i]);
+
+    const struct plan *plan = r->rig.plan;
+    if (plan->series->frequency_hz < plan->wanted_hz)
+        crew_warn(r->rig.crew, "frequency_capped", "raise kernel.perf_event_max_sample_rate",
+                  "the kernel allows %u Hz, not the %u Hz asked for", plan->series->frequency_hz,
+                  plan->wanted_hz);
+    Pcd__Armed armed = PCD__ARMED__INIT;
+    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_ARMED, armed, &armed);
+    crew_forward(r->rig.crew, &frame);
+    /* Only now, so that a stop which came early finds a recording to stop. */
+    ev_io_start(r->rig.loop, &r->orders);
+    start_watching(r);
+}
+
+static void on_query(void *context, const Ipc__Query *query)
+{
+    struct recording *r = context;
+    if (r->stage == PREPARING) {
+        arm(r);
+        return;
+    }
+    struct attachment *attachment = NULL;
+    for (guint i = 0; i < r->attachments->len; i++)
+        if (attachment_id(r->attachments->pdata[i]) == query->target)
+            attachment = r->attachments->pdata[i];
+    answer_query(r->rig.crew, attachment, query);
+}
+
+static void on_worker_exit(void *context, const struct error *err)
+{
+    struct recording *r = context;
+    r->failed = err;
+    if (err)
+        *r->err = *err;
+    ev_break(r->rig.loop, EVBREAK_ALL);
+}
+
+static bool prepare(struct recording *r, struct error *err)
+{
+    /* The worker starts up while the targets are being found. */
+    r->rig.crew = crew_new(r->rig.loop, (struct crew_callbacks){on_query, on_worker_exit, r}, err);
+    r->rig.plan = r->rig.crew ? plan_new(r->request, err) : NULL;
+    g_autoptr(GPtrArray) targets = r->rig.plan ? selection_resolve(r->selection, err) : NULL;
+    r->rig.rings = targets ? rings_new(r->rig.plan, err) : NULL;
+    if (!r->rig.rings)
+        return false;
+    r->rig.hears_engine = selection_engine(r->selection);
+    while (targets->len)
+        if (!attach(r, g_ptr_array_steal_index(targets, 0), err))
+            return false;
+    return true;
+}
+
+static void recording_clear(struct recording *r)
+{
+    stop_watching(r);
+    ev_io_stop(r->rig.loop, &r->orders);
+    g_ptr_array_unref(r->attachments);
+    crew_free(r->rig.crew);
+    rings_free(r->rig.rings);
+    plan_free(r->rig.plan);
+    selection_free(r->selection);
+}
+
+bool recording_run(const Pcd__RecordRequest *request, const char *engine_addresses, int orders,
+                   int stream, struct error *err)
+{
+    __attribute__((cleanup(recording_clear))) struct recording r = {
+        .request = request,
+        .stream = stream,
+        .selection = selection_new(request, engine_addresses),
+        .rig.loop = ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL),
+        .attachments = g_ptr_array_new_with_free_func((GDestroyNotify)attachment_free),
+        .err = err,
+    };
+    ev_io_init(&r.orders, on_order, orders, EV_READ);
+    ev_init(&r.engine_events, on_engine_readable);
+    ev_timer_init(&r.tick, on_tick, TICK_S, TICK_S);
+    ev_timer_init(&r.deadline, on_deadline, clock_seconds(request->duration_ns), 0);
+    r.orders.data = r.engine_events.data = r.tick.data = r.deadline.data = &r;
+    if (!prepare(&r, err))
+        return false;
+    ev_run(r.rig.loop, 0);
+    return !r.failed;
+}

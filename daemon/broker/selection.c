@@ -1,0 +1,322 @@
+#include "broker/selection.h"
+
+#include <string.h>
+
+#include "broker/procfs.h"
+
+struct selection {
+    const Pcd__RecordRequest *request;
+    const char *engine_addresses;
+    struct engine *engine;
+};
+
+struct selection *selection_new(const Pcd__RecordRequest *request, const char *engine_addresses)
+{
+    struct selection *selection = g_new0(struct selection, 1);
+    selection->request = request;
+    selection->engine_addresses = engine_addresses;
+    return selection;
+}
+
+void selection_free(struct selection *selection)
+{
+    if (!selection)
+        return;
+    engine_free(selection->engine);
+    g_free(selection);
+}
+
+struct engine *selection_engine(const struct selection *selection)
+{
+    return selection->engine;
+}
+
+/* Subscribes before anything is looked up, so that no start or end falls between the two. */
+static struct engine *need_engine(struct selection *selection, struct error *err)
+{
+    if (!selection->engine) {
+        OWNED(engine) engine = engine_new(selection->engine_addresses, err);
+        if (engine && engine_subscribe(engine, err))
+            selection->engine = MOVE(engine);
+    }
+    return selection->engine;
+}
+
+/* ---- Selectors that name one thing ---- */
+
+static bool check_running(const Pcd__Container *container, struct error *err)
+{
+    if (strcmp(container->state, "paused") == 0) {
+        error_set(err, ERROR_FAILED, 0, NULL, "container \"%s\" is paused", container->name);
+        return error_hint(err, "`docker unpause %s` resumes it", container->name);
+    }
+    if (container->pid)
+        return true;
+    error_set(err, ERROR_FAILED, 0, NULL, "container \"%s\" is not running (its state is %s)",
+              container->name, container->state);
+    return error_hint(err, "`docker start %s` starts it", container->name);
+}
+
+static bool refuse_no_inherit(const struct selection *selection, const char *name,
+                              struct error *err)
+{
+    if (!selection->request->no_inherit)
+        return false;
+    error_set(err, ERROR_USAGE, 0, "name the process with --pid",
+              "--no-inherit keeps only a target's first process, and that of %s is not known",
+              name);
+    return true;
+}
+
+/* Takes over `whole`. Under --no-inherit, a container stands for its first process. */
+static struct target *apply_no_inherit(const struct selection *selection, struct target *whole,
+                                       struct error *err)
+{
+    OWNED(target) target = whole;
+    if (!target || !selection->request->no_inherit)
+        return MOVE(target);
+    pid_t first = (pid_t)target->container->pid;
+    if (!first && refuse_no_inherit(selection, target->name, err))
+        return NULL;
+    return target_of_task(MOVE(target), PCD__TARGET__KIND__PROCESS, first, false, err);
+}
+
+static struct target *narrow_to_inner_pid(const struct selection *selection, struct target *whole,
+                                          struct error *err)
+{
+    OWNED(target) target = whole;
+    g_autoptr(GArray) pids = target_processes(target);
+    struct task_status status;
+    for (guint i = 0; i < pids->len; i++)
+        if (procfs_status_of(g_array_index(pids, pid_t, i), &status) &&
+            status.inner_pid == (pid_t)selection->request->container_pid)
+            return target_of_task(MOVE(target), PCD__TARGET__KIND__PROCESS, status.pid,
+                                  !selection->request->no_inherit, err);
+    error_set(err, ERROR_NOT_FOUND, 0, "`docker top` lists its processes, with numbers for --pid",
+              "container \"%s\" has no process %u", target->name,
+              selection->request->container_pid);
+    return NULL;
+}
+
+static struct target *by_name(struct selection *selection, const Pcd__Selector *selector,
+                              struct error *err)
+{
+    struct engine *engine = need_engine(selection, err);
+    OWNED_MESSAGE(Pcd__Container) container =
+        engine ? engine_find(engine, selector->text, err) : NULL;
+    if (!container || !check_running(container, err))
+        return NULL;
+    pid_t first = (pid_t)container->pid;
+    struct target *target = target_of_container(MOVE(container), first, err);
+    return target && selection->request->container_pid ? narrow_to_inner_pid(selection, target, err)
+                                                       : apply_no_inherit(selection, target, err);
+}
+
+/* The engine, if there is one, only adds the name and the image. */
+static struct target *container_around(struct selection *selection, pid_t task, struct error *err)
+{
+    OWNED_FD proc_fd = procfs_open(task);
+    g_autofree char *id = cgroup_container_id(proc_fd);
+    if (!id) {
+        error_set(err, ERROR_NOT_FOUND, 0, "use --pid for a process on the host",
+                  proc_fd < 0 ? "there is no process %d" : "process %d is not in a container",
+                  task);
+        return NULL;
+    }
+    struct engine *engine = need_engine(selection, err);
+    Pcd__Container *container = engine ? engine_find(engine, id, err) : NULL;
+    if (!container) {
+        g_autofree char *short_id = g_strndup(id, SHORT_ID_LENGTH);
+        Pcd__Container bare = PCD__CONTAINER__INIT;
+        bare.id = id;
+        bare.name = short_id;
+        container = message_copy(&bare.base);
+    }
+    return target_of_container(container, task, err);
+}
+
+static struct target *by_member(struct selection *selection, const Pcd__Selector *selector,
+                                struct error *err)
+{
+    return apply_no_inherit(selection, container_around(selection, (pid_t)selector->pid, err), err);
+}
+
+static struct target *by_cgroup(struct selection *selection, const Pcd__Selector *selector,
+                                struct error *err)
+{
+    if (refuse_no_inherit(selection, selector->text, err))
+        return NULL;
+    bool is_unit = selector->kind == PCD__SELECTOR__KIND__UNIT;
+    struct cgroup *cgroup =
+        is_unit ? cgroup_of_unit(selector->text, err) : cgroup_at(selector->text, err);
+    if (!cgroup)
+        return NULL;
+    const char *path = cgroup_path(cgroup);
+    return target_of_cgroup(cgroup, is_unit ? strrchr(path, '/') + 1 : path);
+}
+
+static struct target *by_task(struct selection *selection, const Pcd__Selector *selector,
+                              struct error *err)
+{
+    pid_t task = (pid_t)selector->pid;
+    bool is_thread = selector->kind == PCD__SELECTOR__KIND__TID;
+    return target_of_task(container_around(selection, task, err),
+                          is_thread ? PCD__TARGET__KIND__THREAD : PCD__TARGET__KIND__PROCESS, task,
+                          !selection->request->no_inherit, err);
+}
+
+/* ---- Selectors that match containers ---- */
+
+static const char *label_value(const Pcd__Container *container, const char *key)
+{
+    for (size_t i = 0; i < container->n_labels; i++)
+        if (strcmp(container->labels[i]->key, key) == 0)
+            return container->labels[i]->value;
+    return NULL;
+}
+
+static bool has_label(const Pcd__Container *container, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "=", 2);
+    const char *value = label_value(container, parts[0]);
+    return value && (!parts[1] || strcmp(value, parts[1]) == 0);
+}
+
+static bool in_service(const Pcd__Container *container, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
+    const char *project = label_value(container, "com.docker.compose.project");
+    const char *service = label_value(container, "com.docker.compose.service");
+    return parts[1] ? g_strcmp0(project, parts[0]) == 0 && g_strcmp0(service, parts[1]) == 0
+                    : g_strcmp0(service, parts[0]) == 0;
+}
+
+static bool is_any(G_GNUC_UNUSED const Pcd__Container *container, G_GNUC_UNUSED const char *text)
+{
+    return true;
+}
+
+/* A kind either finds one target or matches containers. */
+static const struct selector_kind {
+    struct target *(*find)(struct selection *, const Pcd__Selector *, struct error *);
+    bool (*matches)(const Pcd__Container *container, const char *text);
+    const char *flag;
+} kinds[] = {
+    [PCD__SELECTOR__KIND__CONTAINER] = {.find = by_name},
+    [PCD__SELECTOR__KIND__CONTAINER_OF] = {.find = by_member},
+    [PCD__SELECTOR__KIND__CGROUP] = {.find = by_cgroup},
+    [PCD__SELECTOR__KIND__UNIT] = {.find = by_cgroup},
+    [PCD__SELECTOR__KIND__PID] = {.find = by_task},
+    [PCD__SELECTOR__KIND__TID] = {.find = by_task},
+    [PCD__SELECTOR__KIND__LABEL] = {.matches = has_label, .flag = "--label"},
+    [PCD__SELECTOR__KIND__SERVICE] = {.matches = in_service, .flag = "--service"},
+    [PCD__SELECTOR__KIND__ALL] = {.matches = is_any, .flag = "--all"},
+};
+
+/* Labels must all match, as in Docker. The other kinds add up. */
+static bool is_selected(const Pcd__RecordRequest *request, const Pcd__Container *container)
+{
+    size_t n_labels = 0;
+    size_t n_labels_matched = 0;
+    for (size_t i = 0; i < request->n_targets; i++) {
+        const Pcd__Selector *selector = request->targets[i];
+        const struct selector_kind *kind = &kinds[selector->kind];
+        bool matched = kind->matches && kind->matches(container, selector->text);
+        if (selector->kind == PCD__SELECTOR__KIND__LABEL) {
+            n_labels++;
+            n_labels_matched += matched;
+        } else if (matched) {
+            return true;
+        }
+    }
+    return n_labels && n_labels_matched == n_labels;
+}
+
+bool selection_is_open(const struct selection *selection)
+{
+    for (size_t i = 0; i < selection->request->n_targets; i++)
+        if (kinds[selection->request->targets[i]->kind].matches)
+            return true;
+    return false;
+}
+
+bool selection_admit(struct selection *selection, const char *id, struct target **target,
+                     struct error *err)
+{
+    *target = NULL;
+    OWNED_MESSAGE(Pcd__Container) container = engine_find(selection->engine, id, err);
+    if (!container || !is_selected(selection->request, container))
+        return container || err->kind == ERROR_NOT_FOUND;
+    pid_t first = (pid_t)container->pid;
+    if (!first)
+        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "container \"%s\" has already ended",
+                         container->name);
+    *target = apply_no_inherit(selection, target_of_container(MOVE(container), first, err), err);
+    return *target;
+}
+
+/* Takes over `target`. Overlapping targets would have their samples counted twice. */
+static void add_target(GPtrArray *targets, struct target *target)
+{
+    for (guint i = 0; i < targets->len; i++) {
+        if (target_covers(targets->pdata[i], target)) {
+            target_free(target);
+            return;
+        }
+    }
+    for (guint i = targets->len; i-- > 0;)
+        if (target_covers(target, targets->pdata[i]))
+            g_ptr_array_remove_index(targets, i);
+    g_ptr_array_add(targets, target);
+}
+
+static bool nothing_matches(const Pcd__RecordRequest *request, struct error *err)
+{
+    g_autoptr(GString) flags = g_string_new(NULL);
+    for (size_t i = 0; i < request->n_targets; i++) {
+        const Pcd__Selector *selector = request->targets[i];
+        g_string_append_printf(flags, " %s%s%s", kinds[selector->kind].flag,
+                               *selector->text ? " " : "", selector->text);
+    }
+    return error_set(err, ERROR_NOT_FOUND, 0, "`pcctl ps --json` lists containers and their labels",
+                     "no running container matches%s", flags->str);
+}
+
+static bool add_matches(struct selection *selection, GPtrArray *targets, struct error *err)
+{
+    struct engine *engine = need_engine(selection, err);
+    g_autoptr(GPtrArray) running = engine ? engine_list(engine, false, err) : NULL;
+    if (!running)
+        return false;
+    bool missed = false;
+    for (guint i = 0; i < running->len; i++) {
+        const Pcd__Container *container = running->pdata[i];
+        struct target *target = NULL;
+        if (is_selected(selection->request, container) &&
+            !selection_admit(selection, container->id, &target, err)) {
+            if (err->kind != ERROR_NOT_FOUND) /* which is one that ended just now */
+                return false;
+            missed = true;
+        }
+        if (target)
+            add_target(targets, target);
+    }
+    return targets->len || (!missed && nothing_matches(selection->request, err));
+}
+
+GPtrArray *selection_resolve(struct selection *selection, struct error *err)
+{
+    g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func((GDestroyNotify)target_free);
+    for (size_t i = 0; i < selection->request->n_targets; i++) {
+        const Pcd__Selector *selector = selection->request->targets[i];
+        if (!kinds[selector->kind].find)
+            continue;
+        struct target *target = kinds[selector->kind].find(selection, selector, err);
+        if (!target)
+            return NULL;
+        add_target(targets, target);
+    }
+    if (selection_is_open(selection) && !add_matches(selection, targets, err))
+        return NULL;
+    return MOVE(targets);
+}

@@ -1,0 +1,24 @@
+/* selection.h: turns a request's selectors into targets. */
+#pragma once
+
+#include "broker/engine.h"
+#include "broker/target.h"
+
+struct selection;
+/* Borrows both. */
+struct selection *selection_new(const Pcd__RecordRequest *request, const char *engine_addresses);
+void selection_free(struct selection *selection);
+DEFINE_OWNED(selection);
+
+/* An array that owns the targets that exist now. None of them covers another. */
+GPtrArray *selection_resolve(struct selection *selection, struct error *err);
+
+/* The engine, subscribed to its events, if resolving made use of one. */
+struct engine *selection_engine(const struct selection *selection);
+
+/* Whether containers that start later may be selected too. */
+bool selection_is_open(const struct selection *selection);
+
+/* Sets `target` to the container that has just started, or to NULL if it is not selected. */
+bool selection_admit(struct selection *selection, const char *id, struct target **target,
+                     struct error *err);

@@ -1,0 +1,38 @@
+/* target.h: a set of tasks that a request names. */
+#pragma once
+
+#include "broker/cgroup.h"
+#include "stream/wire.h"
+
+struct target {
+    Pcd__Target__Kind kind;
+    char *name;
+    Pcd__Container *container; /* the one that it is, or is in; or NULL */
+    struct cgroup *cgroup;     /* its own, or that container's; or NULL */
+    /* For a process or a thread: */
+    pid_t task;
+    int proc_fd;
+    bool with_children;
+};
+
+/* These take over the container and the cgroup. */
+struct target *target_of_cgroup(struct cgroup *cgroup, const char *name);
+/* `member` is any task in it. */
+struct target *target_of_container(Pcd__Container *container, pid_t member, struct error *err);
+/* Narrows `container`, which is taken over and may be NULL, to one process or thread. */
+struct target *target_of_task(struct target *container, Pcd__Target__Kind kind, pid_t task,
+                              bool with_children, struct error *err);
+void target_free(struct target *target);
+DEFINE_OWNED(target);
+
+static inline bool target_is_cgroup(const struct target *target)
+{
+    return !target->task;
+}
+
+/* Whether this task is known to belong. An orphan of a process target cannot be shown to. */
+bool target_holds(const struct target *target, int proc_fd);
+/* Whether sampling `outer` already samples all of `inner`. */
+bool target_covers(const struct target *outer, const struct target *inner);
+/* An array of pid_t. For a thread it holds just that thread. */
+GArray *target_processes(const struct target *target);

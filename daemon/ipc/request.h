@@ -1,0 +1,8 @@
+/* request.h: whether a request is one that pcd may act on. The server asks, so that a bad one
+ * never reaches root. The broker asks again, since it does not trust the server. */
+#pragma once
+
+#include "stream/wire.h"
+
+bool request_check_list(const Pcd__ListRequest *request, struct error *err);
+bool request_check_record(const Pcd__RecordRequest *request, struct error *err);

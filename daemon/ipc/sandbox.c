@@ -1,0 +1,141 @@
+#include "ipc/sandbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/capability.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "base/owned.h"
+#include "ipc/bounds.h"
+#include "ipc/child.h"
+
+enum {
+    NOBODY = 65534
+};
+
+/* Failure leaves us as the caller, as it must in a user namespace that maps only root. */
+static void leave_root(void)
+{
+    const struct passwd *user = getpwnam("pcd");
+    uid_t uid = user ? user->pw_uid : NOBODY;
+    /* Never group pcd, whose members may use the daemon's socket. */
+    gid_t gid = NOBODY;
+    if (cap_setgroups(gid, 1, &gid) == 0)
+        cap_setuid(uid);
+}
+
+bool sandbox_drop_privileges(struct error *err)
+{
+    if (geteuid() == 0)
+        leave_root();
+    cap_set_mode(CAP_MODE_NOPRIV); /* empties the bounding set too, where we may */
+
+    cap_t none = cap_init();
+    bool dropped = none && cap_set_proc(none) == 0;
+    cap_free(none);
+    /* Not dumpable, so that others of the same user cannot reach our descriptors. The leak
+     * checker has to trace its own process. */
+    if (!dropped || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_DUMPABLE, PCD_SANITIZED) < 0 || chdir("/") < 0)
+        return error_set(err, ERROR_FAILED, errno, NULL, "cannot give up privileges");
+    child_follow_parent();
+    return true;
+}
+
+static bool set_limit(int resource, rlim_t most)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) < 0)
+        return false;
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, most);
+    return setrlimit(resource, &limit) == 0;
+}
+
+static const int allowed_calls[] = {
+    SCMP_SYS(brk),
+    SCMP_SYS(clock_gettime),
+    SCMP_SYS(clock_nanosleep),
+    SCMP_SYS(close),
+    SCMP_SYS(dup),
+    SCMP_SYS(eventfd2),
+    SCMP_SYS(exit),
+    SCMP_SYS(exit_group),
+    SCMP_SYS(fstat),
+    SCMP_SYS(futex),
+    SCMP_SYS(getpid),
+    SCMP_SYS(getrandom),
+    SCMP_SYS(gettid),
+    SCMP_SYS(gettimeofday),
+    SCMP_SYS(lseek),
+    SCMP_SYS(madvise),
+    SCMP_SYS(mremap),
+    SCMP_SYS(munmap),
+    SCMP_SYS(poll),
+    SCMP_SYS(ppoll),
+    SCMP_SYS(pread64),
+    SCMP_SYS(read),
+    SCMP_SYS(recvmsg),
+    SCMP_SYS(restart_syscall),
+    SCMP_SYS(rseq),
+    SCMP_SYS(rt_sigaction),
+    SCMP_SYS(rt_sigprocmask),
+    SCMP_SYS(rt_sigreturn),
+    SCMP_SYS(sched_yield),
+    SCMP_SYS(sendmsg),
+    SCMP_SYS(sysinfo),
+    SCMP_SYS(set_robust_list),
+    SCMP_SYS(write),
+    SCMP_SYS(writev),
+};
+
+static bool add_rules(scmp_filter_ctx filter)
+{
+    const struct {
+        int call;
+        struct scmp_arg_cmp condition;
+    } conditional[] = {
+        {SCMP_SYS(mmap), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0)},
+        {SCMP_SYS(mprotect), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0)},
+        {SCMP_SYS(clone), SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD)},
+        {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFD)},
+        {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_SETFD)},
+        {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFL)},
+        {SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_SETFL)},
+        {SCMP_SYS(newfstatat), SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH)},      /* glibc's fstat */
+        {SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid())}, /* abort */
+    };
+    bool ok = true;
+    for (size_t i = 0; i < COUNT_OF(allowed_calls); i++)
+        ok &= seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0) == 0;
+    for (size_t i = 0; i < COUNT_OF(conditional); i++)
+        ok &= seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, conditional[i].call, 1,
+                                     &conditional[i].condition) == 0;
+    /* A filter cannot see clone3's flags. This answer sends glibc back to clone. */
+    return ok && seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0) == 0;
+}
+
+static bool filter_calls(struct error *err)
+{
+    /* Refused, not killed: libc probes files such as /proc/sys/vm/overcommit_memory by itself. */
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    bool loaded = filter && add_rules(filter) && seccomp_load(filter) == 0;
+    seccomp_release(filter);
+    return loaded || error_set(err, ERROR_FAILED, 0, "pcd needs a kernel with seccomp filters",
+                               "cannot load the seccomp filter");
+}
+
+bool sandbox_enter(struct error *err)
+{
+    if (!sandbox_drop_privileges(err))
+        return false;
+    /* The sanitizers reserve terabytes of addresses, and make system calls of their own. */
+    if (!set_limit(RLIMIT_CORE, 0) || !set_limit(RLIMIT_NOFILE, LIMIT_WORKER_FILES) ||
+        !(PCD_SANITIZED || set_limit(RLIMIT_AS, LIMIT_WORKER_MEMORY_BYTES)))
+        return error_set(err, ERROR_FAILED, errno, NULL, "cannot set resource limits");
+    return PCD_SANITIZED || filter_calls(err);
+}

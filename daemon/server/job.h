@@ -1,0 +1,23 @@
+/* job.h: the server's end of one request that a broker is serving. No call blocks. */
+#pragma once
+
+#include "ipc/channel.h"
+
+struct job;
+/* Has the supervisor start a broker, and gives it the order. */
+struct job *job_new(int supervisor, const Ipc__Order *order, struct error *err);
+/* Ends the broker, and with it everything that it opened. */
+void job_free(struct job *job);
+DEFINE_OWNED(job);
+
+int job_stream_fd(const struct job *job);
+void job_stop(struct job *job);
+
+enum job_status {
+    JOB_RUNNING,
+    JOB_DONE,
+    JOB_FAILED,
+};
+
+/* Appends the whole frames that have arrived, so that an error can always follow them. */
+enum job_status job_relay(struct job *job, GByteArray *out, struct error *err);

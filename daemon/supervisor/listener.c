@@ -1,0 +1,79 @@
+#include "supervisor/listener.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+
+struct listener {
+    struct sockaddr_un address;
+    int fd;
+    bool bound;
+};
+
+static bool clear_the_way(const struct sockaddr_un *address, struct error *err)
+{
+    const char *path = address->sun_path;
+    struct stat status;
+    if (lstat(path, &status) < 0) {
+        g_autofree char *folder = g_path_get_dirname(path);
+        mkdir(folder, 0755); /* bind reports what matters */
+        return true;
+    }
+    if (!S_ISSOCK(status.st_mode))
+        return error_set(err, ERROR_FAILED, 0, "give --listen another path",
+                         "%s exists and is not a socket", path);
+    OWNED_FD rival = io_unix_connect(address, 1);
+    if (rival >= 0)
+        return error_set(err, ERROR_FAILED, 0, "stop that one, or give --listen another path",
+                         "another process is listening on %s", path);
+    if (errno == ECONNREFUSED)
+        unlink(path);
+    return true;
+}
+
+static bool bind_socket(struct listener *listener, struct error *err)
+{
+    const char *path = listener->address.sun_path;
+    listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    mode_t mask = umask(0117);
+    listener->bound = listener->fd >= 0 && bind(listener->fd, (struct sockaddr *)&listener->address,
+                                                sizeof listener->address) == 0;
+    umask(mask);
+    if (!listener->bound || listen(listener->fd, SOMAXCONN) < 0)
+        return error_set(err, ERROR_FAILED, errno,
+                         "run pcd as root, or give --listen a path that you may write to",
+                         "cannot listen on %s", path);
+    const struct group *group = geteuid() == 0 ? getgrnam("pcd") : NULL;
+    if (group && lchown(path, 0, group->gr_gid) < 0)
+        return error_set(err, ERROR_FAILED, errno, "grant pcd CAP_CHOWN",
+                         "cannot give %s to group pcd", path);
+    return true;
+}
+
+struct listener *listener_new(const char *url, struct error *err)
+{
+    OWNED(listener) listener = g_new0(struct listener, 1);
+    listener->fd = -1;
+    if (!io_unix_address(url, &listener->address, err) || !clear_the_way(&listener->address, err) ||
+        !bind_socket(listener, err))
+        return NULL;
+    return MOVE(listener);
+}
+
+void listener_free(struct listener *listener)
+{
+    if (!listener)
+        return;
+    if (listener->bound)
+        unlink(listener->address.sun_path);
+    fd_close(&listener->fd);
+    g_free(listener);
+}
+
+int listener_fd(const struct listener *listener)
+{
+    return listener->fd;
+}

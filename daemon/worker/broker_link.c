@@ -1,0 +1,93 @@
+#include "worker/broker_link.h"
+
+struct notice {
+    Ipc__ToWorker *message;
+    int fd;
+};
+
+struct broker_link {
+    int channel;
+    GQueue kept; /* of struct notice */
+    bool broken;
+    struct error failure;
+};
+
+struct broker_link *broker_link_new(int channel)
+{
+    struct broker_link *link = g_new0(struct broker_link, 1);
+    link->channel = channel;
+    Ipc__Query ready = IPC__QUERY__INIT;
+    link->broken = !channel_send(channel, &ready.base, NULL, 0, &link->failure);
+    return link;
+}
+
+static void free_notice(void *element)
+{
+    struct notice *notice = element;
+    message_free(notice->message);
+    fd_close(&notice->fd);
+    g_free(notice);
+}
+
+void broker_link_free(struct broker_link *link)
+{
+    if (!link)
+        return;
+    g_queue_clear_full(&link->kept, free_notice);
+    g_free(link);
+}
+
+static Ipc__ToWorker *receive(struct broker_link *link, int *fd, int timeout_ms)
+{
+    *fd = -1;
+    if (link->broken)
+        return NULL;
+    Ipc__ToWorker *message = channel_receive(link->channel, &ipc__to_worker__descriptor, fd, 1,
+                                             timeout_ms, &link->failure);
+    link->broken = !message && link->failure.kind != ERROR_TIMEOUT;
+    return message;
+}
+
+Ipc__Answer *broker_link_ask(struct broker_link *link, const Ipc__Query *query, int *fd,
+                             struct error *err)
+{
+    link->broken =
+        link->broken || !channel_send(link->channel, &query->base, NULL, 0, &link->failure);
+    /* No timeout here: the broker has one for everything that it waits on. */
+    for (Ipc__ToWorker *message; (message = receive(link, fd, CHANNEL_FOREVER));) {
+        if (message->body_case == IPC__TO_WORKER__BODY_ANSWER) {
+            OWNED_MESSAGE(Ipc__Answer) answer = MOVE(message->answer);
+            message_free(message);
+            return !answer->error || wire_error_unpack(answer->error, err) ? MOVE(answer) : NULL;
+        }
+        g_queue_push_tail(&link->kept,
+                          g_memdup2(&(struct notice){message, *fd}, sizeof(struct notice)));
+    }
+    *err = link->failure;
+    return NULL;
+}
+
+int broker_link_open(struct broker_link *link, const Ipc__Query *query, struct error *err)
+{
+    int fd = -1;
+    OWNED_MESSAGE(Ipc__Answer) answer = broker_link_ask(link, query, &fd, err);
+    if (answer && fd < 0)
+        error_set(err, ERROR_LIMIT, 0, NULL, "pcd's worker has too many files open");
+    return fd;
+}
+
+Ipc__ToWorker *broker_link_next_notice(struct broker_link *link, int *fd)
+{
+    g_autofree struct notice *kept = g_queue_pop_head(&link->kept);
+    if (!kept)
+        return receive(link, fd, 0);
+    *fd = kept->fd;
+    return kept->message;
+}
+
+bool broker_link_check(const struct broker_link *link, struct error *err)
+{
+    if (link->broken)
+        *err = link->failure;
+    return !link->broken;
+}

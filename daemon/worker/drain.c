@@ -1,0 +1,224 @@
+#include "worker/drain.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/sorted.h"
+
+enum {
+    MAX_PARKED_BYTES = 64 << 20,
+    /* Side-band may go further: without it, every later sample could be misread. */
+    MAX_PARKED_WITH_SIDE_BAND_BYTES = 96 << 20,
+};
+
+struct source {
+    struct ring_reader *reader;
+    uint32_t cpu;
+    bool side_band;
+};
+
+/* While a record is parked its spans point nowhere. Their bytes follow each other in `tails`. */
+struct parking {
+    GArray *records;
+    GByteArray *tails;
+    GArray *execs; /* of struct exec */
+    struct haul totals;
+};
+
+struct exec {
+    uint64_t time_ns;
+    uint32_t pid;
+};
+
+struct drain {
+    GArray *sources;
+    bool has_period;
+    void (*wake)(void *);
+    void *context;
+    pthread_t thread;
+    int stop_fd; /* -1 while there is no thread */
+    GMutex lock; /* over the rings and `filling` */
+    struct parking filling;
+    struct parking taken;
+};
+
+static struct parking parking_make(void)
+{
+    return (struct parking){.records = g_array_new(false, false, sizeof(struct record)),
+                            .tails = g_byte_array_sized_new(4096),
+                            .execs = g_array_new(false, false, sizeof(struct exec))};
+}
+
+static void parking_clear(struct parking *parking)
+{
+    g_array_unref(parking->records);
+    g_byte_array_unref(parking->tails);
+    g_array_unref(parking->execs);
+}
+
+static void park(struct parking *parking, const struct record *record, bool side_band)
+{
+    struct haul *totals = &parking->totals;
+    size_t used = parking->tails->len + parking->records->len * sizeof *record;
+    bool full = used > (side_band ? MAX_PARKED_WITH_SIDE_BAND_BYTES : MAX_PARKED_BYTES);
+    if (side_band && (full || record->kind == RECORD_LOST)) {
+        totals->lost_side_band = true;
+    } else if (record->kind == RECORD_LOST) {
+        totals->losses.lost += record->n_lost;
+    } else if (record->kind == RECORD_THROTTLE) {
+        totals->losses.throttles++;
+    } else if (full) {
+        totals->losses.dropped += record->kind == RECORD_SAMPLE;
+    } else if (record->kind != RECORD_OTHER) {
+        g_array_append_vals(parking->records, record, 1);
+        g_byte_array_append(parking->tails, record->data.bytes, (guint)record->data.size);
+        g_byte_array_append(parking->tails, record->kernel_chain.bytes,
+                            (guint)record->kernel_chain.size);
+        if (record->kind == RECORD_EXEC)
+            g_array_append_vals(parking->execs, &(struct exec){record->time_ns, record->pid}, 1);
+    }
+}
+
+/* Stops every ring at one instant, read before any of them. The kernel has written a fork, exec or
+ * mmap before the task goes on to anything that could be sampled, so each sample up to that instant
+ * comes with all that it depends on, and nothing has to be held back for stragglers. */
+static void empty_rings(struct drain *drain)
+{
+    uint64_t cut_ns = clock_now_ns();
+    for (guint i = 0; i < drain->sources->len; i++) {
+        const struct source *source = &g_array_index(drain->sources, struct source, i);
+        for (struct span raw; ring_reader_peek(source->reader, &raw);) {
+            struct record record;
+            if (record_decode(raw, drain->has_period, &record)) {
+                if (record.time_ns > cut_ns)
+                    break;
+                record.cpu = source->cpu;
+                park(&drain->filling, &record, source->side_band);
+            }
+            ring_reader_pop(source->reader, raw);
+        }
+    }
+    drain->filling.totals.through_ns = cut_ns;
+}
+
+static void *run(void *context)
+{
+    struct drain *drain = context;
+    guint n_rings = drain->sources->len;
+    g_autofree struct pollfd *waits = g_new0(struct pollfd, n_rings + 1);
+    for (guint i = 0; i < n_rings; i++) {
+        int fd = ring_reader_fd(g_array_index(drain->sources, struct source, i).reader);
+        waits[i] = (struct pollfd){.fd = fd, .events = POLLIN};
+    }
+    waits[n_rings] = (struct pollfd){.fd = drain->stop_fd, .events = POLLIN};
+
+    while (TEMP_FAILURE_RETRY(poll(waits, n_rings + 1, -1)) >= 0 && !waits[n_rings].revents) {
+        g_mutex_lock(&drain->lock);
+        empty_rings(drain);
+        g_mutex_unlock(&drain->lock);
+        drain->wake(drain->context);
+    }
+    return NULL;
+}
+
+static void clear_source(void *element)
+{
+    ring_reader_free(((struct source *)element)->reader);
+}
+
+struct drain *drain_new(void)
+{
+    struct drain *drain = g_new0(struct drain, 1);
+    drain->sources = g_array_new(false, false, sizeof(struct source));
+    g_array_set_clear_func(drain->sources, clear_source);
+    drain->stop_fd = -1;
+    g_mutex_init(&drain->lock);
+    drain->filling = parking_make();
+    drain->taken = parking_make();
+    return drain;
+}
+
+void drain_free(struct drain *drain)
+{
+    if (!drain)
+        return;
+    if (drain->stop_fd >= 0) {
+        eventfd_write(drain->stop_fd, 1);
+        pthread_join(drain->thread, NULL);
+        close(drain->stop_fd);
+    }
+    g_array_unref(drain->sources);
+    parking_clear(&drain->filling);
+    parking_clear(&drain->taken);
+    g_mutex_clear(&drain->lock);
+    g_free(drain);
+}
+
+void drain_add_ring(struct drain *drain, struct ring_reader *reader, uint32_t cpu, bool side_band)
+{
+    g_array_append_vals(drain->sources, &(struct source){reader, cpu, side_band}, 1);
+}
+
+bool drain_start(struct drain *drain, bool has_period, void (*wake)(void *), void *context,
+                 struct error *err)
+{
+    drain->has_period = has_period;
+    drain->wake = wake;
+    drain->context = context;
+    drain->stop_fd = eventfd(0, EFD_CLOEXEC);
+    int failure = drain->stop_fd < 0 ? errno : pthread_create(&drain->thread, NULL, run, drain);
+    if (!failure)
+        return true;
+    fd_close(&drain->stop_fd);
+    return error_set(err, ERROR_FAILED, failure, NULL, "cannot start the thread that drains rings");
+}
+
+struct haul drain_take(struct drain *drain)
+{
+    struct parking empty = drain->taken;
+    g_array_set_size(empty.records, 0);
+    g_byte_array_set_size(empty.tails, 0);
+    g_array_set_size(empty.execs, 0);
+    empty.totals = (struct haul){0};
+
+    g_mutex_lock(&drain->lock);
+    empty_rings(drain);
+    drain->taken = drain->filling;
+    drain->filling = empty;
+    g_mutex_unlock(&drain->lock);
+
+    GArray *records = drain->taken.records;
+    const uint8_t *tail = drain->taken.tails->data;
+    for (guint i = 0; i < records->len; i++) {
+        struct record *record = &g_array_index(records, struct record, i);
+        record->data.bytes = tail;
+        record->kernel_chain.bytes = tail + record->data.size;
+        tail += record->data.size + record->kernel_chain.size;
+    }
+    g_array_sort(records, sorted_compare);
+
+    struct haul haul = drain->taken.totals;
+    haul.records = (const struct record *)records->data;
+    haul.n_records = records->len;
+    return haul;
+}
+
+static bool holds_exec(const struct parking *parking, uint32_t pid, uint64_t since_ns)
+{
+    for (guint i = 0; i < parking->execs->len; i++) {
+        const struct exec *exec = &g_array_index(parking->execs, struct exec, i);
+        if (exec->pid == pid && exec->time_ns > since_ns)
+            return true;
+    }
+    return false;
+}
+
+bool drain_saw_exec(struct drain *drain, uint32_t pid, uint64_t since_ns)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&drain->lock);
+    empty_rings(drain);
+    return holds_exec(&drain->taken, pid, since_ns) || holds_exec(&drain->filling, pid, since_ns);
+}

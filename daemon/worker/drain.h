@@ -1,0 +1,37 @@
+/* drain.h: a thread that only empties the rings. It parks their records, within a bound, for the
+ * worker's main thread, which may be waiting for a file. */
+#pragma once
+
+#include "worker/ring_reader.h"
+
+struct losses {
+    uint64_t lost;    /* samples that a ring had no room for */
+    uint64_t dropped; /* samples that we had no room for */
+    uint64_t throttles;
+};
+
+struct haul {
+    const struct record *records; /* in order of time */
+    size_t n_records;
+    uint64_t through_ns; /* nothing that these depend on is still to come */
+    struct losses losses;
+    bool lost_side_band;
+};
+
+struct drain;
+struct drain *drain_new(void);
+void drain_free(struct drain *drain);
+DEFINE_OWNED(drain);
+
+/* Takes over the reader. Only before drain_start. */
+void drain_add_ring(struct drain *drain, struct ring_reader *reader, uint32_t cpu, bool side_band);
+/* `wake` is called on the drain's thread when there is something to take. */
+bool drain_start(struct drain *drain, bool has_period, void (*wake)(void *), void *context,
+                 struct error *err);
+
+/* Takes all that has happened up to now. The records last until the next call. */
+struct haul drain_take(struct drain *drain);
+
+/* Whether the process has called exec between `since_ns`, which is within the last haul or after
+ * it, and now. */
+bool drain_saw_exec(struct drain *drain, uint32_t pid, uint64_t since_ns);

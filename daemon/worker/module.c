@@ -1,0 +1,88 @@
+#include "worker/module.h"
+
+struct module *module_new(uint32_t id, Pcd__Module__Kind kind, const char *path, int fd,
+                          const char *problem)
+{
+    struct module *module = g_new0(struct module, 1);
+    module->id = id;
+    module->n_references = 1;
+    module->kind = kind;
+    module->path = g_strdup(path);
+    module->fd = fd;
+    module->problem = g_strdup(problem);
+    module->sites = g_ptr_array_new();
+    fstat(fd, &module->as_opened);
+    return module;
+}
+
+struct module *module_ref(struct module *module)
+{
+    module->n_references++;
+    return module;
+}
+
+void module_unref(struct module *module)
+{
+    if (!module || --module->n_references)
+        return;
+    for (guint i = 0; i < module->sites->len; i++) {
+        struct site *site = module->sites->pdata[i];
+        g_free(site->function);
+        g_free(site);
+    }
+    g_ptr_array_unref(module->sites);
+    pair_map_clear(&module->site_numbers);
+    unwind_table_free(module->rules);
+    elf_image_free(module->image);
+    fd_close(&module->fd);
+    g_free(module->problem);
+    g_free(module->path);
+    g_free(module);
+}
+
+/* Most mapped files are never sampled, and so never read. */
+static void load(struct module *module)
+{
+    struct error err;
+    module->image = elf_image_new(module->fd, &err);
+    if (module->image) {
+        module->rules = unwind_table_new(module->image);
+    } else {
+        module->problem = g_strdup(err.cause);
+        fd_close(&module->fd);
+    }
+}
+
+struct site *module_site(struct module *module, uint64_t offset)
+{
+    uint32_t number = pair_map_get(&module->site_numbers, offset, 0);
+    if (number)
+        return module->sites->pdata[number - 1];
+
+    if (module->kind == PCD__MODULE__KIND__FILE && module->fd >= 0 && !module->image)
+        load(module);
+    struct site *site = g_new0(struct site, 1);
+    site->module = module;
+    site->offset = offset;
+    site->naming = module->fd >= 0 ? SITE_UNASKED : SITE_ANSWERED;
+    uint64_t address;
+    if (module->image && elf_image_address_of(module->image, offset, &address))
+        site->rule = unwind_table_find(module->rules, address);
+    g_ptr_array_add(module->sites, site);
+    pair_map_put(&module->site_numbers, offset, 0, module->sites->len);
+    return site;
+}
+
+const char *module_build_id(const struct module *module)
+{
+    return module->image ? elf_image_build_id(module->image) : NULL;
+}
+
+bool module_has_changed(const struct module *module)
+{
+    struct stat now;
+    return module->fd >= 0 && fstat(module->fd, &now) == 0 &&
+           (now.st_size != module->as_opened.st_size ||
+            now.st_mtim.tv_sec != module->as_opened.st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != module->as_opened.st_mtim.tv_nsec);
+}

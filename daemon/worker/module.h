@@ -1,0 +1,58 @@
+/* module.h: a body of code (a file, the kernel or bare memory) and the places in it that samples
+ * have touched. Modules are reference-counted. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/pair_map.h"
+#include "object/unwind_table.h"
+#include "stream/wire.h"
+
+/* A number in the tables of one segment. It means nothing in another. */
+struct segment_id {
+    uint32_t segment;
+    uint32_t id;
+};
+
+struct site {
+    struct module *module;
+    uint64_t offset;
+    const struct unwind_rule *rule;
+    enum {
+        SITE_UNASKED,
+        SITE_ASKED,
+        SITE_ANSWERED,
+    } naming;
+    char *function;
+    uint64_t function_offset;
+    struct segment_id location;
+};
+
+struct module {
+    uint32_t id; /* unique in the recording */
+    unsigned n_references;
+    Pcd__Module__Kind kind;
+    char *path;
+    int fd;        /* -1 for memory, and where there is a problem */
+    char *problem; /* why it cannot be read, or NULL */
+    struct segment_id entry;
+    /* For module.c alone: */
+    struct stat as_opened;
+    struct elf_image *image;
+    struct unwind_table *rules;
+    GPtrArray *sites;
+    struct pair_map site_numbers;
+};
+
+/* Takes over fd. `problem` is NULL, or says why fd is -1. */
+struct module *module_new(uint32_t id, Pcd__Module__Kind kind, const char *path, int fd,
+                          const char *problem);
+struct module *module_ref(struct module *module);
+void module_unref(struct module *module);
+
+/* The site lives as long as its module. */
+struct site *module_site(struct module *module, uint64_t offset);
+/* NULL if it has none, or no site has been asked for yet. */
+const char *module_build_id(const struct module *module);
+/* Whether the file has been written to since it was opened. */
+bool module_has_changed(const struct module *module);

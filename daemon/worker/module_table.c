@@ -1,0 +1,182 @@
+#include "worker/module_table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+enum {
+    /* Short processes come back to the same files again and again. */
+    KEEP_UNUSED_S = 10,
+    MAX_KEPT = 4096,
+    MAX_ATTEMPTS = 3,
+};
+
+struct entry {
+    struct module *module;
+    uint32_t target;
+    unsigned n_attempts;
+    uint64_t keep_until_ns;
+};
+
+struct module_table {
+    struct broker_link *broker;
+    module_forget_fn *on_forget;
+    void *context;
+    uint32_t last_id;
+    GHashTable *files;   /* identity to struct entry */
+    GPtrArray *replaced; /* entries whose identity now means another module */
+    struct module *kernel;
+    struct module *vdso;
+    struct module *anonymous;
+    struct module *unknown;
+};
+
+static void free_entry(void *element)
+{
+    struct entry *entry = element;
+    module_unref(entry->module);
+    g_free(entry);
+}
+
+struct module_table *module_table_new(struct broker_link *broker, module_forget_fn *on_forget,
+                                      void *context)
+{
+    struct module_table *table = g_new0(struct module_table, 1);
+    table->broker = broker;
+    table->on_forget = on_forget;
+    table->context = context;
+    table->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
+    table->replaced = g_ptr_array_new_with_free_func(free_entry);
+    table->anonymous = module_new(++table->last_id, PCD__MODULE__KIND__MEMORY, "[anon]", -1, NULL);
+    table->unknown = module_new(++table->last_id, PCD__MODULE__KIND__MEMORY, "[unknown]", -1, NULL);
+    return table;
+}
+
+void module_table_free(struct module_table *table)
+{
+    if (!table)
+        return;
+    g_hash_table_unref(table->files);
+    g_ptr_array_unref(table->replaced);
+    module_unref(table->kernel);
+    module_unref(table->vdso);
+    module_unref(table->anonymous);
+    module_unref(table->unknown);
+    g_free(table);
+}
+
+static struct module *open_module(struct module_table *table, const Ipc__Query *query,
+                                  Pcd__Module__Kind kind, const char *path)
+{
+    struct error err;
+    int fd = broker_link_open(table->broker, query, &err);
+    return module_new(++table->last_id, kind, path, fd, fd < 0 ? err.cause : NULL);
+}
+
+static struct module *open_once(struct module_table *table, struct module **slot,
+                                Ipc__Query__Kind what, Pcd__Module__Kind kind, const char *path)
+{
+    if (!*slot) {
+        Ipc__Query query = IPC__QUERY__INIT;
+        query.kind = what;
+        *slot = open_module(table, &query, kind, path);
+    }
+    return *slot;
+}
+
+static struct module *open_file(struct module_table *table, uint32_t target, uint32_t tid,
+                                const struct mapping_facts *mapping, const char *path)
+{
+    Ipc__Query query = IPC__QUERY__INIT;
+    query.kind = IPC__QUERY__KIND__FILE;
+    query.target = target;
+    query.tid = tid;
+    query.start = mapping->start;
+    query.end = mapping->end;
+    query.device = mapping->device;
+    query.inode = mapping->inode;
+    query.path = (ProtobufCBinaryData){strlen(path), (uint8_t *)path};
+    return open_module(table, &query, PCD__MODULE__KIND__FILE, path);
+}
+
+static struct module *find_file(struct module_table *table, uint32_t target, uint32_t tid,
+                                const struct mapping_facts *mapping, const char *raw_path)
+{
+    static const char deleted[] = " (deleted)";
+    size_t length = strlen(raw_path) - (g_str_has_suffix(raw_path, deleted) ? strlen(deleted) : 0);
+    g_autofree char *path = g_strndup(raw_path, length);
+    /* With the path, since btrfs repeats a device and inode in each snapshot. */
+    g_autofree char *identity = g_strdup_printf("%u %" PRIx64 " %" PRIx64 " %s", target,
+                                                mapping->device, mapping->inode, path);
+    struct entry *entry = g_hash_table_lookup(table->files, identity);
+    if (!entry) {
+        entry = g_new0(struct entry, 1);
+        entry->target = target;
+        g_hash_table_insert(table->files, MOVE(identity), entry);
+    } else if (module_has_changed(entry->module) ||
+               (entry->module->problem && entry->n_attempts < MAX_ATTEMPTS)) {
+        /* A file that one process took with it may be had through the next. */
+        struct entry old = {.module = MOVE(entry->module)};
+        g_ptr_array_add(table->replaced, g_memdup2(&old, sizeof old));
+    }
+    if (!entry->module) {
+        entry->module = open_file(table, target, tid, mapping, path);
+        entry->n_attempts++;
+    }
+    entry->keep_until_ns = clock_now_ns() + KEEP_UNUSED_S * NS_PER_S;
+    return entry->module;
+}
+
+struct module *module_table_find(struct module_table *table, uint32_t target, uint32_t tid,
+                                 const struct mapping_facts *mapping, const char *path)
+{
+    /* A 32-bit process has another vDSO, which lies low. */
+    if (strcmp(path, "[vdso]") == 0 && mapping->start > UINT32_MAX)
+        return open_once(table, &table->vdso, IPC__QUERY__KIND__VDSO, PCD__MODULE__KIND__FILE,
+                         path);
+    bool is_file = mapping->inode && path[0] == '/' && !g_str_has_prefix(path, "/dev/zero");
+    return is_file ? find_file(table, target, tid, mapping, path) : table->anonymous;
+}
+
+struct module *module_table_kernel(struct module_table *table)
+{
+    return open_once(table, &table->kernel, IPC__QUERY__KIND__KALLSYMS, PCD__MODULE__KIND__KERNEL,
+                     "[kernel]");
+}
+
+struct module *module_table_unknown(struct module_table *table)
+{
+    return table->unknown;
+}
+
+static bool let_go(const struct module_table *table, const struct entry *entry, uint64_t now_ns)
+{
+    bool crowded = g_hash_table_size(table->files) > MAX_KEPT;
+    if (entry->module->n_references > 1 || (now_ns < entry->keep_until_ns && !crowded))
+        return false;
+    table->on_forget(table->context, entry->module->id);
+    return true;
+}
+
+void module_table_sweep(struct module_table *table)
+{
+    uint64_t now_ns = clock_now_ns();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, table->files);
+    for (struct entry *entry; g_hash_table_iter_next(&each, NULL, (void **)&entry);)
+        if (let_go(table, entry, now_ns))
+            g_hash_table_iter_remove(&each);
+    for (guint i = table->replaced->len; i-- > 0;)
+        if (let_go(table, table->replaced->pdata[i], now_ns))
+            g_ptr_array_remove_index_fast(table->replaced, i);
+}
+
+void module_table_release(struct module_table *table, uint32_t target)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, table->files);
+    for (struct entry *entry; g_hash_table_iter_next(&each, NULL, (void **)&entry);)
+        if (entry->target == target)
+            entry->keep_until_ns = 0;
+}

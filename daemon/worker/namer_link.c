@@ -1,0 +1,224 @@
+#include "worker/namer_link.h"
+
+#include <fcntl.h>
+
+#include "ipc/bounds.h"
+
+#define PATIENCE_S 5.0
+
+enum {
+    FORGET_AT_ONCE = 4096
+};
+
+/* The sites of one module that await names. */
+struct backlog {
+    struct module *module; /* referenced */
+    GPtrArray *sites;
+};
+
+struct namer_link {
+    struct ev_loop *loop;
+    struct broker_link *broker;
+    struct namer_callbacks callbacks;
+    int channel;
+    GQueue backlogs;
+    GHashTable *backlog_of; /* by module */
+    GHashTable *hopeless;   /* the IDs of modules that had a problem */
+    size_t n_in_flight;     /* the first so many sites of the first backlog */
+    GArray *forgotten;
+    ev_io replies;
+    ev_timer patience;
+};
+
+static void free_backlog(void *element)
+{
+    struct backlog *backlog = element;
+    g_ptr_array_unref(backlog->sites);
+    module_unref(backlog->module);
+    g_free(backlog);
+}
+
+static void hang_up(struct namer_link *link)
+{
+    ev_io_stop(link->loop, &link->replies);
+    fd_close(&link->channel);
+}
+
+static bool connect_namer(struct namer_link *link, struct error *err)
+{
+    Ipc__Query query = IPC__QUERY__INIT;
+    query.kind = IPC__QUERY__KIND__NAMER;
+    link->channel = broker_link_open(link->broker, &query, err);
+    if (link->channel < 0)
+        return false;
+    fcntl(link->channel, F_SETFL, O_NONBLOCK);
+    ev_io_set(&link->replies, link->channel, EV_READ);
+    ev_io_start(link->loop, &link->replies);
+    return true;
+}
+
+/* Answers the first `count` sites of the first backlog, from `reply` unless that is NULL. */
+static void answer(struct namer_link *link, size_t count, const Ipc__NameReply *reply)
+{
+    struct backlog *backlog = g_queue_peek_head(&link->backlogs);
+    for (size_t i = 0; i < count; i++) {
+        struct site *site = backlog->sites->pdata[i];
+        site->naming = SITE_ANSWERED;
+        if (reply) {
+            site->function = *reply->functions[i] ? g_strdup(reply->functions[i]) : NULL;
+            site->function_offset = reply->function_offsets[i];
+        }
+        link->callbacks.on_answer(link->callbacks.context, site);
+    }
+    g_ptr_array_remove_range(backlog->sites, 0, (guint)count);
+    if (!backlog->sites->len) {
+        g_hash_table_remove(link->backlog_of, backlog->module);
+        free_backlog(g_queue_pop_head(&link->backlogs));
+    }
+    link->n_in_flight = 0;
+    ev_timer_stop(link->loop, &link->patience);
+}
+
+static void give_up_on_first(struct namer_link *link, const char *problem)
+{
+    const struct backlog *backlog = g_queue_peek_head(&link->backlogs);
+    if (g_hash_table_add(link->hopeless, GUINT_TO_POINTER(backlog->module->id)))
+        link->callbacks.on_problem(link->callbacks.context, backlog->module, problem);
+    answer(link, backlog->sites->len, NULL);
+}
+
+static bool send_request(struct namer_link *link, const struct backlog *backlog, struct error *err)
+{
+    uint64_t offsets[LIMIT_NAMES_AT_ONCE];
+    Ipc__NameRequest request = IPC__NAME_REQUEST__INIT;
+    request.forget = (uint32_t *)link->forgotten->data;
+    request.n_forget = MIN(link->forgotten->len, FORGET_AT_ONCE);
+    if (backlog) {
+        request.file = backlog->module->id;
+        request.kernel = backlog->module->kind == PCD__MODULE__KIND__KERNEL;
+        request.offsets = offsets;
+        request.n_offsets = MIN(backlog->sites->len, COUNT_OF(offsets));
+        for (size_t i = 0; i < request.n_offsets; i++)
+            offsets[i] = ((const struct site *)backlog->sites->pdata[i])->offset;
+    }
+    if (!channel_send(link->channel, &request.base, backlog ? &backlog->module->fd : NULL,
+                      backlog != NULL, err)) {
+        hang_up(link);
+        return false;
+    }
+    g_array_remove_range(link->forgotten, 0, (guint)request.n_forget);
+    link->n_in_flight = request.n_offsets;
+    return true;
+}
+
+void namer_link_send(struct namer_link *link)
+{
+    struct error err;
+    for (const struct backlog *next;
+         !link->n_in_flight && (next = g_queue_peek_head(&link->backlogs));) {
+        if (g_hash_table_contains(link->hopeless, GUINT_TO_POINTER(next->module->id)))
+            give_up_on_first(link, "");
+        else if (!(link->channel >= 0 && send_request(link, next, &err)) &&
+                 !(connect_namer(link, &err) && send_request(link, next, &err)))
+            give_up_on_first(link, err.cause);
+    }
+    if (link->n_in_flight && !ev_is_active(&link->patience)) {
+        ev_now_update(link->loop);
+        ev_timer_again(link->loop, &link->patience);
+    }
+    if (!link->n_in_flight && link->forgotten->len && link->channel >= 0)
+        send_request(link, NULL, &err);
+}
+
+static void carry_on(struct namer_link *link)
+{
+    namer_link_send(link);
+    link->callbacks.on_progress(link->callbacks.context);
+}
+
+static void on_reply(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
+{
+    struct namer_link *link = watcher->data;
+    struct error err;
+    OWNED_MESSAGE(Ipc__NameReply) reply =
+        channel_receive(link->channel, &ipc__name_reply__descriptor, NULL, 0, 0, &err);
+    size_t asked = link->n_in_flight;
+    if (asked && reply && reply->n_functions == asked && reply->n_function_offsets == asked) {
+        answer(link, asked, reply);
+    } else if (asked && reply && *reply->problem) {
+        give_up_on_first(link, reply->problem);
+    } else {
+        hang_up(link);
+        if (asked)
+            give_up_on_first(link, "reading it crashed pcd's namer");
+    }
+    carry_on(link);
+}
+
+static void on_patience_lost(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
+                             G_GNUC_UNUSED int events)
+{
+    struct namer_link *link = watcher->data;
+    struct error ignored;
+    hang_up(link);
+    connect_namer(link, &ignored); /* now, since that is what kills the old one */
+    give_up_on_first(link, "reading it took too long");
+    carry_on(link);
+}
+
+struct namer_link *namer_link_new(struct ev_loop *loop, struct broker_link *broker,
+                                  struct namer_callbacks callbacks)
+{
+    struct namer_link *link = g_new0(struct namer_link, 1);
+    link->loop = loop;
+    link->broker = broker;
+    link->callbacks = callbacks;
+    link->channel = -1;
+    link->backlog_of = g_hash_table_new(NULL, NULL);
+    link->hopeless = g_hash_table_new(NULL, NULL);
+    link->forgotten = g_array_new(false, false, sizeof(uint32_t));
+    ev_init(&link->replies, on_reply);
+    ev_timer_init(&link->patience, on_patience_lost, 0, PATIENCE_S);
+    ev_set_priority(&link->patience, EV_MINPRI); /* a reply that waited for us is in time */
+    link->replies.data = link->patience.data = link;
+    return link;
+}
+
+void namer_link_free(struct namer_link *link)
+{
+    if (!link)
+        return;
+    hang_up(link);
+    ev_timer_stop(link->loop, &link->patience);
+    g_queue_clear_full(&link->backlogs, free_backlog);
+    g_hash_table_unref(link->backlog_of);
+    g_hash_table_unref(link->hopeless);
+    g_array_unref(link->forgotten);
+    g_free(link);
+}
+
+void namer_link_ask(struct namer_link *link, struct site *site)
+{
+    struct backlog *backlog = g_hash_table_lookup(link->backlog_of, site->module);
+    if (!backlog) {
+        backlog = g_new0(struct backlog, 1);
+        backlog->module = module_ref(site->module);
+        backlog->sites = g_ptr_array_new();
+        g_hash_table_insert(link->backlog_of, site->module, backlog);
+        g_queue_push_tail(&link->backlogs, backlog);
+    }
+    g_ptr_array_add(backlog->sites, site);
+    site->naming = SITE_ASKED;
+}
+
+void namer_link_forget(struct namer_link *link, uint32_t module_id)
+{
+    g_hash_table_remove(link->hopeless, GUINT_TO_POINTER(module_id));
+    if (link->channel >= 0)
+        g_array_append_val(link->forgotten, module_id);
+}
+
+bool namer_link_is_idle(const struct namer_link *link)
+{
+    return !link->backlogs.length;
+}

@@ -1,0 +1,31 @@
+/* namer_link.h: has sites named, without waiting, by a namer that may crash or hang. */
+#pragma once
+
+#include <ev.h>
+
+#include "worker/broker_link.h"
+#include "worker/module.h"
+
+struct namer_callbacks {
+    /* Once for each site that was asked about, whether or not it has a name. */
+    void (*on_answer)(void *context, struct site *site);
+    /* The module will get no more names. */
+    void (*on_problem)(void *context, const struct module *module, const char *problem);
+    /* After each round of answers. */
+    void (*on_progress)(void *context);
+    void *context;
+};
+
+struct namer_link;
+/* Borrows the loop and the broker's link. */
+struct namer_link *namer_link_new(struct ev_loop *loop, struct broker_link *broker,
+                                  struct namer_callbacks callbacks);
+void namer_link_free(struct namer_link *link);
+DEFINE_OWNED(namer_link);
+
+/* These two only take note, until namer_link_send. */
+void namer_link_ask(struct namer_link *link, struct site *site);
+void namer_link_forget(struct namer_link *link, uint32_t module_id);
+void namer_link_send(struct namer_link *link);
+
+bool namer_link_is_idle(const struct namer_link *link);

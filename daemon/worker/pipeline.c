@@ -1,0 +1,331 @@
+#include "worker/pipeline.h"
+
+#include "base/clock.h"
+#include "worker/namer_link.h"
+#include "worker/outlet.h"
+#include "worker/roster.h"
+#include "worker/sampler.h"
+
+/* How long a segment that is over waits for its names. Samples are parked meanwhile, so only the
+ * last one can afford to wait long. */
+enum {
+    NAMES_WAIT_S = 1,
+    LAST_NAMES_WAIT_S = 20,
+};
+
+/* Times here count from the recording's start. Those in records do not. */
+struct pipeline {
+    struct broker_link *broker;
+    struct drain *drain;
+    Ipc__Start *start;
+    struct roster *roster;
+    struct module_table *modules;
+    struct process_table *processes;
+    struct sampler *sampler;
+    struct namer_link *namer;
+    struct outlet *outlet;
+    struct segment *segment; /* NULL once the stream has ended */
+    uint64_t segment_end_ns;
+    uint64_t closing_since_ns; /* on the clock; 0 while the segment takes samples */
+    struct haul haul;
+    size_t n_done;       /* of its records */
+    uint64_t through_ns; /* everything up to here has been processed */
+    Pcd__End *end;
+    bool warned_of_side_band;
+};
+
+static uint64_t since_origin(const struct pipeline *p, uint64_t clock_ns)
+{
+    return clock_since(p->start->origin_ns, clock_ns);
+}
+
+static void put_target(struct pipeline *p, Pcd__Target *target)
+{
+    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_TARGET, target, target);
+    outlet_put(p->outlet, &frame);
+}
+
+static void warn(struct pipeline *p, const char *code, const char *message, const char *hint)
+{
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    Pcd__Warning warning = PCD__WARNING__INIT;
+    warning.code = (char *)code;
+    warning.message = valid;
+    warning.hint = (char *)hint;
+    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, &warning);
+    outlet_put(p->outlet, &frame);
+}
+
+/* ---- Notices ---- */
+
+static void meet_members(struct pipeline *p, const Ipc__Members *members)
+{
+    const struct roster_entry *entry = roster_find(p->roster, members->target);
+    for (size_t i = 0; entry && i < members->n_pids; i++)
+        process_table_meet(p->processes, members->target,
+                           entry->only_pid ? entry->only_pid : members->pids[i],
+                           p->start->origin_ns + entry->facts->start_ns);
+}
+
+static void handle_notice(struct pipeline *p, const Ipc__ToWorker *notice)
+{
+    struct roster_entry *entry;
+    switch (notice->body_case) {
+    case IPC__TO_WORKER__BODY_ATTACH:
+        roster_add(p->roster, notice->attach);
+        put_target(p, notice->attach->target);
+        break;
+    case IPC__TO_WORKER__BODY_EVENT_IDS:
+        roster_add_events(p->roster, notice->event_ids);
+        break;
+    case IPC__TO_WORKER__BODY_MEMBERS:
+        meet_members(p, notice->members);
+        break;
+    case IPC__TO_WORKER__BODY_FORWARD:
+        outlet_put(p->outlet, notice->forward);
+        if (notice->forward->body_case == PCD__FRAME__BODY_TARGET_END &&
+            (entry = roster_find(p->roster, notice->forward->target_end->target)))
+            entry->end_is_sent = true;
+        break;
+    case IPC__TO_WORKER__BODY_RELEASE:
+        if ((entry = roster_find(p->roster, notice->release->target)))
+            entry->release_ns = notice->release->time_ns;
+        break;
+    case IPC__TO_WORKER__BODY_FINISH:
+        p->end = message_copy(&notice->finish->base);
+        break;
+    default:
+        break;
+    }
+}
+
+static void handle_notices(struct pipeline *p)
+{
+    for (;;) {
+        OWNED_FD none = -1;
+        OWNED_MESSAGE(Ipc__ToWorker) notice = broker_link_next_notice(p->broker, &none);
+        if (!notice)
+            return;
+        handle_notice(p, notice);
+    }
+}
+
+/* ---- Records ---- */
+
+static void handle_sample(struct pipeline *p, uint32_t target, const struct record *record)
+{
+    if (outlet_is_backed_up(p->outlet)) {
+        segment_add_losses(p->segment, (struct losses){.dropped = 1});
+        return;
+    }
+    struct sample sample = {
+        .time_ns = since_origin(p, record->time_ns),
+        .thread = process_table_thread(p->processes, target, record),
+        .period = p->start->segment->series[0]->period ? 0 : MAX(record->sample.period, 1),
+    };
+    if (roster_has_per_thread_events(p->roster) &&
+        sampler_is_duplicate(p->sampler, sample.thread, record))
+        return;
+    sampler_walk(p->sampler, record, &sample);
+    segment_add_sample(p->segment, &sample);
+    for (size_t i = 0; i < sample.n_frames; i++)
+        if (sample.frames[i]->naming == SITE_UNASKED)
+            namer_link_ask(p->namer, sample.frames[i]);
+}
+
+static void handle_record(struct pipeline *p, const struct record *record)
+{
+    const struct roster_entry *entry = roster_find_by_event(p->roster, record->event_id);
+    if (!entry || entry->is_released || (entry->only_pid && entry->only_pid != record->pid))
+        return;
+    if (record->kind == RECORD_SAMPLE)
+        handle_sample(p, entry->facts->id, record);
+    else
+        process_table_follow(p->processes, entry->facts->id, record);
+}
+
+static void take_haul(struct pipeline *p)
+{
+    p->haul = drain_take(p->drain);
+    p->n_done = 0;
+    segment_add_losses(p->segment, p->haul.losses);
+    if (p->haul.lost_side_band) {
+        process_table_doubt_all(p->processes);
+        if (!p->warned_of_side_band)
+            warn(p, "lost_side_band",
+                 "processes started faster than pcd could follow, so some short ones lack stacks",
+                 "");
+        p->warned_of_side_band = true;
+    }
+}
+
+/* Stops at the segment's end. */
+static void handle_haul(struct pipeline *p)
+{
+    for (; p->n_done < p->haul.n_records; p->n_done++) {
+        const struct record *record = &p->haul.records[p->n_done];
+        if (since_origin(p, record->time_ns) >= p->segment_end_ns)
+            break;
+        handle_record(p, record);
+    }
+    p->through_ns = MIN(since_origin(p, p->haul.through_ns), p->segment_end_ns);
+}
+
+/* ---- Segments ---- */
+
+static void open_segment(struct pipeline *p)
+{
+    Pcd__Segment header = *p->start->segment;
+    header.start_ns = p->segment_end_ns;
+    header.index = (uint32_t)(header.start_ns / p->start->segment_ns);
+    uint64_t age_ns = clock_since(header.start_ns, since_origin(p, clock_now_ns()));
+    header.start_unix_ns = (int64_t)(clock_read_ns(CLOCK_REALTIME) - age_ns);
+    p->segment = segment_new(&header, outlet_buffer(p->outlet));
+    p->segment_end_ns += p->start->segment_ns;
+    const GPtrArray *targets = roster_entries(p->roster);
+    for (guint i = 0; i < targets->len; i++)
+        put_target(p, ((struct roster_entry *)targets->pdata[i])->facts);
+}
+
+static bool is_at_the_end(const struct pipeline *p)
+{
+    return p->end && p->through_ns >= p->end->time_ns;
+}
+
+/* Gives false while the segment still waits for names. */
+static bool close_segment(struct pipeline *p)
+{
+    if (!p->closing_since_ns)
+        p->closing_since_ns = clock_now_ns();
+    namer_link_send(p->namer);
+    uint64_t waited_s = (clock_now_ns() - p->closing_since_ns) / NS_PER_S;
+    if (!namer_link_is_idle(p->namer)) {
+        if (waited_s < (is_at_the_end(p) ? LAST_NAMES_WAIT_S : NAMES_WAIT_S))
+            return false;
+        warn(p, "names_late", "some names were not found in time, and are missing", "");
+    }
+    p->closing_since_ns = 0;
+    segment_flush(p->segment, is_at_the_end(p) ? p->end->time_ns : p->through_ns);
+    segment_free(MOVE(p->segment));
+    return true;
+}
+
+void pipeline_advance(struct pipeline *p)
+{
+    while (p->segment) {
+        /* Records first: the broker tells whose an event is before it enables it. */
+        if (p->n_done == p->haul.n_records && !p->closing_since_ns)
+            take_haul(p);
+        bool knew_the_end = p->end;
+        handle_notices(p);
+        handle_haul(p);
+        if (!is_at_the_end(p) && p->through_ns < p->segment_end_ns) {
+            if (p->end && !knew_the_end)
+                continue;
+            break;
+        }
+        if (!close_segment(p))
+            break;
+        if (!is_at_the_end(p)) {
+            open_segment(p);
+            continue;
+        }
+        Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_END, end, p->end);
+        outlet_put(p->outlet, &frame);
+        outlet_close(p->outlet);
+    }
+    outlet_flush(p->outlet);
+}
+
+static void let_go(struct pipeline *p)
+{
+    const GPtrArray *targets = roster_entries(p->roster);
+    for (guint i = 0; i < targets->len; i++) {
+        struct roster_entry *entry = targets->pdata[i];
+        if (entry->release_ns && entry->release_ns <= p->through_ns && !entry->is_released) {
+            process_table_release(p->processes, entry->facts->id);
+            module_table_release(p->modules, entry->facts->id);
+            entry->is_released = true;
+        }
+    }
+    roster_sweep(p->roster);
+    process_table_sweep(p->processes, p->start->origin_ns + p->through_ns);
+    module_table_sweep(p->modules);
+}
+
+void pipeline_tick(struct pipeline *p)
+{
+    pipeline_advance(p);
+    if (!p->segment)
+        return;
+    let_go(p);
+    namer_link_send(p->namer);
+    segment_flush(p->segment, p->through_ns);
+    outlet_flush(p->outlet);
+}
+
+/* ---- Names ---- */
+
+static void on_name(void *context, struct site *site)
+{
+    struct pipeline *p = context;
+    if (p->segment)
+        segment_add_name(p->segment, site);
+}
+
+static void on_naming_problem(void *context, const struct module *module, const char *problem)
+{
+    struct pipeline *p = context;
+    g_autofree char *message = g_strdup_printf("%s has no names: %s", module->path, problem);
+    if (p->segment && module->kind == PCD__MODULE__KIND__KERNEL)
+        warn(p, "kernel_symbols", message,
+             "grant pcd CAP_SYSLOG, and set kernel.kptr_restrict below 2");
+    else if (p->segment)
+        warn(p, "unreadable_file", message, "");
+}
+
+static void on_naming_progress(void *context)
+{
+    struct pipeline *p = context;
+    if (p->closing_since_ns && namer_link_is_idle(p->namer))
+        pipeline_advance(p);
+}
+
+static void on_module_closed(void *namer, uint32_t id)
+{
+    namer_link_forget(namer, id);
+}
+
+struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, struct drain *drain,
+                              const Ipc__Start *start, int stream_fd)
+{
+    struct pipeline *p = g_new0(struct pipeline, 1);
+    p->broker = broker;
+    p->drain = drain;
+    p->start = message_copy(&start->base);
+    p->roster = roster_new();
+    p->namer = namer_link_new(
+        loop, broker, (struct namer_callbacks){on_name, on_naming_problem, on_naming_progress, p});
+    p->modules = module_table_new(broker, on_module_closed, p->namer);
+    p->processes = process_table_new(broker, p->modules, drain);
+    p->sampler = sampler_new(p->modules, start->segment->host->cpus);
+    p->outlet = outlet_new(loop, stream_fd);
+    open_segment(p);
+    return p;
+}
+
+void pipeline_free(struct pipeline *p)
+{
+    if (!p)
+        return;
+    segment_free(p->segment);
+    outlet_free(p->outlet);
+    sampler_free(p->sampler);
+    process_table_free(p->processes);
+    module_table_free(p->modules);
+    namer_link_free(p->namer);
+    roster_free(p->roster);
+    message_free(p->start);
+    message_free(p->end);
+    g_free(p);
+}

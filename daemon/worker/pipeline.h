@@ -1,0 +1,20 @@
+/* pipeline.h: carries records from the drain to the stream: follows processes, walks stacks, has
+ * them named, and cuts the result into segments. */
+#pragma once
+
+#include "worker/broker_link.h"
+#include "worker/drain.h"
+
+struct ev_loop;
+
+struct pipeline;
+/* Takes over stream_fd, and borrows the other objects. Ends the loop once the stream is whole. */
+struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, struct drain *drain,
+                              const Ipc__Start *start, int stream_fd);
+void pipeline_free(struct pipeline *pipeline);
+DEFINE_OWNED(pipeline);
+
+/* Processes the records that have come, and the broker's notices. */
+void pipeline_advance(struct pipeline *pipeline);
+/* The same, and sends what there is. To be called a few times a second. */
+void pipeline_tick(struct pipeline *pipeline);

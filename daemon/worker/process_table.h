@@ -1,0 +1,58 @@
+/* process_table.h: the targets' processes and threads as they were at the time of each record.
+ * It follows side-band records, and asks the broker about what those never announced. */
+#pragma once
+
+#include "worker/address_space.h"
+#include "worker/drain.h"
+#include "worker/module_table.h"
+
+/* One program: an exec ends it and begins another. */
+struct process {
+    uint64_t serial;
+    uint32_t target;
+    uint32_t pid; /* 0 stands for all tasks that the kernel could no longer number */
+    uint32_t container_pid;
+    char name[TASK_NAME_BYTES];
+    struct address_space *space;
+    bool in_exec; /* its user registers may still be those of the program before */
+    struct segment_id entry;
+    /* For process_table.c alone: */
+    GHashTable *threads;
+    bool is_stale;
+    uint64_t read_ns;
+};
+
+struct thread {
+    struct process *process;
+    uint32_t tid;
+    char name[TASK_NAME_BYTES];
+    bool has_exited;
+    struct segment_id entry;
+    uint32_t process_entry_id; /* the one that `entry` refers to */
+    uint64_t *event_by_cpu;    /* for g_free; see sampler.c */
+};
+
+struct process_table;
+/* Borrows all three. */
+struct process_table *process_table_new(struct broker_link *broker, struct module_table *modules,
+                                        struct drain *drain);
+void process_table_free(struct process_table *table);
+DEFINE_OWNED(process_table);
+
+/* Learns of a process that has been running since before `time_ns`. */
+void process_table_meet(struct process_table *table, uint32_t target, uint32_t pid,
+                        uint64_t time_ns);
+void process_table_follow(struct process_table *table, uint32_t target,
+                          const struct record *record);
+/* The thread of a sample. It is valid until the table is next used. */
+struct thread *process_table_thread(struct process_table *table, uint32_t target,
+                                    const struct record *sample);
+
+/* A sample fell outside all known code: reads the process's mappings again before its next one. */
+void process_table_doubt(struct process *process, uint64_t time_ns);
+/* Side-band records were lost: the same for every process. */
+void process_table_doubt_all(struct process_table *table);
+
+/* Forgets the threads that exited well before `time_ns`. */
+void process_table_sweep(struct process_table *table, uint64_t time_ns);
+void process_table_release(struct process_table *table, uint32_t target);

@@ -1,0 +1,116 @@
+#include "worker/record.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/cursor.h"
+#include "ipc/sample_format.h"
+
+/* The DWARF number of each register in SAMPLE_REGISTER_MASK. */
+static const uint8_t dwarf_numbers[REGISTER_COUNT] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
+                                                      8, 9, 10, 11, 12, 13, 14, 15};
+
+static void decode_sample(struct cursor *c, bool has_period, struct record *record)
+{
+    record->kind = RECORD_SAMPLE;
+    record->event_id = cursor_u64(c);
+    record->pid = cursor_u32(c);
+    record->tid = cursor_u32(c);
+    record->time_ns = cursor_u64(c);
+    record->sample.period = has_period ? cursor_u64(c) : 0;
+
+    uint64_t depth = cursor_u64(c);
+    record->kernel_chain.bytes = cursor_take(c, depth, sizeof(uint64_t));
+    record->kernel_chain.size = depth * sizeof(uint64_t);
+
+    uint64_t abi = cursor_u64(c);
+    record->sample.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+    for (size_t i = 0; abi != PERF_SAMPLE_REGS_ABI_NONE && i < REGISTER_COUNT; i++)
+        registers_set(&record->sample.user, dwarf_numbers[i], cursor_u64(c));
+
+    uint64_t reserved = cursor_u64(c);
+    record->data.bytes = cursor_take(c, reserved, 1);
+    uint64_t copied = reserved ? cursor_u64(c) : 0;
+    record->data.size = MIN(copied, reserved);
+}
+
+static struct span take_text(struct cursor *c)
+{
+    const char *text = cursor_string(c);
+    return (struct span){(const uint8_t *)text, strlen(text) + 1};
+}
+
+static void decode_map(struct cursor *c, struct record *record)
+{
+    record->kind = RECORD_MAP;
+    record->pid = cursor_u32(c);
+    record->tid = cursor_u32(c);
+    record->map.start = cursor_u64(c);
+    record->map.end = record->map.start + cursor_u64(c);
+    record->map.offset = cursor_u64(c);
+    /* We never ask for build IDs, so these are a device and an inode whatever `misc` says. */
+    uint32_t major = cursor_u32(c);
+    record->map.device = makedev(major, cursor_u32(c));
+    record->map.inode = cursor_u64(c);
+    cursor_take(c, 2, sizeof(uint64_t)); /* generation, protection, flags */
+    record->data = take_text(c);
+}
+
+static void decode_side_band(struct cursor *c, uint32_t type, uint16_t misc, struct record *record)
+{
+    switch (type) {
+    case PERF_RECORD_MMAP2:
+        decode_map(c, record);
+        break;
+    case PERF_RECORD_COMM:
+        record->kind = misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC : RECORD_RENAME;
+        record->pid = cursor_u32(c);
+        record->tid = cursor_u32(c);
+        record->data = take_text(c);
+        break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        record->kind = type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
+        record->pid = cursor_u32(c);
+        record->parent.pid = cursor_u32(c);
+        record->tid = cursor_u32(c);
+        record->parent.tid = cursor_u32(c);
+        break;
+    case PERF_RECORD_LOST:
+        record->kind = RECORD_LOST;
+        cursor_u64(c);
+        record->n_lost = cursor_u64(c);
+        break;
+    case PERF_RECORD_LOST_SAMPLES:
+        record->kind = RECORD_LOST;
+        record->n_lost = cursor_u64(c);
+        break;
+    case PERF_RECORD_THROTTLE:
+        record->kind = RECORD_THROTTLE;
+        break;
+    default:
+        break;
+    }
+}
+
+bool record_decode(struct span raw, bool has_period, struct record *record)
+{
+    memset(record, 0, sizeof *record);
+    struct cursor c = cursor_over(raw.bytes, raw.size);
+    uint32_t type = cursor_u32(&c);
+    uint16_t misc = cursor_u16(&c);
+    cursor_u16(&c);
+    if (type == PERF_RECORD_SAMPLE) {
+        record->sample.in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+        decode_sample(&c, has_period, record);
+        return !c.overrun;
+    }
+
+    /* SAMPLE_ID_FIELDS close the record: the running task, the time and the event. */
+    size_t body_size = c.left - MIN(c.left, 3 * sizeof(uint64_t));
+    struct cursor body = cursor_over(c.at, body_size);
+    cursor_take(&c, body_size + sizeof(uint64_t), 1);
+    record->time_ns = cursor_u64(&c);
+    record->event_id = cursor_u64(&c);
+    decode_side_band(&body, type, misc, record);
+    return !c.overrun && !body.overrun;
+}

@@ -1,0 +1,61 @@
+/* record.h: the records of a perf ring, decoded. */
+#pragma once
+
+#include "base/owned.h"
+#include "object/registers.h"
+
+enum {
+    TASK_NAME_BYTES = 16
+};
+
+struct span {
+    const uint8_t *bytes; /* may be unaligned */
+    size_t size;
+};
+
+/* An executable range of addresses, and what is behind it. */
+struct mapping_facts {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode;
+};
+
+struct record {
+    uint64_t time_ns;
+    enum {
+        RECORD_OTHER,
+        RECORD_SAMPLE,
+        RECORD_MAP,    /* data: the path */
+        RECORD_EXEC,   /* data: the new name */
+        RECORD_RENAME, /* data: the new name */
+        RECORD_FORK,   /* pid and tid are the child's */
+        RECORD_EXIT,
+        RECORD_LOST,
+        RECORD_THROTTLE,
+    } kind;
+    uint32_t cpu;
+    uint32_t pid;
+    uint32_t tid;
+    uint64_t event_id;
+    struct span data;         /* of a sample: the user stack, from SP up. Text includes its NUL. */
+    struct span kernel_chain; /* 64-bit addresses and context markers, leaf first */
+    union {
+        struct {
+            uint64_t period; /* 0 where it is fixed */
+            bool in_kernel;
+            bool is_32_bit;
+            struct registers user; /* none are known if there was no user context */
+        } sample;
+        struct mapping_facts map;
+        struct {
+            uint32_t pid;
+            uint32_t tid;
+        } parent;
+        uint64_t n_lost;
+    };
+};
+
+/* The result points into `raw`. Fails if the record is cut short. */
+bool record_decode(struct span raw, bool has_period, struct record *record);

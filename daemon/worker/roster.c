@@ -1,0 +1,88 @@
+#include "worker/roster.h"
+
+struct roster {
+    GPtrArray *entries;
+    GHashTable *by_event;
+    bool has_per_thread_events;
+};
+
+static void free_entry(void *element)
+{
+    struct roster_entry *entry = element;
+    message_free(entry->facts);
+    g_free(entry);
+}
+
+struct roster *roster_new(void)
+{
+    struct roster *roster = g_new0(struct roster, 1);
+    roster->entries = g_ptr_array_new_with_free_func(free_entry);
+    roster->by_event = g_hash_table_new(NULL, NULL);
+    return roster;
+}
+
+void roster_free(struct roster *roster)
+{
+    if (!roster)
+        return;
+    g_hash_table_unref(roster->by_event);
+    g_ptr_array_unref(roster->entries);
+    g_free(roster);
+}
+
+void roster_add(struct roster *roster, const Ipc__Attach *attach)
+{
+    struct roster_entry *entry = g_new0(struct roster_entry, 1);
+    entry->facts = message_copy(&attach->target->base);
+    entry->only_pid = attach->only_pid;
+    g_ptr_array_add(roster->entries, entry);
+    roster->has_per_thread_events |= attach->target->per_thread;
+}
+
+void roster_add_events(struct roster *roster, const Ipc__EventIds *events)
+{
+    struct roster_entry *entry = roster_find(roster, events->target);
+    for (size_t i = 0; entry && i < events->n_ids; i++)
+        g_hash_table_insert(roster->by_event, GSIZE_TO_POINTER(events->ids[i]), entry);
+}
+
+struct roster_entry *roster_find(const struct roster *roster, uint32_t target)
+{
+    for (guint i = 0; i < roster->entries->len; i++) {
+        struct roster_entry *entry = roster->entries->pdata[i];
+        if (entry->facts->id == target)
+            return entry;
+    }
+    return NULL;
+}
+
+const struct roster_entry *roster_find_by_event(const struct roster *roster, uint64_t event_id)
+{
+    return g_hash_table_lookup(roster->by_event, GSIZE_TO_POINTER(event_id));
+}
+
+const GPtrArray *roster_entries(const struct roster *roster)
+{
+    return roster->entries;
+}
+
+bool roster_has_per_thread_events(const struct roster *roster)
+{
+    return roster->has_per_thread_events;
+}
+
+static gboolean belongs_to(G_GNUC_UNUSED void *event_id, void *entry, void *wanted)
+{
+    return entry == wanted;
+}
+
+void roster_sweep(struct roster *roster)
+{
+    for (guint i = roster->entries->len; i-- > 0;) {
+        struct roster_entry *entry = roster->entries->pdata[i];
+        if (entry->is_released && entry->end_is_sent) {
+            g_hash_table_foreach_remove(roster->by_event, belongs_to, entry);
+            g_ptr_array_remove_index(roster->entries, i);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+/* roster.h: the targets of a recording, and whose each event is. */
+#pragma once
+
+#include "ipc/channel.h"
+
+struct roster_entry {
+    Pcd__Target *facts;
+    uint32_t only_pid;
+    uint64_t release_ns; /* when its events were closed, or 0 */
+    bool is_released;    /* its processes and files have been let go */
+    bool end_is_sent;
+};
+
+struct roster;
+struct roster *roster_new(void);
+void roster_free(struct roster *roster);
+DEFINE_OWNED(roster);
+
+void roster_add(struct roster *roster, const Ipc__Attach *attach);
+void roster_add_events(struct roster *roster, const Ipc__EventIds *events);
+
+/* Each gives NULL if there is none. */
+struct roster_entry *roster_find(const struct roster *roster, uint32_t target);
+const struct roster_entry *roster_find_by_event(const struct roster *roster, uint64_t event_id);
+
+/* The entries, in the order they were added. */
+const GPtrArray *roster_entries(const struct roster *roster);
+bool roster_has_per_thread_events(const struct roster *roster);
+/* Forgets the targets that are released, and whose end has been sent. */
+void roster_sweep(struct roster *roster);

@@ -1,0 +1,107 @@
+#include "worker/sampler.h"
+
+#include <linux/perf_event.h>
+
+#include "base/cursor.h"
+#include "worker/unwind/unwinder.h"
+
+enum {
+    MAX_KERNEL_FRAMES = 512,
+    /* As many return addresses as the largest copy holds. */
+    MAX_USER_FRAMES = WIRE_MAX_STACK_BYTES / sizeof(uint64_t) + 1,
+};
+
+struct sampler {
+    struct module_table *modules;
+    uint32_t n_cpus;
+    struct site *frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
+};
+
+struct sampler *sampler_new(struct module_table *modules, uint32_t n_cpus)
+{
+    struct sampler *sampler = g_new(struct sampler, 1);
+    sampler->modules = modules;
+    sampler->n_cpus = n_cpus;
+    return sampler;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    g_free(sampler);
+}
+
+bool sampler_is_duplicate(const struct sampler *sampler, struct thread *thread,
+                          const struct record *record)
+{
+    if (!thread->tid || record->cpu >= sampler->n_cpus)
+        return false;
+    if (!thread->event_by_cpu)
+        thread->event_by_cpu = g_new0(uint64_t, sampler->n_cpus);
+    uint64_t *first = &thread->event_by_cpu[record->cpu];
+    if (!*first)
+        *first = record->event_id;
+    return *first != record->event_id;
+}
+
+static size_t walk_kernel(struct sampler *sampler, struct span chain)
+{
+    size_t n_frames = 0;
+    struct cursor c = cursor_over(chain.bytes, chain.size);
+    while (c.left >= sizeof(uint64_t) && n_frames < MAX_KERNEL_FRAMES) {
+        uint64_t address = cursor_u64(&c);
+        if (address < (uint64_t)PERF_CONTEXT_MAX) {
+            bool is_return_address = n_frames > 0;
+            sampler->frames[n_frames++] =
+                module_site(module_table_kernel(sampler->modules), address - is_return_address);
+        }
+    }
+    return n_frames;
+}
+
+static struct unwind_code find_code(void *space, uint64_t address)
+{
+    struct site *site = address_space_find(space, address);
+    if (!site)
+        return (struct unwind_code){0};
+    return (struct unwind_code){site, site->rule, .has_unread_rules = site->module->problem};
+}
+
+/* While exec builds an address space, and while exit tears one down, the kernel still reports user
+ * registers. They belong to no code that is there. */
+static bool has_user_stack(const struct record *record, struct thread *thread)
+{
+    if (!record->sample.user.known)
+        return false;
+    if (!record->sample.in_kernel || record->data.size)
+        thread->process->in_exec = false;
+    return !record->sample.in_kernel || record->data.size ||
+           !(thread->process->in_exec || thread->has_exited);
+}
+
+void sampler_walk(struct sampler *sampler, const struct record *record, struct sample *sample)
+{
+    sample->frames = sampler->frames;
+    sample->n_frames = walk_kernel(sampler, record->kernel_chain);
+    sample->walk = PCD__WALK__WALK_NO_USER_STACK;
+    if (!has_user_stack(record, sample->thread))
+        return;
+
+    struct process *process = sample->thread->process;
+    struct unwinder unwinder = {.find = find_code,
+                                .context = process->space,
+                                .frames = (void **)&sampler->frames[sample->n_frames],
+                                .max_frames = record->sample.is_32_bit ? 1 : MAX_USER_FRAMES};
+    const struct registers *registers = &record->sample.user;
+    struct stack_range copy = {registers->value[REGISTER_SP], record->data.bytes,
+                               record->data.size};
+    sample->walk = unwinder_walk(&unwinder, *registers, &(struct stack_memory){&copy, 1});
+    if (record->sample.is_32_bit)
+        sample->walk = PCD__WALK__WALK_CUT_UNSUPPORTED;
+    sample->n_frames += unwinder.n_frames;
+
+    if (!unwinder.n_frames) {
+        sampler->frames[sample->n_frames++] =
+            module_site(module_table_unknown(sampler->modules), 0);
+        process_table_doubt(process, record->time_ns);
+    }
+}

@@ -1,0 +1,273 @@
+#include "worker/segment.h"
+
+#include <string.h>
+
+enum {
+    BATCH_BYTES = 256 << 10,
+    ENTRY_BYTES = 48, /* no entry but a string is longer on the wire */
+};
+
+/* The tables of a batch that hold pointers. */
+enum table {
+    STRINGS,
+    MODULES,
+    LOCATIONS,
+    PROCESSES,
+    THREADS,
+    NAMES,
+    N_TABLES,
+};
+
+enum column {
+    STACK_PARENT,
+    STACK_LOCATION,
+    SAMPLE_STACK,
+    SAMPLE_THREAD,
+    SAMPLE_WALK,
+    N_COLUMNS,
+};
+
+struct name {
+    Pcd__Name message;
+    Pcd__Line line;
+    Pcd__Line *lines[1];
+};
+
+struct segment {
+    uint32_t serial; /* never 0 */
+    GByteArray *out;
+    GHashTable *string_ids; /* owns the text as it came */
+    struct pair_map stack_ids;
+    uint32_t n_entries[N_TABLES];
+    /* The next batch: */
+    GPtrArray *tables[N_TABLES];
+    GArray *columns[N_COLUMNS]; /* of uint32_t */
+    GArray *time_deltas;
+    GArray *periods;
+    struct losses losses;
+    size_t batch_bytes;
+    uint64_t last_time_ns;
+    uint64_t through_ns;
+};
+
+struct segment *segment_new(const Pcd__Segment *header, GByteArray *out)
+{
+    struct segment *segment = g_new0(struct segment, 1);
+    segment->serial = header->index + 1;
+    segment->out = out;
+    segment->through_ns = header->start_ns;
+    segment->string_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < N_TABLES; i++)
+        segment->tables[i] = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < N_COLUMNS; i++)
+        segment->columns[i] = g_array_new(false, false, sizeof(uint32_t));
+    segment->time_deltas = g_array_new(false, false, sizeof(int64_t));
+    segment->periods = g_array_new(false, false, sizeof(uint64_t));
+
+    Pcd__Frame frame =
+        WITH_BODY(pcd__frame, PCD__FRAME__BODY_SEGMENT, segment, (Pcd__Segment *)header);
+    frame_append(out, &frame.base);
+    return segment;
+}
+
+void segment_free(struct segment *segment)
+{
+    if (!segment)
+        return;
+    g_hash_table_unref(segment->string_ids);
+    pair_map_clear(&segment->stack_ids);
+    for (size_t i = 0; i < N_TABLES; i++)
+        g_ptr_array_unref(segment->tables[i]);
+    for (size_t i = 0; i < N_COLUMNS; i++)
+        g_array_unref(segment->columns[i]);
+    g_array_unref(segment->time_deltas);
+    g_array_unref(segment->periods);
+    g_free(segment);
+}
+
+#define LEND(field, elements, count) (batch.field = (void *)(elements), batch.n_##field = (count))
+#define LEND_TABLE(field, table)                                                                   \
+    LEND(field, segment->tables[table]->pdata, segment->tables[table]->len)
+#define LEND_COLUMN(field, array) LEND(field, (array)->data, (array)->len)
+
+void segment_flush(struct segment *segment, uint64_t through_ns)
+{
+    Pcd__Batch batch = PCD__BATCH__INIT;
+    LEND_TABLE(strings, STRINGS);
+    LEND_TABLE(modules, MODULES);
+    LEND_TABLE(locations, LOCATIONS);
+    LEND_TABLE(processes, PROCESSES);
+    LEND_TABLE(threads, THREADS);
+    LEND_TABLE(names, NAMES);
+    LEND_COLUMN(stack_parent, segment->columns[STACK_PARENT]);
+    LEND_COLUMN(stack_location, segment->columns[STACK_LOCATION]);
+    LEND_COLUMN(stack, segment->columns[SAMPLE_STACK]);
+    LEND_COLUMN(thread, segment->columns[SAMPLE_THREAD]);
+    LEND_COLUMN(walk, segment->columns[SAMPLE_WALK]);
+    LEND_COLUMN(time_delta_ns, segment->time_deltas);
+    LEND_COLUMN(period, segment->periods);
+    batch.lost = segment->losses.lost;
+    batch.dropped = segment->losses.dropped;
+    batch.throttles = segment->losses.throttles;
+    batch.through_ns = segment->through_ns = MAX(segment->through_ns, through_ns);
+    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_BATCH, batch, &batch);
+    frame_append(segment->out, &frame.base);
+
+    for (size_t i = 0; i < N_TABLES; i++)
+        g_ptr_array_set_size(segment->tables[i], 0);
+    for (size_t i = 0; i < N_COLUMNS; i++)
+        g_array_set_size(segment->columns[i], 0);
+    g_array_set_size(segment->time_deltas, 0);
+    g_array_set_size(segment->periods, 0);
+    segment->losses = (struct losses){0};
+    segment->batch_bytes = 0;
+    segment->last_time_ns = 0;
+}
+
+/* Entries refer only backwards, so a batch may end after any of them. */
+static void count_bytes(struct segment *segment, size_t bytes)
+{
+    segment->batch_bytes += bytes;
+    if (segment->batch_bytes > BATCH_BYTES)
+        segment_flush(segment, segment->last_time_ns);
+}
+
+/* Takes over the entry, and gives its number. */
+static uint32_t add_entry(struct segment *segment, enum table table, void *entry)
+{
+    g_ptr_array_add(segment->tables[table], entry);
+    count_bytes(segment, ENTRY_BYTES + (table == STRINGS ? strlen(entry) : 0));
+    return ++segment->n_entries[table];
+}
+
+static bool is_sent(const struct segment *segment, struct segment_id id)
+{
+    return id.segment == segment->serial;
+}
+
+static struct segment_id send_entry(struct segment *segment, enum table table,
+                                    const ProtobufCMessage *message)
+{
+    void *copy = g_memdup2(message, message->descriptor->sizeof_message);
+    return (struct segment_id){segment->serial, add_entry(segment, table, copy)};
+}
+
+static uint32_t string_id(struct segment *segment, const char *text)
+{
+    if (!text || !*text)
+        return 0;
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(segment->string_ids, text));
+    if (!id) {
+        id = add_entry(segment, STRINGS, g_utf8_make_valid(text, -1));
+        g_hash_table_insert(segment->string_ids, g_strdup(text), GUINT_TO_POINTER(id));
+    }
+    return id;
+}
+
+static uint32_t module_id(struct segment *segment, struct module *module)
+{
+    if (!is_sent(segment, module->entry)) {
+        Pcd__Module entry = PCD__MODULE__INIT;
+        entry.kind = module->kind;
+        entry.path = string_id(segment, module->path);
+        entry.build_id = string_id(segment, module_build_id(module));
+        entry.problem = string_id(segment, module->problem);
+        module->entry = send_entry(segment, MODULES, &entry.base);
+    }
+    return module->entry.id;
+}
+
+void segment_add_name(struct segment *segment, const struct site *site)
+{
+    if (!is_sent(segment, site->location) || (!site->function && !site->function_offset))
+        return;
+    struct name *name = g_new(struct name, 1);
+    *name = (struct name){PCD__NAME__INIT, PCD__LINE__INIT, {&name->line}};
+    name->line.function = string_id(segment, site->function);
+    name->message.location = site->location.id;
+    name->message.lines = name->lines;
+    name->message.n_lines = site->function != NULL;
+    name->message.function_offset = site->function_offset;
+    add_entry(segment, NAMES, name);
+}
+
+static uint32_t location_id(struct segment *segment, struct site *site)
+{
+    if (!is_sent(segment, site->location)) {
+        Pcd__Location entry = PCD__LOCATION__INIT;
+        entry.module = module_id(segment, site->module);
+        /* A kernel address would give away where the kernel is loaded. */
+        entry.offset = site->module->kind == PCD__MODULE__KIND__KERNEL ? 0 : site->offset;
+        site->location = send_entry(segment, LOCATIONS, &entry.base);
+        segment_add_name(segment, site);
+    }
+    return site->location.id;
+}
+
+static uint32_t stack_id(struct segment *segment, struct site *const *frames, size_t n_frames)
+{
+    uint32_t id = 0;
+    while (n_frames--) {
+        uint32_t parent = id;
+        uint32_t location = location_id(segment, frames[n_frames]);
+        id = pair_map_get(&segment->stack_ids, parent, location);
+        if (!id) {
+            id = (uint32_t)segment->stack_ids.count + 1;
+            pair_map_put(&segment->stack_ids, parent, location, id);
+            g_array_append_val(segment->columns[STACK_PARENT], parent);
+            g_array_append_val(segment->columns[STACK_LOCATION], location);
+            count_bytes(segment, 2 * sizeof(uint64_t));
+        }
+    }
+    return id;
+}
+
+static uint32_t process_id(struct segment *segment, struct process *process)
+{
+    if (!is_sent(segment, process->entry)) {
+        Pcd__Process entry = PCD__PROCESS__INIT;
+        entry.target = process->target;
+        entry.serial = process->serial;
+        entry.pid = process->pid;
+        entry.container_pid = process->container_pid;
+        entry.name = string_id(segment, process->name);
+        process->entry = send_entry(segment, PROCESSES, &entry.base);
+    }
+    return process->entry.id;
+}
+
+static uint32_t thread_id(struct segment *segment, struct thread *thread)
+{
+    uint32_t process = process_id(segment, thread->process);
+    if (!is_sent(segment, thread->entry) || thread->process_entry_id != process) {
+        Pcd__Thread entry = PCD__THREAD__INIT;
+        entry.process = thread->process_entry_id = process;
+        entry.tid = thread->tid;
+        entry.name = string_id(segment, thread->name);
+        thread->entry = send_entry(segment, THREADS, &entry.base);
+    }
+    return thread->entry.id;
+}
+
+void segment_add_sample(struct segment *segment, const struct sample *sample)
+{
+    uint32_t stack = stack_id(segment, sample->frames, sample->n_frames);
+    uint32_t thread = thread_id(segment, sample->thread);
+    uint32_t walk = sample->walk;
+    int64_t delta_ns = (int64_t)(sample->time_ns - segment->last_time_ns);
+    segment->last_time_ns = sample->time_ns;
+    g_array_append_val(segment->columns[SAMPLE_STACK], stack);
+    g_array_append_val(segment->columns[SAMPLE_THREAD], thread);
+    g_array_append_val(segment->columns[SAMPLE_WALK], walk);
+    g_array_append_val(segment->time_deltas, delta_ns);
+    if (sample->period)
+        g_array_append_val(segment->periods, sample->period);
+    count_bytes(segment, ENTRY_BYTES);
+}
+
+void segment_add_losses(struct segment *segment, struct losses losses)
+{
+    segment->losses.lost += losses.lost;
+    segment->losses.dropped += losses.dropped;
+    segment->losses.throttles += losses.throttles;
+}

@@ -1,0 +1,27 @@
+/* segment.h: writes samples into a segment of the stream, sending each string, location and stack
+ * once. Frames are appended to a buffer as batches fill or are flushed. */
+#pragma once
+
+#include "worker/process_table.h"
+
+struct sample {
+    uint64_t time_ns;
+    struct thread *thread;
+    struct site *const *frames; /* leaf first */
+    size_t n_frames;
+    Pcd__Walk walk;
+    uint64_t period; /* 0 where it is fixed */
+};
+
+struct segment;
+/* Opens the segment with `header`. Borrows `out`. */
+struct segment *segment_new(const Pcd__Segment *header, GByteArray *out);
+/* Drops what has not been flushed. */
+void segment_free(struct segment *segment);
+DEFINE_OWNED(segment);
+
+void segment_add_sample(struct segment *segment, const struct sample *sample);
+/* A site has been answered since it was sampled. */
+void segment_add_name(struct segment *segment, const struct site *site);
+void segment_add_losses(struct segment *segment, struct losses losses);
+void segment_flush(struct segment *segment, uint64_t through_ns);

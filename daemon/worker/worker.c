@@ -1,0 +1,109 @@
+#include "worker/worker.h"
+
+#include <ev.h>
+
+#include "ipc/child.h"
+#include "ipc/sandbox.h"
+#include "worker/pipeline.h"
+
+#define TICK_S 0.25
+
+struct worker {
+    struct ev_loop *loop;
+    struct broker_link *broker;
+    struct drain *drain;
+    struct pipeline *pipeline; /* NULL until the broker says start */
+    ev_io notices;
+    ev_async records;
+    ev_timer tick;
+    bool failed;
+    struct error *err;
+};
+
+static void wake(void *context)
+{
+    struct worker *worker = context;
+    ev_async_send(worker->loop, &worker->records);
+}
+
+static bool add_ring(struct worker *worker, const Ipc__Ring *ring, int fd)
+{
+    struct ring_reader *reader = ring_reader_new(fd, ring->data_bytes, worker->err);
+    if (reader)
+        drain_add_ring(worker->drain, reader, ring->cpu, ring->side_band);
+    return reader;
+}
+
+static bool start(struct worker *worker, const Ipc__Start *start, int stream_fd)
+{
+    worker->pipeline = pipeline_new(worker->loop, worker->broker, worker->drain, start, stream_fd);
+    ev_timer_again(worker->loop, &worker->tick);
+    bool has_period = !start->segment->series[0]->period;
+    return drain_start(worker->drain, has_period, wake, worker, worker->err);
+}
+
+/* Takes the notices that set the recording up. Those that follow are the pipeline's. */
+static bool set_up(struct worker *worker)
+{
+    while (!worker->pipeline) {
+        int fd;
+        OWNED_MESSAGE(Ipc__ToWorker) notice = broker_link_next_notice(worker->broker, &fd);
+        if (!notice)
+            break;
+        if (!(notice->body_case == IPC__TO_WORKER__BODY_RING ? add_ring(worker, notice->ring, fd)
+                                                             : start(worker, notice->start, fd)))
+            return false;
+    }
+    return true;
+}
+
+static void work(struct worker *worker, void (*step)(struct pipeline *))
+{
+    worker->failed = !set_up(worker);
+    if (!worker->failed && worker->pipeline)
+        step(worker->pipeline);
+    worker->failed = worker->failed || !broker_link_check(worker->broker, worker->err);
+    if (worker->failed)
+        ev_break(worker->loop, EVBREAK_ALL);
+}
+
+static void on_notice(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
+{
+    work(watcher->data, pipeline_advance);
+}
+
+static void on_records(G_GNUC_UNUSED struct ev_loop *loop, ev_async *watcher,
+                       G_GNUC_UNUSED int events)
+{
+    work(watcher->data, pipeline_advance);
+}
+
+static void on_tick(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
+{
+    work(watcher->data, pipeline_tick);
+}
+
+bool worker_run(G_GNUC_UNUSED const char *argument, struct error *err)
+{
+    if (!sandbox_enter(err))
+        return false;
+    struct worker worker = {
+        .loop = ev_loop_new(EVFLAG_NOENV | EVBACKEND_POLL),
+        .broker = broker_link_new(CHILD_FIRST_FD),
+        .drain = drain_new(),
+        .err = err,
+    };
+    ev_io_init(&worker.notices, on_notice, CHILD_FIRST_FD, EV_READ);
+    ev_async_init(&worker.records, on_records);
+    ev_timer_init(&worker.tick, on_tick, 0, TICK_S);
+    worker.notices.data = worker.records.data = worker.tick.data = &worker;
+    ev_io_start(worker.loop, &worker.notices);
+    ev_async_start(worker.loop, &worker.records);
+    ev_run(worker.loop, 0);
+
+    pipeline_free(worker.pipeline);
+    drain_free(worker.drain);
+    broker_link_free(worker.broker);
+    ev_loop_destroy(worker.loop);
+    return !worker.failed;
+}

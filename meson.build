@@ -1,0 +1,63 @@
+project(
+  'pcd',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: [
+    'c_std=gnu11',
+    'warning_level=2',
+    'buildtype=debugoptimized',
+    'b_pie=true',
+  ],
+)
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+  error('pcd runs on x86-64 Linux only')
+endif
+
+cc = meson.get_compiler('c')
+sanitized = get_option('b_sanitize') != 'none'
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPCD_VERSION="@0@"'.format(meson.project_version()),
+  '-DPCD_SANITIZED=@0@'.format(sanitized.to_int()),
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wvla',
+    '-fno-strict-aliasing', # libev's watcher macros and protobuf-c's messages both pun types
+    '-fstack-clash-protection',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+if get_option('optimization') != '0' and not sanitized
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
+
+glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
+jansson = dependency('jansson')
+libcap = dependency('libcap')
+libdw = dependency('libdw')
+libelf = dependency('libelf')
+libseccomp = dependency('libseccomp')
+libsystemd = dependency('libsystemd')
+protobuf_c = dependency('libprotobuf-c')
+threads = dependency('threads')
+zlib = dependency('zlib')
+zstd = dependency('libzstd')
+http_parser = cc.find_library('http_parser', has_headers: 'http_parser.h')
+libev = cc.find_library('ev', has_headers: 'ev.h')
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
+libm = cc.find_library('m')
+protoc = find_program('protoc')
+
+subdir('proto')
+subdir('common')
+subdir('daemon')
