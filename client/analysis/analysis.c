@@ -1,0 +1,24 @@
+#include "analysis/analysis.h"
+
+struct analysis *analysis_new(struct profile *profile)
+{
+    struct analysis *a = g_new0(struct analysis, 1);
+    a->profile = profile;
+    a->weights = weights_of(profile);
+    a->functions = function_table_new(profile);
+    a->tree = call_tree_build(profile, a->weights, a->functions);
+    a->highlights = highlights_pick(a->tree, a->functions);
+    a->quality = quality_assess(profile, a->weights, a->tree, a->functions);
+    a->total = call_tree_node(a->tree, 0)->total;
+    return a;
+}
+
+void analysis_free(struct analysis *a)
+{
+    if (!a)
+        return;
+    g_array_unref(a->highlights);
+    g_array_unref(a->tree);
+    function_table_free(a->functions);
+    g_free(a);
+}

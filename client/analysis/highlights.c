@@ -1,0 +1,130 @@
+#include "analysis/highlights.h"
+
+#include <string.h>
+
+#include "base/sorted.h"
+
+enum {
+    MAX_BY_SELF = 7,
+    MAX_ROWS = 12,
+};
+
+#define LEAST_SELF_SHARE 0.01
+#define LEAST_BRANCH_SHARE 0.05
+/* A callee with more of its caller's time than this only passes it along. */
+#define PASS_THROUGH_SHARE 0.9
+
+static int by_self(const void *left, const void *right)
+{
+    const struct function *a = *(struct function *const *)left;
+    const struct function *b = *(struct function *const *)right;
+    int order = COMPARE(b->self, a->self);
+    order = order ? order : COMPARE(b->total, a->total);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static int by_total(const void *left, const void *right)
+{
+    const struct function *a = ((const struct highlight *)left)->function;
+    const struct function *b = ((const struct highlight *)right)->function;
+    return COMPARE(b->total, a->total);
+}
+
+GPtrArray *highlights_rank(const struct function_table *functions)
+{
+    GPtrArray *ranked = g_ptr_array_new();
+    for (size_t i = 0; i < function_table_size(functions); i++) {
+        struct function *function = function_table_get(functions, i);
+        if (function_is_code(function) && function->total > 0)
+            g_ptr_array_add(ranked, function);
+    }
+    g_ptr_array_sort(ranked, by_self);
+    return ranked;
+}
+
+static const struct function *function_at(const GArray *tree,
+                                          const struct function_table *functions, uint32_t node)
+{
+    return function_table_get(functions, call_tree_node(tree, node)->function);
+}
+
+static bool is_named_user_code(const struct function *function)
+{
+    return function->kind == FUNCTION_USER && function->is_named;
+}
+
+static const struct function *main_caller(const GArray *tree,
+                                          const struct function_table *functions,
+                                          const struct function *callee)
+{
+    g_autofree double *calls = g_new0(double, function_table_size(functions));
+    g_autofree uint32_t *named_above = g_new0(uint32_t, tree->len); /* a node, or the root */
+    size_t best = call_tree_node(tree, 0)->function;
+    for (guint i = 1; i < tree->len; i++) {
+        const struct call_node *node = call_tree_node(tree, i);
+        bool parent_is_named = is_named_user_code(function_at(tree, functions, node->parent));
+        named_above[i] = parent_is_named ? node->parent : named_above[node->parent];
+        uint32_t caller = call_tree_node(tree, named_above[i])->function;
+        if (function_at(tree, functions, i) != callee ||
+            function_table_get(functions, caller) == callee)
+            continue;
+        calls[caller] += node->total;
+        best = calls[caller] > calls[best] ? caller : best;
+    }
+    const struct function *caller = function_table_get(functions, best);
+    return function_is_code(caller) ? caller : NULL;
+}
+
+static bool has_row(const GArray *rows, const struct function *function)
+{
+    for (guint i = 0; i < rows->len; i++)
+        if (g_array_index(rows, struct highlight, i).function == function)
+            return true;
+    return false;
+}
+
+/* Named functions that take only a part of their nearest named caller's time. */
+static GArray *find_branches(const GArray *tree, const struct function_table *functions)
+{
+    g_autofree double *branching = g_new0(double, function_table_size(functions));
+    g_autofree double *above = g_new0(double, tree->len); /* that caller's total, or 0 */
+    for (guint i = 1; i < tree->len; i++) {
+        const struct call_node *node = call_tree_node(tree, i);
+        bool parent_is_named = is_named_user_code(function_at(tree, functions, node->parent));
+        above[i] =
+            parent_is_named ? call_tree_node(tree, node->parent)->total : above[node->parent];
+        if (node->total < PASS_THROUGH_SHARE * above[i])
+            branching[node->function] += node->total;
+    }
+    GArray *branches = g_array_new(false, false, sizeof(struct highlight));
+    double least = LEAST_BRANCH_SHARE * call_tree_node(tree, 0)->total;
+    for (size_t i = 0; i < function_table_size(functions); i++) {
+        struct highlight row = {.function = function_table_get(functions, i)};
+        if (is_named_user_code(row.function) && MIN(branching[i], row.function->total) > least)
+            g_array_append_val(branches, row);
+    }
+    g_array_sort(branches, by_total);
+    return branches;
+}
+
+GArray *highlights_pick(const GArray *tree, const struct function_table *functions)
+{
+    GArray *rows = g_array_new(false, false, sizeof(struct highlight));
+    g_autoptr(GPtrArray) ranked = highlights_rank(functions);
+    for (guint i = 0; i < MIN(ranked->len, MAX_BY_SELF); i++) {
+        struct highlight row = {.function = ranked->pdata[i]};
+        if (!i || row.function->self >= LEAST_SELF_SHARE * call_tree_node(tree, 0)->total)
+            g_array_append_val(rows, row);
+    }
+    g_autoptr(GArray) branches = find_branches(tree, functions);
+    for (guint i = 0; i < branches->len && rows->len < MAX_ROWS; i++)
+        if (!has_row(rows, g_array_index(branches, struct highlight, i).function))
+            g_array_append_val(rows, g_array_index(branches, struct highlight, i));
+
+    for (guint i = 0; i < rows->len; i++) {
+        struct highlight *row = &g_array_index(rows, struct highlight, i);
+        row->caller = main_caller(tree, functions, row->function);
+    }
+    g_array_sort(rows, by_total);
+    return rows;
+}

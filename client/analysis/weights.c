@@ -1,0 +1,21 @@
+#include "analysis/weights.h"
+
+#include "base/clock.h"
+
+struct weights weights_of(const struct profile *profile)
+{
+    const Pcd__Series *series = profile->series;
+    struct weights weights = {.events_per_sample = (double)series->period};
+    if (!series->period) {
+        /* The kernel varies the period to keep the frequency, so the mean one is the unit. */
+        double sum = 0;
+        for (guint i = 0; i < profile->samples->len; i++)
+            sum += (double)profile_sample(profile, i)->period;
+        weights.events_per_sample = profile->samples->len ? sum / profile->samples->len : 1;
+    }
+    if (series->period_is_time)
+        weights.ns_per_sample = weights.events_per_sample;
+    else if (series->follows_cpu && series->frequency_hz)
+        weights.ns_per_sample = (double)NS_PER_S / series->frequency_hz;
+    return weights;
+}

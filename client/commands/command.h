@@ -1,0 +1,20 @@
+/* command.h: what each of pcctl's commands is. */
+#pragma once
+
+#include "commands/options.h"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+    EXIT_CUT_SHORT = 4, /* by a fault, with what had arrived saved */
+};
+
+/* Fills `err` unless it gives EXIT_DONE. */
+typedef enum exit_status command_fn(struct command_line *line, struct error *err);
+command_fn command_profile, command_ps, command_report;
+
+static inline enum exit_status exit_status_of(const struct error *err)
+{
+    return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+}

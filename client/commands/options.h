@@ -1,0 +1,38 @@
+/* options.h: a command's flags, from tables that also make its help. */
+#pragma once
+
+#include "base/error.h"
+#include "base/owned.h"
+
+struct flag {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* its placeholder in the help, or NULL for a switch */
+    const char *help;
+    bool (*set)(void *settings, const struct flag *flag, const char *value, struct error *err);
+    int detail; /* for a `set` that serves several flags */
+};
+
+struct flag_group {
+    const char *title;
+    const struct flag *flags; /* ended by one with no name */
+    void *settings;
+};
+
+struct command_line {
+    int argc;
+    char **argv; /* argv[0] is the command's name */
+    const char *usage;
+    /* What options_parse finds: */
+    const char *host;
+    char **operands; /* ended by NULL */
+    bool wants_help; /* it has been printed */
+};
+
+/* Also takes --host and --help. `groups` is ended by one with no flags. */
+bool options_parse(struct command_line *line, const struct flag_group *groups, struct error *err);
+
+bool options_number(const struct flag *flag, const char *value, uint64_t least, uint64_t most,
+                    uint64_t *number, struct error *err);
+/* "500ms", "30s", "2m", "1h", or a bare number of seconds. */
+bool options_duration(const char *value, uint64_t *duration_ns, struct error *err);

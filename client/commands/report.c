@@ -1,0 +1,71 @@
+/* report.c: `pcctl report`, which shows, merges and converts saved profiles. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "commands/command.h"
+#include "commands/destinations.h"
+#include "export/summary.h"
+#include "profile/loader.h"
+
+static bool read_file(struct loader *loader, const char *path, GByteArray *frames,
+                      struct error *err)
+{
+    OWNED_FD fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_set(err, ERROR_FAILED, errno, "name a .pcprof file that `pcctl profile` wrote",
+                         "cannot open %s", path);
+    return loader_read(loader, fd, frames, err) || error_prefix(err, "cannot read %s", path);
+}
+
+static bool any_output_is(const struct destinations *destinations, format_write_fn *write)
+{
+    for (guint i = 0; i < destinations->outputs->len; i++)
+        if (output_format(destinations->outputs->pdata[i])->write == write)
+            return true;
+    return false;
+}
+
+/* The other formats carry their warnings in full view. */
+static void print_unseen_warnings(const struct destinations *destinations,
+                                  const struct profile *profile)
+{
+    if (!any_output_is(destinations, folded_write) && !any_output_is(destinations, pprof_write))
+        return;
+    g_autoptr(GPtrArray) lines = summary_warning_lines(profile, G_MAXUINT);
+    for (guint i = 0; i < lines->len; i++)
+        fprintf(stderr, "%s\n", (const char *)lines->pdata[i]);
+}
+
+static bool report(char **paths, struct destinations *destinations, struct error *err)
+{
+    if (!*paths)
+        return error_set(err, ERROR_USAGE, 0, "name a .pcprof file that `pcctl profile` wrote",
+                         "no profile was named");
+    if (!destinations_open(destinations, err))
+        return false;
+
+    OWNED(profile) profile = profile_new();
+    OWNED(loader) loader = loader_new(profile);
+    g_autoptr(GByteArray) frames = any_output_is(destinations, NULL) ? g_byte_array_new() : NULL;
+    for (; *paths; paths++)
+        if (!read_file(loader, *paths, frames, err))
+            return false;
+    OWNED(analysis) analysis = analysis_new(profile);
+    print_unseen_warnings(destinations, profile);
+    return destinations_finish(destinations, frames, analysis, err);
+}
+
+enum exit_status command_report(struct command_line *line, struct error *err)
+{
+    OWNED(destinations) destinations = destinations_new();
+    const struct flag_group groups[] = {
+        {"Output (default: text on standard output)", destination_flags, destinations},
+        {0},
+    };
+    if (options_parse(line, groups, err) &&
+        (line->wants_help || report(line->operands, destinations, err)))
+        return EXIT_DONE;
+    return exit_status_of(err);
+}

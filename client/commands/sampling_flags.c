@@ -1,0 +1,73 @@
+#include "commands/sampling_flags.h"
+
+#include <string.h>
+
+#include "stream/wire.h"
+
+static bool set_duration(void *request, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                         struct error *err)
+{
+    return options_duration(value, &((Pcd__RecordRequest *)request)->duration_ns, err);
+}
+
+static bool set_frequency(void *request, const struct flag *flag, const char *value,
+                          struct error *err)
+{
+    uint64_t hz = 0;
+    bool ok = options_number(flag, value, 1, INT32_MAX, &hz, err);
+    ((Pcd__RecordRequest *)request)->frequency_hz = (uint32_t)hz;
+    return ok;
+}
+
+static bool set_period(void *request, const struct flag *flag, const char *value, struct error *err)
+{
+    return options_number(flag, value, 1, INT64_MAX, &((Pcd__RecordRequest *)request)->period, err);
+}
+
+static bool set_stack_size(void *request, const struct flag *flag, const char *value,
+                           struct error *err)
+{
+    uint64_t bytes = 0;
+    bool ok = options_number(flag, value, WIRE_MIN_STACK_BYTES, WIRE_MAX_STACK_BYTES, &bytes, err);
+    ((Pcd__RecordRequest *)request)->stack_bytes = (uint32_t)bytes;
+    return ok;
+}
+
+static bool set_event(void *settings, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                      struct error *err)
+{
+    Pcd__RecordRequest *request = settings;
+    if (*request->event)
+        return error_set(err, ERROR_USAGE, 0, "record each in a profile of its own",
+                         "a profile samples one event, and -e was given twice");
+    request->event = (char *)value;
+    return *value || error_set(err, ERROR_USAGE, 0, "leave out -e to have the best one chosen",
+                               "the event's name is empty");
+}
+
+static bool check_mode(G_GNUC_UNUSED void *request, G_GNUC_UNUSED const struct flag *flag,
+                       const char *value, struct error *err)
+{
+    return strcmp(value, "cpu") == 0 || error_set(err, ERROR_USAGE, 0, "the one mode is cpu",
+                                                  "this pcctl has no mode \"%s\"", value);
+}
+
+static bool check_capture(G_GNUC_UNUSED void *request, G_GNUC_UNUSED const struct flag *flag,
+                          const char *value, struct error *err)
+{
+    return strcmp(value, "auto") == 0 || strcmp(value, "copy") == 0 ||
+           error_set(err, ERROR_USAGE, 0, "use auto or copy", "this pcctl has no back end \"%s\"",
+                     value);
+}
+
+const struct flag sampling_flags[] = {
+    {"duration", 'd', "T", "500ms, 30s, 2m; 0 is until Ctrl-C (default: 10s)", set_duration, 0},
+    {"frequency", 'F', "HZ", "samples per second of CPU time (default: 999)", set_frequency, 0},
+    {"event", 'e', "NAME", "in perf's spelling (default: cycles, else cpu-clock)", set_event, 0},
+    {"period", 0, "N", "sample every Nth event, instead of at a frequency", set_period, 0},
+    {"stack-size", 0, "BYTES", "how much of each stack to copy (default: 32768)", set_stack_size,
+     0},
+    {"mode", 0, "M", "cpu", check_mode, 0},
+    {"capture", 0, "B", "auto or copy", check_capture, 0},
+    {0},
+};

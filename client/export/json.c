@@ -1,0 +1,179 @@
+/* json.c: a profile for programs. docs/formats.md describes the keys. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "export/format.h"
+#include "export/json_value.h"
+#include "terminal/wording.h"
+
+static json_t *ratio(uint64_t part, uint64_t whole)
+{
+    return json_real_or_null(whole ? (double)part / (double)whole : NAN);
+}
+
+static json_t *end_of(const struct profile *profile, const struct profile_target *target,
+                      bool has_ended)
+{
+    const char *reason = has_ended ? "exited" : profile->is_cut ? "unknown" : "running";
+    return json_pack("{ss so sb}", "reason", reason, "exit_code",
+                     has_ended && target->has_exit_code ? json_integer(target->exit_code)
+                                                        : json_null(),
+                     "oom_killed", target->oom_killed);
+}
+
+static json_t *container_of(const struct profile *profile, const struct profile_target *target)
+{
+    const struct profile_container *container = &target->container;
+    bool has_quota = target->quota_cpus > 0;
+    json_t *throttled = target->periods || !target->cgroup_measured_ns
+                            ? ratio(target->throttled_periods, target->periods)
+                            : json_real(0);
+    json_t *cpu = json_pack(
+        "{so so so}", "used", ratio(target->cgroup_cpu_ns, target->cgroup_measured_ns), "quota",
+        json_real_or_null(has_quota ? target->quota_cpus : NAN), "throttled", throttled);
+    /* Only the engine reports exit codes, and only those of containers. */
+    bool has_ended = target->has_ended &&
+                     (target->kind == PCD__TARGET__KIND__CONTAINER || target->has_exit_code);
+    return json_pack("{ss ss ss so so so so}", "host", target->host, "name", container->name, "id",
+                     container->id, "image", json_text_or_null(container->image), "image_id",
+                     json_text_or_null(container->image_id), "cpu", cpu, "end",
+                     end_of(profile, target, has_ended));
+}
+
+static json_t *containers_of(const struct profile *profile)
+{
+    json_t *list = json_array();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < profile->targets->len; i++) {
+        const struct profile_target *target = profile->targets->pdata[i];
+        if (target->container.id && g_hash_table_add(seen, (char *)target->container.id))
+            json_array_append_new(list, container_of(profile, target));
+    }
+    return list;
+}
+
+static json_t *targets_of(const struct profile *profile)
+{
+    static const char *const kinds[] = {"container", "cgroup", "process", "thread"};
+    json_t *list = json_array();
+    for (guint i = 0; i < profile->targets->len; i++) {
+        const struct profile_target *target = profile->targets->pdata[i];
+        json_array_append_new(
+            list, json_pack("{ss ss? ss ss? sb so sf so}", "host", target->host, "kind",
+                            (size_t)target->kind < COUNT_OF(kinds) ? kinds[target->kind] : NULL,
+                            "name", target->name, "container_id", target->container.id,
+                            "per_thread", target->per_thread, "cpu_used",
+                            ratio(target->charged_ns, target->measured_ns), "cpu_time_s",
+                            clock_seconds(target->charged_ns), "end",
+                            end_of(profile, target, target->has_ended)));
+    }
+    return list;
+}
+
+static json_t *functions_of(const struct analysis *analysis)
+{
+    json_t *list = json_array();
+    g_autoptr(GPtrArray) ranked = highlights_rank(analysis->functions);
+    for (guint i = 0; i < ranked->len; i++) {
+        const struct function *function = ranked->pdata[i];
+        json_array_append_new(
+            list, json_pack("{ss ss so sI sI sb so}", "name", function->name, "module",
+                            function->module->path, "file", json_text_or_null(function->file),
+                            "self", llround(function->self), "total", llround(function->total),
+                            "named", function->is_named, "build_id",
+                            json_text_or_null(function->module->build_id)));
+    }
+    return list;
+}
+
+static json_t *processes_of(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    g_autofree double *totals = g_new0(double, profile->processes->len + 1);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        totals[profile_thread(profile, sample->thread)->process] +=
+            weights_apply(analysis->weights, sample);
+    }
+    json_t *list = json_array();
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile_process(profile, i);
+        const struct profile_target *target = process->stint->target;
+        json_array_append_new(
+            list, json_pack("{ss ss? ss? so so ss sI}", "host", target->host, "container",
+                            target->container.name, "container_id", target->container.id, "pid",
+                            json_id_or_null(process->pid), "container_pid",
+                            json_id_or_null(target->container.id ? process->container_pid : 0),
+                            "name", process->name, "total", llround(totals[i])));
+    }
+    return list;
+}
+
+static json_t *series_of(const struct analysis *analysis)
+{
+    const Pcd__Series *series = analysis->profile->series;
+    return json_pack("[{so so sI so so so}]", "event", json_text_or_null(series->event), "unit",
+                     json_text_or_null(series->unit), "total", llround(analysis->total),
+                     "frequency_hz", json_id_or_null(series->frequency_hz), "period",
+                     json_id_or_null(series->period), "choice", json_text_or_null(series->choice));
+}
+
+static json_t *quality_of(const struct quality *quality)
+{
+    return json_pack("{so so so sI}", "cpu_coverage", json_real_or_null(quality->cpu_coverage),
+                     "complete_stacks", json_real_or_null(quality->complete_stacks), "named_frames",
+                     json_real_or_null(quality->named_frames), "no_user_stack",
+                     (json_int_t)quality->no_user_stack);
+}
+
+static json_t *warnings_of(const struct profile *profile)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < profile->warnings->len; i++) {
+        const struct profile_warning *warning = profile_warning(profile, i);
+        json_array_append_new(list, json_pack("{ss ss so}", "code", warning->code, "message",
+                                              warning->message, "hint",
+                                              json_text_or_null(warning->hint)));
+    }
+    return list;
+}
+
+static json_t *notes_of(const struct profile *profile)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < profile->notes->len; i++)
+        json_array_append_new(list, json_string(profile->notes->pdata[i]));
+    return list;
+}
+
+void json_write(const struct analysis *analysis, GString *out)
+{
+    const struct profile *profile = analysis->profile;
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"format_version", json_integer(JSON_FORMAT_VERSION)},
+        {"start_time", json_string(word_time(profile->start_unix_ns, "%Y-%m-%dT%H:%M:%SZ").text)},
+        {"duration_s", json_real(clock_seconds(profile->duration_ns))},
+        {"mode", json_text_or_null(profile->series->mode)},
+        {"event", json_text_or_null(profile->series->event)},
+        {"capture", json_text_or_null(profile->capture)},
+        {"unit", json_text_or_null(profile->series->unit)},
+        {"samples", json_integer(profile->samples->len)},
+        {"lost", json_integer((json_int_t)(profile->lost + profile->dropped))},
+        {"total", json_integer(llround(analysis->total))},
+        {"series", series_of(analysis)},
+        {"quality", quality_of(&analysis->quality)},
+        {"containers", containers_of(profile)},
+        {"targets", targets_of(profile)},
+        {"functions", functions_of(analysis)},
+        {"processes", processes_of(analysis)},
+        {"notes", notes_of(profile)},
+        {"warnings", warnings_of(profile)},
+    };
+    json_t *document = json_object();
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        json_object_set_new(document, members[i].key, members[i].value);
+    json_append(document, JSON_INDENT(2), out);
+}

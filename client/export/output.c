@@ -1,0 +1,153 @@
+#include "export/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "stream/pcprof.h"
+
+struct output {
+    char *path;
+    const struct format *format;
+    int create_flags;
+    int fd; /* -1 until a file that did not exist is made */
+    bool has_begun;
+    struct pcprof_writer *writer;
+    size_t n_written; /* bytes of frames */
+    bool has_failed;
+    struct error failure;
+};
+
+static bool cannot_write(const struct output *output, int os_errno, struct error *err)
+{
+    const char *hint = os_errno == ENOSPC || os_errno == EDQUOT
+                           ? "free some space, or choose another place with -o"
+                       : os_errno == ENOENT ? "make its folder, or choose another place with -o"
+                                            : "choose another place with -o";
+    return error_set(err, ERROR_FAILED, os_errno, hint, "cannot write to %s",
+                     output_is_file(output) ? output->path : "standard output");
+}
+
+static bool try_out(struct output *output, bool must_be_new, struct error *err)
+{
+    if (!output_is_file(output)) {
+        if (output->format->is_binary && isatty(STDOUT_FILENO))
+            return error_set(
+                err, ERROR_USAGE, 0, "name a file with -o, or redirect standard output",
+                "%s is binary, and standard output is a terminal", output->format->name);
+        output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        return output->fd >= 0 || cannot_write(output, errno, err);
+    }
+    /* Made and removed again, so that a recording that fails leaves no empty file. */
+    OWNED_FD trial = open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (trial >= 0) {
+        bool has_room = write(trial, "", 1) == 1 || cannot_write(output, errno, err);
+        unlink(output->path);
+        return has_room;
+    }
+    if (errno == EEXIST && !must_be_new)
+        output->fd = open(output->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    return output->fd >= 0 || cannot_write(output, errno, err);
+}
+
+struct output *output_new(const char *path, const struct format *format, bool must_be_new,
+                          struct error *err)
+{
+    OWNED(output) output = g_new0(struct output, 1);
+    output->path = g_strdup(path);
+    output->format = format;
+    output->create_flags = O_WRONLY | O_CREAT | O_CLOEXEC | (must_be_new ? O_EXCL : 0);
+    output->fd = -1;
+    return try_out(output, must_be_new, err) ? MOVE(output) : NULL;
+}
+
+void output_free(struct output *output)
+{
+    if (!output)
+        return;
+    pcprof_writer_free(output->writer);
+    fd_close(&output->fd);
+    g_free(output->path);
+    g_free(output);
+}
+
+const char *output_path(const struct output *output)
+{
+    return output->path;
+}
+
+const struct format *output_format(const struct output *output)
+{
+    return output->format;
+}
+
+bool output_is_file(const struct output *output)
+{
+    return strcmp(output->path, "-") != 0;
+}
+
+/* These leave errno set on failure. */
+static bool begin(struct output *output)
+{
+    if (output->has_begun)
+        return true;
+    output->has_begun = true;
+    if (output->fd < 0)
+        output->fd = open(output->path, output->create_flags, 0666);
+    struct stat file;
+    return output->fd >= 0 && fstat(output->fd, &file) == 0 &&
+           (!output_is_file(output) || !S_ISREG(file.st_mode) || ftruncate(output->fd, 0) == 0);
+}
+
+static bool write_frames(struct output *output, const GByteArray *frames, bool last)
+{
+    struct error err;
+    if (!begin(output))
+        return false;
+    if (!output->writer)
+        output->writer = pcprof_writer_new(output->fd, &err);
+    size_t from = output->n_written;
+    output->n_written = frames->len;
+    if (output->writer &&
+        pcprof_writer_append(output->writer, frames->data + from, frames->len - from, last, &err))
+        return true;
+    errno = err.os_errno;
+    return false;
+}
+
+static bool write_export(struct output *output, const struct analysis *analysis)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    output->format->write(analysis, bytes);
+    return begin(output) && io_write_all(output->fd, bytes->str, bytes->len);
+}
+
+static bool settle(struct output *output, bool written, struct error *err)
+{
+    if (!written && !output->has_failed)
+        output->has_failed = !cannot_write(output, errno, &output->failure);
+    if (output->has_failed)
+        *err = output->failure;
+    return !output->has_failed;
+}
+
+bool output_keep_up(struct output *output, const GByteArray *frames, struct error *err)
+{
+    return settle(
+        output, output->has_failed || output->format->write || write_frames(output, frames, false),
+        err);
+}
+
+bool output_finish(struct output *output, const GByteArray *frames, const struct analysis *analysis,
+                   struct error *err)
+{
+    bool written = !output->has_failed &&
+                   (output->format->write ? write_export(output, analysis)
+                                          : write_frames(output, frames, true)) &&
+                   close(MOVE_FD(output->fd)) == 0;
+    /* A reader such as `head` may stop listening whenever it likes. */
+    bool reader_left = !written && !output->has_failed && errno == EPIPE && !output_is_file(output);
+    return settle(output, written || reader_left, err);
+}

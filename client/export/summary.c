@@ -1,0 +1,182 @@
+#include "export/summary.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/sorted.h"
+#include "base/text.h"
+#include "terminal/wording.h"
+
+/* Throttled in this share of its periods, a container is held back by its quota. */
+#define LIMITED_SHARE 0.25
+
+enum {
+    MAX_TARGETS_SHOWN = 8,
+    IMAGE_ID_SHOWN = sizeof "sha256:" - 1 + 12,
+};
+
+G_GNUC_PRINTF(2, 3) static void add_line(GPtrArray *lines, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(lines, text_printable(line));
+}
+
+static char *describe_target(const struct profile_target *target)
+{
+    const struct profile_container *container = &target->container;
+    GString *text = g_string_new(target->name);
+    if (container->id && target->kind != PCD__TARGET__KIND__CONTAINER)
+        g_string_append_printf(text, " in %s", container->name);
+    if (container->id && *container->image)
+        g_string_append_printf(text, "  %s", container->image);
+    if (container->id && *container->image_id)
+        g_string_append_printf(text, " (%.*s…)", IMAGE_ID_SHOWN, container->image_id);
+    return g_string_free(text, false);
+}
+
+static char *describe_cpu(const struct profile_target *target)
+{
+    if (!target->measured_ns)
+        return g_strdup("Its CPU use was not measured");
+    double own = (double)target->charged_ns / (double)target->measured_ns;
+    if (!target->cgroup_measured_ns)
+        return g_strdup_printf("Used %.2f CPUs", own);
+
+    bool is_part =
+        target->kind == PCD__TARGET__KIND__PROCESS || target->kind == PCD__TARGET__KIND__THREAD;
+    bool is_limited = target->periods &&
+                      (double)target->throttled_periods >= LIMITED_SHARE * (double)target->periods;
+    GString *text = g_string_new(NULL);
+    if (is_part)
+        g_string_append_printf(text, "Used %.2f CPUs. Its container%s used", own,
+                               is_limited ? " was limited by its CPU quota:" : "");
+    else
+        g_string_append(text, is_limited ? "Limited by its CPU quota: used" : "Used");
+
+    double used = (double)target->cgroup_cpu_ns / (double)target->cgroup_measured_ns;
+    if (target->quota_cpus > 0)
+        g_string_append_printf(text, " %.2f of %.2f CPUs, throttled in %s of %s periods", used,
+                               target->quota_cpus, word_count(target->throttled_periods).text,
+                               word_count(target->periods).text);
+    else
+        g_string_append_printf(text, " %.2f CPUs, with no CPU quota of its own", used);
+    return g_string_free(text, false);
+}
+
+/* NULL while it is running. */
+static char *describe_end(const struct profile_target *target)
+{
+    if (!target->has_ended)
+        return NULL;
+    GString *text = g_string_new(target->oom_killed ? "Ran out of memory, and exited" : "Exited");
+    if (target->has_exit_code)
+        g_string_append_printf(text, " with code %d", target->exit_code);
+    g_string_append_printf(text, ", %s into the recording", word_seconds(target->end_ns).text);
+    return g_string_free(text, false);
+}
+
+static int by_cpu_time(const void *left, const void *right)
+{
+    return COMPARE((*(struct profile_target *const *)right)->charged_ns,
+                   (*(struct profile_target *const *)left)->charged_ns);
+}
+
+static void add_targets(GPtrArray *lines, const struct profile *profile)
+{
+    g_autoptr(GPtrArray) targets = g_ptr_array_new();
+    g_ptr_array_extend(targets, profile->targets, NULL, NULL);
+    g_ptr_array_sort(targets, by_cpu_time);
+    bool several = targets->len != 1;
+    g_autofree char *when =
+        g_strdup_printf("%s  %s", word_time(profile->start_unix_ns, "%Y-%m-%d %H:%M:%SZ").text,
+                        word_seconds(profile->duration_ns).text);
+    if (several)
+        add_line(lines, "%u targets  %s", targets->len, when);
+
+    for (guint i = 0; i < MIN(targets->len, MAX_TARGETS_SHOWN); i++) {
+        const struct profile_target *target = targets->pdata[i];
+        g_autofree char *identity = describe_target(target);
+        g_autofree char *cpu = describe_cpu(target);
+        g_autofree char *end = describe_end(target);
+        add_line(lines, "%s  %s%s%s", identity, target->host, several ? "" : "  ",
+                 several ? "" : when);
+        add_line(lines, "%s%s", several ? "  " : "", cpu);
+        if (end)
+            add_line(lines, "%s%s", several ? "  " : "", end);
+    }
+    if (targets->len > MAX_TARGETS_SHOWN)
+        add_line(lines, "and %u more that used less CPU time", targets->len - MAX_TARGETS_SHOWN);
+}
+
+static void add_quality(GPtrArray *lines, const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    const struct quality *quality = &analysis->quality;
+    g_autoptr(GString) text = g_string_new(word_count(profile->samples->len).text);
+    bool is_one = profile->samples->len == 1;
+    g_string_append(text, is_one ? " sample" : " samples");
+    if (profile->samples->len && !isnan(quality->cpu_coverage))
+        g_string_append_printf(text, " cover%s %s of %s CPU time", is_one ? "s" : "",
+                               word_percent(quality->cpu_coverage).text,
+                               profile->targets->len > 1 ? "their" : "its");
+    g_string_append_printf(text, "; %s lost", word_count(profile->lost + profile->dropped).text);
+    if (!isnan(quality->complete_stacks))
+        g_string_append_printf(text, "; %s whole stacks",
+                               word_percent(quality->complete_stacks).text);
+    if (!isnan(quality->named_frames))
+        g_string_append_printf(text, "; %s named", word_percent(quality->named_frames).text);
+    add_line(lines, "%s", text->str);
+}
+
+static void add_event(GPtrArray *lines, const Pcd__Series *series)
+{
+    g_autofree char *rate = series->frequency_hz
+                                ? g_strdup_printf("at %u Hz", series->frequency_hz)
+                                : g_strdup_printf("every %s %s", word_count(series->period).text,
+                                                  series->period_is_time ? "ns" : "events");
+    bool has_choice = *series->choice;
+    add_line(lines, "Sampled on %s %s%s%s%s", series->event, rate, has_choice ? " (" : "",
+             series->choice, has_choice ? ")" : "");
+}
+
+GPtrArray *summary_lines(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    add_targets(lines, profile);
+    add_quality(lines, analysis);
+    add_event(lines, profile->series);
+    for (guint i = 0; i < profile->notes->len; i++)
+        add_line(lines, "Note: %s", (const char *)profile->notes->pdata[i]);
+    return lines;
+}
+
+GPtrArray *summary_warning_lines(const struct profile *profile, size_t most)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    guint n_warnings = profile->warnings->len;
+    /* Those about quality come last and matter most, so the middle is what is left out. */
+    for (guint i = 0; i < n_warnings; i++) {
+        const struct profile_warning *warning = profile_warning(profile, i);
+        if (i >= most / 4 && i + (most - most / 4) < n_warnings)
+            continue;
+        add_line(lines, "warning: %s", warning->message);
+        bool hint_recurs = i + 1 < n_warnings && warning[1].hint == warning->hint;
+        if (*warning->hint && !hint_recurs)
+            add_line(lines, "hint: %s", warning->hint);
+    }
+    if (n_warnings > most)
+        add_line(lines, "and %zu more warnings, which `pcctl report` shows", n_warnings - most);
+    return lines;
+}
+
+char *summary_function_name(const struct function *function)
+{
+    g_autofree char *name = text_printable(function ? function->name : "");
+    return function && function->kind == FUNCTION_KERNEL ? g_strconcat(name, "_[k]", NULL)
+                                                         : MOVE(name);
+}

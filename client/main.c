@@ -1,0 +1,86 @@
+/* main.c: finds the command on pcctl's command line, and runs it. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "commands/command.h"
+
+static const struct command {
+    const char *name;
+    const char *usage;
+    const char *job;
+    command_fn *run;
+} commands[] = {
+    {"ps", "[--json]", "list the containers that can be profiled", command_ps},
+    {"profile", "TARGET... [FLAGS]", "record where a target spends its CPU time", command_profile},
+    {"report", "FILE... [FLAGS]", "show, merge or convert saved profiles", command_report},
+};
+
+static void print_help(void)
+{
+    puts("Usage: pcctl [--host URL] COMMAND [FLAGS]\n\n"
+         "Shows where a container spends its time, with no change to the container:\n"
+         "  sudo pcctl profile --container NAME\n\n"
+         "Commands:");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        printf("  %-9s %s\n", commands[i].name, commands[i].job);
+    puts("\n`pcctl COMMAND --help` lists a command's flags, and `pcctl --version` the version.");
+}
+
+/* The index of the first word that is not a general flag or its value. */
+static int find_command_word(int argc, char **argv)
+{
+    int at = 1;
+    while (at < argc && (!strcmp(argv[at], "--host") || g_str_has_prefix(argv[at], "--host=")))
+        at += strchr(argv[at], '=') ? 1 : 2;
+    return at;
+}
+
+static enum exit_status run(int argc, char **argv, struct error *err)
+{
+    int at = find_command_word(argc, argv);
+    const char *word = at < argc ? argv[at] : NULL;
+    if (!word) {
+        error_set(err, ERROR_USAGE, 0,
+                  "try `pcctl profile --container NAME`; `pcctl --help` has more",
+                  "no command was given");
+        return EXIT_USAGE;
+    }
+    if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+        print_help();
+        return EXIT_DONE;
+    }
+    if (!strcmp(word, "--version")) {
+        puts("pcctl " PCD_VERSION);
+        return EXIT_DONE;
+    }
+
+    struct text_guess guess = {.typed = word};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (!strcmp(word, commands[i].name)) {
+            /* The command goes first, and the flags from before it follow as its own. */
+            memmove(argv + 2, argv + 1, (size_t)(at - 1) * sizeof *argv);
+            argv[1] = (char *)word;
+            return commands[i].run(
+                &(struct command_line){argc - 1, argv + 1, .usage = commands[i].usage}, err);
+        }
+        text_guess_consider(&guess, commands[i].name);
+    }
+    error_set(err, ERROR_USAGE, 0, "the command comes first; `pcctl --help` lists them",
+              "unknown command \"%s\"", word);
+    if (guess.best)
+        error_hint(err, "did you mean \"%s\"? `pcctl --help` lists the commands", guess.best);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct error err;
+    enum exit_status status = run(argc, argv, &err);
+    if (status != EXIT_DONE)
+        error_print(&err, "pcctl");
+    return (int)status;
+}

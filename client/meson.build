@@ -1,0 +1,49 @@
+assets = custom_target(
+  input: ['web/flame.css', 'web/flame.html', 'web/flame.js'],
+  output: 'assets.c',
+  command: [find_program('web/embed.py'), '@OUTPUT@', '@INPUT@'],
+)
+
+client_deps = [declare_dependency(include_directories: '.'), stream_dep, jansson, libm, zlib]
+client_dep = declare_dependency(
+  link_with: static_library(
+    'client',
+    assets,
+    'analysis/analysis.c',
+    'analysis/call_tree.c',
+    'analysis/function_table.c',
+    'analysis/highlights.c',
+    'analysis/quality.c',
+    'analysis/weights.c',
+    'commands/capture.c',
+    'commands/destinations.c',
+    'commands/options.c',
+    'commands/profile.c',
+    'commands/ps.c',
+    'commands/report.c',
+    'commands/sampling_flags.c',
+    'commands/target_flags.c',
+    'export/folded.c',
+    'export/format.c',
+    'export/html.c',
+    'export/json.c',
+    'export/json_value.c',
+    'export/markdown.c',
+    'export/output.c',
+    'export/pprof.c',
+    'export/summary.c',
+    'export/text.c',
+    'profile/batch_reader.c',
+    'profile/loader.c',
+    'profile/profile.c',
+    'terminal/progress.c',
+    'terminal/table.c',
+    'terminal/wording.c',
+    'transport/link.c',
+    'transport/private_daemon.c',
+    dependencies: client_deps,
+  ),
+  dependencies: client_deps,
+)
+
+pcctl = executable('pcctl', 'main.c', dependencies: client_dep, install: true)

@@ -1,0 +1,207 @@
+#include "profile/batch_reader.h"
+
+#include <inttypes.h>
+
+/* Several times what a stack copy can hold. They keep a hostile file from costing without end. */
+enum {
+    MAX_DEPTH = 1 << 15,
+    MAX_INLINED = 256,
+};
+
+/* Far beyond any real one, and small enough that sums cannot overflow. */
+#define MAX_PERIOD (UINT64_C(1) << 40)
+
+struct batch_reader {
+    struct profile *profile;
+    const struct recording_tables *tables;
+    uint64_t period;
+    GPtrArray *strings;
+    GArray *processes; /* the profile's index for each */
+    /* Where the segment's other tables begin in the profile's. */
+    guint first_module;
+    guint first_location;
+    guint first_stack;
+    guint first_thread;
+    bool is_bad; /* sticks: from then on nothing is added */
+};
+
+struct batch_reader *batch_reader_new(struct profile *profile,
+                                      const struct recording_tables *tables, uint64_t period)
+{
+    struct batch_reader *r = g_new0(struct batch_reader, 1);
+    r->profile = profile;
+    r->tables = tables;
+    r->period = period;
+    r->strings = g_ptr_array_new();
+    g_ptr_array_add(r->strings, (char *)profile_string(profile, ""));
+    r->processes = g_array_new(false, false, sizeof(uint32_t));
+    r->first_module = profile->modules->len;
+    r->first_location = profile->locations->len;
+    r->first_stack = profile->stacks->len;
+    r->first_thread = profile->threads->len;
+    return r;
+}
+
+void batch_reader_free(struct batch_reader *r)
+{
+    if (!r)
+        return;
+    g_ptr_array_unref(r->strings);
+    g_array_unref(r->processes);
+    g_free(r);
+}
+
+/* Turns a segment's number for an entry into its index in `array`. */
+static uint32_t index_of(struct batch_reader *r, uint32_t id, const GArray *array, guint first)
+{
+    r->is_bad |= !id || id > array->len - first;
+    return r->is_bad ? 0 : first + id - 1;
+}
+
+static const char *string_of(struct batch_reader *r, uint32_t id)
+{
+    r->is_bad |= id >= r->strings->len;
+    return r->strings->pdata[r->is_bad ? 0 : id];
+}
+
+static uint32_t stack_of(struct batch_reader *r, uint32_t id)
+{
+    return id ? index_of(r, id, r->profile->stacks, r->first_stack) : 0;
+}
+
+static uint32_t location_of(struct batch_reader *r, uint32_t id)
+{
+    return index_of(r, id, r->profile->locations, r->first_location);
+}
+
+static void append(const struct batch_reader *r, GArray *array, const void *element)
+{
+    if (!r->is_bad)
+        g_array_append_vals(array, element, 1);
+}
+
+static void add_code(struct batch_reader *r, const Pcd__Batch *batch)
+{
+    struct profile *profile = r->profile;
+    for (size_t i = 0; i < batch->n_modules; i++) {
+        const Pcd__Module *module = batch->modules[i];
+        append(r, profile->modules,
+               &(struct profile_module){module->kind, string_of(r, module->path),
+                                        string_of(r, module->build_id),
+                                        string_of(r, module->problem)});
+    }
+    for (size_t i = 0; i < batch->n_locations; i++) {
+        const Pcd__Location *location = batch->locations[i];
+        append(r, profile->locations,
+               &(struct profile_location){
+                   .module = index_of(r, location->module, profile->modules, r->first_module),
+                   .offset = location->offset});
+    }
+}
+
+static void add_name(struct batch_reader *r, const Pcd__Name *name)
+{
+    struct profile *profile = r->profile;
+    uint32_t index = location_of(r, name->location);
+    uint32_t first_line = profile->lines->len;
+    r->is_bad |= name->n_lines > MAX_INLINED;
+    for (size_t i = 0; i < name->n_lines; i++)
+        append(r, profile->lines,
+               &(struct profile_line){string_of(r, name->lines[i]->function),
+                                      string_of(r, name->lines[i]->file), name->lines[i]->line});
+    if (r->is_bad)
+        return;
+    struct profile_location *location = profile_location(profile, index);
+    location->first_line = first_line;
+    location->n_lines = (uint32_t)name->n_lines;
+    location->function_offset = name->function_offset;
+}
+
+static void add_stacks(struct batch_reader *r, const Pcd__Batch *batch)
+{
+    r->is_bad |= batch->n_stack_parent != batch->n_stack_location;
+    for (size_t i = 0; i < batch->n_stack_parent && !r->is_bad; i++) {
+        struct profile_stack stack = {.parent = stack_of(r, batch->stack_parent[i]),
+                                      .location = location_of(r, batch->stack_location[i])};
+        stack.depth = profile_stack(r->profile, stack.parent)->depth + 1;
+        r->is_bad |= stack.depth > MAX_DEPTH;
+        append(r, r->profile->stacks, &stack);
+    }
+}
+
+/* Each segment sends its processes afresh. */
+static void add_process(struct batch_reader *r, const Pcd__Process *sent)
+{
+    struct profile_process process = {
+        .stint = g_hash_table_lookup(r->tables->stints, GUINT_TO_POINTER(sent->target)),
+        .pid = sent->pid,
+        .container_pid = sent->container_pid,
+        .name = string_of(r, sent->name),
+    };
+    r->is_bad |= !process.stint;
+    if (r->is_bad)
+        return;
+    if (!*process.name)
+        process.name = profile_string(r->profile, process.pid ? "[unknown]" : "[exiting]");
+
+    g_autofree char *key =
+        g_strdup_printf("%u %" PRIu64 " %s", sent->target, sent->serial, process.name);
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(r->tables->processes, key));
+    if (!number) {
+        number = g_array_append_val(r->profile->processes, process)->len;
+        g_hash_table_insert(r->tables->processes, MOVE(key), GUINT_TO_POINTER(number));
+    }
+    uint32_t index = number - 1;
+    g_array_append_val(r->processes, index);
+}
+
+static void add_thread(struct batch_reader *r, const Pcd__Thread *sent)
+{
+    uint32_t process = index_of(r, sent->process, r->processes, 0);
+    if (!r->is_bad)
+        append(r, r->profile->threads,
+               &(struct profile_thread){g_array_index(r->processes, uint32_t, process), sent->tid,
+                                        string_of(r, sent->name)});
+}
+
+static void add_samples(struct batch_reader *r, const Pcd__Batch *batch)
+{
+    size_t n = batch->n_time_delta_ns;
+    r->is_bad |= batch->n_stack != n || batch->n_thread != n || batch->n_walk != n ||
+                 (batch->n_period && batch->n_period != n) ||
+                 (batch->n_series && batch->n_series != n);
+    uint64_t time_ns = 0;
+    for (size_t i = 0; i < n && !r->is_bad; i++) {
+        time_ns += (uint64_t)batch->time_delta_ns[i];
+        uint64_t period = batch->n_period ? batch->period[i] : r->period;
+        struct profile_sample sample = {
+            .time_ns = time_ns,
+            .period = CLAMP(period, 1, MAX_PERIOD),
+            .stack = stack_of(r, batch->stack[i]),
+            .thread = index_of(r, batch->thread[i], r->profile->threads, r->first_thread),
+            .walk = batch->walk[i],
+        };
+        if (!batch->n_series || !batch->series[i]) /* a profile shows its first series */
+            append(r, r->profile->samples, &sample);
+    }
+}
+
+bool batch_reader_add(struct batch_reader *r, const Pcd__Batch *batch, struct error *err)
+{
+    for (size_t i = 0; i < batch->n_strings; i++)
+        g_ptr_array_add(r->strings, (char *)profile_string(r->profile, batch->strings[i]));
+    add_code(r, batch);
+    for (size_t i = 0; i < batch->n_names; i++)
+        add_name(r, batch->names[i]);
+    add_stacks(r, batch);
+    for (size_t i = 0; i < batch->n_processes; i++)
+        add_process(r, batch->processes[i]);
+    for (size_t i = 0; i < batch->n_threads; i++)
+        add_thread(r, batch->threads[i]);
+    add_samples(r, batch);
+    r->profile->lost += batch->lost;
+    r->profile->dropped += batch->dropped;
+    r->profile->throttles += batch->throttles;
+    return !r->is_bad || error_set(err, ERROR_MALFORMED, 0, NULL,
+                                   "a batch refers to something that was never sent");
+}

@@ -1,0 +1,20 @@
+/* batch_reader.h: adds the batches of one segment to a profile, checking every reference. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* What lasts for a whole recording. */
+struct recording_tables {
+    GHashTable *stints;    /* by target ID */
+    GHashTable *processes; /* an index plus one, by target, serial and name */
+};
+
+struct batch_reader;
+/* Borrows the profile and the tables. `period` is the segment's fixed period, or 0. */
+struct batch_reader *batch_reader_new(struct profile *profile,
+                                      const struct recording_tables *tables, uint64_t period);
+void batch_reader_free(struct batch_reader *reader);
+DEFINE_OWNED(batch_reader);
+
+/* After a failure the profile is still sound, and holds all earlier batches. */
+bool batch_reader_add(struct batch_reader *reader, const Pcd__Batch *batch, struct error *err);

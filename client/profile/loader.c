@@ -1,0 +1,286 @@
+#include "profile/loader.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "profile/batch_reader.h"
+#include "stream/pcprof.h"
+
+struct loader {
+    struct profile *profile;
+    GHashTable *targets; /* by host, kind and identity */
+    /* Of the current recording: */
+    struct recording_tables tables;
+    struct batch_reader *segment; /* NULL before its first segment */
+    const char *host;
+    uint64_t first_ns;
+    uint64_t through_ns;
+    uint64_t earlier_duration_ns;
+    bool has_ended;
+    unsigned n_recordings;
+};
+
+struct loader *loader_new(struct profile *profile)
+{
+    struct loader *loader = g_new0(struct loader, 1);
+    loader->profile = profile;
+    loader->targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    loader->tables.stints = g_hash_table_new(NULL, NULL);
+    loader->tables.processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return loader;
+}
+
+void loader_free(struct loader *loader)
+{
+    if (!loader)
+        return;
+    batch_reader_free(loader->segment);
+    g_hash_table_unref(loader->tables.processes);
+    g_hash_table_unref(loader->tables.stints);
+    g_hash_table_unref(loader->targets);
+    g_free(loader);
+}
+
+void loader_end_recording(struct loader *loader)
+{
+    if (loader->segment && !loader->has_ended) {
+        g_autofree char *message =
+            g_strdup_printf("the recording was cut short; it is whole up to %.1f s",
+                            clock_seconds(loader->through_ns));
+        profile_warn(loader->profile, "cut_short", message, "");
+        loader->profile->is_cut = true;
+    }
+    batch_reader_free(MOVE(loader->segment));
+    g_hash_table_remove_all(loader->tables.stints);
+    g_hash_table_remove_all(loader->tables.processes);
+    loader->has_ended = false;
+}
+
+static void reach(struct loader *loader, uint64_t time_ns)
+{
+    loader->through_ns = MAX(loader->through_ns, time_ns);
+    loader->profile->duration_ns =
+        loader->earlier_duration_ns + clock_since(loader->first_ns, loader->through_ns);
+}
+
+static bool add_hello(struct loader *loader, const Pcd__Frame *frame, struct error *err)
+{
+    loader_end_recording(loader);
+    for (size_t i = 0; i < frame->hello->n_required_frames; i++)
+        if (!protobuf_c_message_descriptor_get_field(&pcd__frame__descriptor,
+                                                     frame->hello->required_frames[i]))
+            return error_set(
+                err, ERROR_UNSUPPORTED, 0, "upgrade pcctl",
+                "the recording needs frames of kind %u, which this pcctl does not know",
+                frame->hello->required_frames[i]);
+    return true;
+}
+
+static bool adopt_series(struct profile *profile, const Pcd__Segment *segment, struct error *err)
+{
+    const Pcd__Series *series = segment->series[0];
+    if (!profile->series) {
+        profile->series = message_copy(&series->base);
+        profile->capture = profile_string(profile, segment->capture);
+        profile->stack_bytes = segment->stack_bytes;
+        profile->start_unix_ns = segment->start_unix_ns;
+    }
+    if (strcmp(series->mode, "cpu") != 0)
+        return error_set(err, ERROR_UNSUPPORTED, 0, "upgrade pcctl",
+                         "this pcctl does not know mode \"%s\"", series->mode);
+    if (strcmp(series->event, profile->series->event) != 0)
+        return error_set(err, ERROR_FAILED, 0, "report on each by itself",
+                         "its event is %s, which cannot be merged with %s", series->event,
+                         profile->series->event);
+    /* The finest rate is the unit, so that a sample taken at a lower one counts for more. */
+    if (series->period && series->period < profile->series->period) {
+        profile->series->period = series->period;
+        profile->series->frequency_hz = series->frequency_hz;
+    }
+    profile->start_unix_ns = MIN(profile->start_unix_ns, segment->start_unix_ns);
+    return true;
+}
+
+static bool add_segment(struct loader *loader, const Pcd__Frame *frame, struct error *err)
+{
+    const Pcd__Segment *segment = frame->segment;
+    if (!segment->n_series || !segment->host)
+        return error_set(err, ERROR_MALFORMED, 0, NULL, "a segment lacks its series or its host");
+    if (!adopt_series(loader->profile, segment, err))
+        return false;
+    if (!loader->segment) {
+        loader->n_recordings++;
+        loader->first_ns = loader->through_ns = segment->start_ns;
+        loader->earlier_duration_ns = loader->profile->duration_ns;
+    }
+    loader->host = profile_string(loader->profile, segment->host->name);
+    batch_reader_free(loader->segment);
+    loader->segment =
+        batch_reader_new(loader->profile, &loader->tables, segment->series[0]->period);
+    return true;
+}
+
+static struct profile_stint *find_stint(const struct loader *loader, uint32_t id)
+{
+    return g_hash_table_lookup(loader->tables.stints, GUINT_TO_POINTER(id));
+}
+
+static struct profile_target *new_target(const struct loader *loader, const Pcd__Target *sent)
+{
+    struct profile *profile = loader->profile;
+    struct profile_target *target = g_new0(struct profile_target, 1);
+    target->host = loader->host;
+    target->kind = sent->kind;
+    target->name = profile_string(profile, sent->name);
+    if (sent->container)
+        target->container = (struct profile_container){
+            profile_string(profile, sent->container->id),
+            profile_string(profile, sent->container->name),
+            profile_string(profile, sent->container->image),
+            profile_string(profile, sent->container->image_id),
+        };
+    g_ptr_array_add(profile->targets, target);
+    return target;
+}
+
+static bool add_target(struct loader *loader, const Pcd__Frame *frame,
+                       G_GNUC_UNUSED struct error *err)
+{
+    const Pcd__Target *sent = frame->target;
+    if (find_stint(loader, sent->id))
+        return true;
+    g_autofree char *key = g_strdup_printf("%s\n%d\n%s\n%s", loader->host, (int)sent->kind,
+                                           sent->container ? sent->container->id : "", sent->name);
+    struct profile_stint *stint = g_new0(struct profile_stint, 1);
+    stint->target = g_hash_table_lookup(loader->targets, key);
+    if (!stint->target) {
+        stint->target = new_target(loader, sent);
+        g_hash_table_insert(loader->targets, MOVE(key), stint->target);
+    }
+    stint->target->per_thread |= sent->per_thread;
+    stint->target->has_ended = false;
+    g_ptr_array_add(loader->profile->stints, stint);
+    g_hash_table_insert(loader->tables.stints, GUINT_TO_POINTER(sent->id), stint);
+    return true;
+}
+
+static bool no_such_target(struct error *err)
+{
+    return error_set(err, ERROR_MALFORMED, 0, NULL,
+                     "a frame refers to a target that was never sent");
+}
+
+static bool add_usage(struct loader *loader, const Pcd__Frame *frame, struct error *err)
+{
+    const Pcd__Usage *usage = frame->usage;
+    struct profile_stint *stint = find_stint(loader, usage->target);
+    if (!stint)
+        return no_such_target(err);
+    stint->measured_until_ns = usage->end_ns;
+    struct profile_target *target = stint->target;
+    target->measured_ns += clock_since(usage->start_ns, usage->end_ns);
+    target->charged_ns += usage->charged_ns;
+    if (usage->has_cgroup) {
+        target->cgroup_measured_ns += clock_since(usage->start_ns, usage->end_ns);
+        target->cgroup_cpu_ns += usage->cgroup_cpu_ns;
+        target->quota_cpus = isfinite(usage->quota_cpus) ? MAX(usage->quota_cpus, 0) : 0;
+        target->periods += usage->periods;
+        target->throttled_periods += usage->throttled_periods;
+    }
+    return true;
+}
+
+static bool add_target_end(struct loader *loader, const Pcd__Frame *frame, struct error *err)
+{
+    const Pcd__TargetEnd *end = frame->target_end;
+    const struct profile_stint *stint = find_stint(loader, end->target);
+    if (!stint)
+        return no_such_target(err);
+    struct profile_target *target = stint->target;
+    target->has_ended = true;
+    target->end_ns = end->time_ns;
+    target->has_exit_code = end->status_case == PCD__TARGET_END__STATUS_EXIT_CODE;
+    target->exit_code = end->exit_code;
+    target->oom_killed |= end->oom_killed;
+    return true;
+}
+
+static bool add_batch(struct loader *loader, const Pcd__Frame *frame, struct error *err)
+{
+    reach(loader, frame->batch->through_ns);
+    return batch_reader_add(loader->segment, frame->batch, err);
+}
+
+static bool add_end(struct loader *loader, const Pcd__Frame *frame, G_GNUC_UNUSED struct error *err)
+{
+    reach(loader, frame->end->time_ns);
+    loader->has_ended = true;
+    return true;
+}
+
+static bool add_remark(struct loader *loader, const Pcd__Frame *frame,
+                       G_GNUC_UNUSED struct error *err)
+{
+    struct profile *profile = loader->profile;
+    if (frame->body_case == PCD__FRAME__BODY_NOTE)
+        g_ptr_array_add(profile->notes, (char *)profile_string(profile, frame->note));
+    else if (frame->body_case == PCD__FRAME__BODY_ERROR)
+        profile_warn(profile, "fault", frame->error->cause, frame->error->hint);
+    else
+        profile_warn(profile, frame->warning->code, frame->warning->message, frame->warning->hint);
+    return true;
+}
+
+static const struct handler {
+    bool (*add)(struct loader *loader, const Pcd__Frame *frame, struct error *err);
+    bool needs_segment;
+} handlers[] = {
+    [PCD__FRAME__BODY_HELLO] = {add_hello, false},
+    [PCD__FRAME__BODY_SEGMENT] = {add_segment, false},
+    [PCD__FRAME__BODY_TARGET] = {add_target, true},
+    [PCD__FRAME__BODY_USAGE] = {add_usage, true},
+    [PCD__FRAME__BODY_TARGET_END] = {add_target_end, true},
+    [PCD__FRAME__BODY_BATCH] = {add_batch, true},
+    [PCD__FRAME__BODY_END] = {add_end, true},
+    [PCD__FRAME__BODY_WARNING] = {add_remark, false},
+    [PCD__FRAME__BODY_ERROR] = {add_remark, false},
+    [PCD__FRAME__BODY_NOTE] = {add_remark, false},
+};
+
+bool loader_add(struct loader *loader, const Pcd__Frame *frame, struct error *err)
+{
+    size_t kind = frame->body_case;
+    if (kind >= COUNT_OF(handlers) || !handlers[kind].add)
+        return true;
+    if (handlers[kind].needs_segment && !loader->segment)
+        return error_set(err, ERROR_MALFORMED, 0, NULL, "a frame comes before any segment");
+    return handlers[kind].add(loader, frame, err);
+}
+
+struct reading {
+    struct loader *loader;
+    GByteArray *frames;
+};
+
+static bool on_saved_frame(void *context, struct frame bytes, struct error *err)
+{
+    const struct reading *reading = context;
+    if (reading->frames)
+        frame_append_copy(reading->frames, bytes);
+    OWNED_MESSAGE(Pcd__Frame) frame =
+        message_unpack(&pcd__frame__descriptor, bytes.bytes, bytes.size, err);
+    return frame && loader_add(reading->loader, frame, err);
+}
+
+bool loader_read(struct loader *loader, int fd, GByteArray *frames, struct error *err)
+{
+    unsigned n_before = loader->n_recordings;
+    bool ok = pcprof_read(fd, on_saved_frame, &(struct reading){loader, frames}, err);
+    loader_end_recording(loader);
+    if (!ok && err->kind == ERROR_MALFORMED && !*err->hint)
+        error_hint(err, "copy it again from where it was recorded, as a binary file");
+    return ok &&
+           (loader->n_recordings > n_before || error_set(err, ERROR_MALFORMED, 0, "record it again",
+                                                         "it ends before its recording begins"));
+}

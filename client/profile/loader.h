@@ -1,0 +1,18 @@
+/* loader.h: builds a profile from the frames of recordings, live or saved. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct loader;
+/* Borrows the profile. */
+struct loader *loader_new(struct profile *profile);
+void loader_free(struct loader *loader);
+DEFINE_OWNED(loader);
+
+/* After a failure the profile is still sound, and holds what came before. */
+bool loader_add(struct loader *loader, const Pcd__Frame *frame, struct error *err);
+/* No more of this recording will come. One that lacks its last frame is marked as cut. */
+void loader_end_recording(struct loader *loader);
+
+/* Adds a .pcprof file, and appends its frames to `frames` unless that is NULL. */
+bool loader_read(struct loader *loader, int fd, GByteArray *frames, struct error *err);

@@ -1,0 +1,65 @@
+#include "profile/profile.h"
+
+enum {
+    MAX_WARNINGS = 1000
+};
+
+#define ARRAY_OF(noun) g_array_new(false, true, sizeof(struct profile_##noun))
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->strings = g_string_chunk_new(16 << 10);
+    profile->targets = g_ptr_array_new_with_free_func(g_free);
+    profile->stints = g_ptr_array_new_with_free_func(g_free);
+    profile->notes = g_ptr_array_new();
+    profile->processes = ARRAY_OF(process);
+    profile->threads = ARRAY_OF(thread);
+    profile->modules = ARRAY_OF(module);
+    profile->lines = ARRAY_OF(line);
+    profile->locations = ARRAY_OF(location);
+    profile->stacks = g_array_set_size(ARRAY_OF(stack), 1);
+    profile->samples = ARRAY_OF(sample);
+    profile->warnings = ARRAY_OF(warning);
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    GArray *arrays[] = {profile->processes, profile->threads, profile->modules, profile->lines,
+                        profile->locations, profile->stacks,  profile->samples, profile->warnings};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        g_array_unref(arrays[i]);
+    g_ptr_array_unref(profile->targets);
+    g_ptr_array_unref(profile->stints);
+    g_ptr_array_unref(profile->notes);
+    message_free(profile->series);
+    g_string_chunk_free(profile->strings);
+    g_free(profile);
+}
+
+const char *profile_string(const struct profile *profile, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(profile->strings, valid);
+}
+
+void profile_warn(struct profile *profile, const char *code, const char *message, const char *hint)
+{
+    struct profile_warning warning = {profile_string(profile, code),
+                                      profile_string(profile, message),
+                                      profile_string(profile, hint)};
+    for (guint i = 0; i < profile->warnings->len; i++)
+        if (profile_warning(profile, i)->message == warning.message)
+            return;
+    if (profile->warnings->len < MAX_WARNINGS)
+        g_array_append_val(profile->warnings, warning);
+}
+
+bool profile_walk_is_cut(Pcd__Walk walk)
+{
+    return walk != PCD__WALK__WALK_COMPLETE && walk != PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS &&
+           walk != PCD__WALK__WALK_NO_USER_STACK;
+}

@@ -1,0 +1,151 @@
+/* profile.h: a profile in memory, made of one or more recordings. Its arrays refer to each other
+ * by index. Its strings are valid UTF-8, equal only if identical, and otherwise untrusted. */
+#pragma once
+
+#include "stream/wire.h"
+
+struct profile_container {
+    const char *id; /* NULL where there is no container */
+    const char *name;
+    const char *image;
+    const char *image_id;
+};
+
+/* A container, cgroup, process or thread, over all the times that it was sampled. */
+struct profile_target {
+    const char *host;
+    Pcd__Target__Kind kind;
+    const char *name;
+    struct profile_container container;
+    bool per_thread;
+    uint64_t measured_ns;
+    uint64_t charged_ns;
+    /* Of its cgroup or container: */
+    uint64_t cgroup_measured_ns;
+    uint64_t cgroup_cpu_ns;
+    double quota_cpus;
+    uint64_t periods;
+    uint64_t throttled_periods;
+    /* How it last ended: */
+    bool has_ended;
+    uint64_t end_ns;
+    bool has_exit_code;
+    int exit_code;
+    bool oom_killed;
+};
+
+/* One unbroken time for which a target was sampled. */
+struct profile_stint {
+    struct profile_target *target;
+    uint64_t measured_until_ns; /* its CPU time is known up to here */
+};
+
+struct profile_process {
+    const struct profile_stint *stint;
+    uint32_t pid;
+    uint32_t container_pid;
+    const char *name;
+};
+
+struct profile_thread {
+    uint32_t process;
+    uint32_t tid;
+    const char *name;
+};
+
+struct profile_module {
+    Pcd__Module__Kind kind;
+    const char *path;
+    const char *build_id;
+    const char *problem;
+};
+
+struct profile_line {
+    const char *function;
+    const char *file;
+    uint32_t line;
+};
+
+struct profile_location {
+    uint32_t module;
+    uint32_t first_line; /* innermost first */
+    uint32_t n_lines;
+    uint64_t offset;
+    uint64_t function_offset;
+};
+
+/* Stack 0 is the empty one. */
+struct profile_stack {
+    uint32_t parent;
+    uint32_t location;
+    uint32_t depth;
+};
+
+struct profile_sample {
+    uint64_t time_ns; /* from the start of its own recording */
+    uint64_t period;
+    uint32_t stack;
+    uint32_t thread;
+    Pcd__Walk walk;
+};
+
+struct profile_warning {
+    const char *code;
+    const char *message;
+    const char *hint;
+};
+
+struct profile {
+    GStringChunk *strings;
+    Pcd__Series *series; /* NULL until a recording has begun */
+    const char *capture;
+    uint32_t stack_bytes;
+    int64_t start_unix_ns;
+    uint64_t duration_ns;
+    bool is_cut;
+    uint64_t lost;
+    uint64_t dropped;
+    uint64_t throttles;
+    GPtrArray *targets;
+    GPtrArray *stints;
+    GPtrArray *notes;
+    GArray *processes;
+    GArray *threads;
+    GArray *modules;
+    GArray *lines;
+    GArray *locations;
+    GArray *stacks;
+    GArray *samples;
+    GArray *warnings;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+DEFINE_OWNED(profile);
+
+/* The copy lives as long as the profile. */
+const char *profile_string(const struct profile *profile, const char *text);
+/* Ignores one that it already has. */
+void profile_warn(struct profile *profile, const char *code, const char *message, const char *hint);
+
+bool profile_walk_is_cut(Pcd__Walk walk);
+
+#define PROFILE_GETTER(noun, array)                                                                \
+    static inline struct profile_##noun *profile_##noun(const struct profile *profile, size_t i)   \
+    {                                                                                              \
+        return &g_array_index(profile->array, struct profile_##noun, i);                           \
+    }
+PROFILE_GETTER(process, processes)
+PROFILE_GETTER(thread, threads)
+PROFILE_GETTER(module, modules)
+PROFILE_GETTER(line, lines)
+PROFILE_GETTER(location, locations)
+PROFILE_GETTER(stack, stacks)
+PROFILE_GETTER(sample, samples)
+PROFILE_GETTER(warning, warnings)
+
+static inline const struct profile_process *profile_process_of(const struct profile *profile,
+                                                               const struct profile_sample *sample)
+{
+    return profile_process(profile, profile_thread(profile, sample->thread)->process);
+}

@@ -1,0 +1,55 @@
+#include "terminal/wording.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+struct word word_count(uint64_t count)
+{
+    char digits[24];
+    int n_digits = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    struct word word = {{0}};
+    char *to = word.text;
+    for (int i = 0; i < n_digits; i++) {
+        if (i && (n_digits - i) % 3 == 0)
+            *to++ = ',';
+        *to++ = digits[i];
+    }
+    return word;
+}
+
+struct word word_percent(double share)
+{
+    struct word word;
+    double percent = round(100 * share);
+    snprintf(word.text, sizeof word.text, "%.0f%%", share < 1 - 1e-9 ? MIN(percent, 99) : percent);
+    return word;
+}
+
+struct word word_seconds(uint64_t ns)
+{
+    struct word word;
+    double seconds = clock_seconds(ns);
+    bool is_whole = seconds >= 1 && fabs(seconds - round(seconds)) < 0.05;
+    snprintf(word.text, sizeof word.text, "%.*f s", is_whole ? 0 : seconds < 0.1 ? 3 : 1, seconds);
+    return word;
+}
+
+struct word word_time(int64_t unix_ns, const char *format)
+{
+    struct word word;
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(unix_ns / (int64_t)NS_PER_S);
+    g_autofree char *text = g_date_time_format(time, format);
+    g_strlcpy(word.text, text, sizeof word.text);
+    return word;
+}
+
+char *wording_shell_word(const char *text)
+{
+    bool is_plain =
+        *text && !text[strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-./:=+,@")];
+    return is_plain ? g_strdup(text) : g_shell_quote(text);
+}

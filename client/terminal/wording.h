@@ -1,0 +1,20 @@
+/* wording.h: figures as people read them. Each result is a value, to be used as `.text`. */
+#pragma once
+
+#include "base/owned.h"
+
+struct word {
+    char text[40];
+};
+
+/* "4,990" */
+struct word word_count(uint64_t count);
+/* "42%". A share short of the whole is never "100%". */
+struct word word_percent(double share);
+/* "10 s", "2.5 s" */
+struct word word_seconds(uint64_t ns);
+/* In UTC, by a format of g_date_time_format. */
+struct word word_time(int64_t unix_ns, const char *format);
+
+/* The text as one word of a shell command, for g_free. */
+char *wording_shell_word(const char *text);
