@@ -10,6 +10,7 @@ enum {
 };
 
 #define LEAST_SELF_SHARE 0.01
+#define LEAST_PLUMBING_SHARE 0.10
 #define LEAST_BRANCH_SHARE 0.05
 /* A callee with more of its caller's time than this only passes it along. */
 #define PASS_THROUGH_SHARE 0.9
@@ -107,13 +108,20 @@ static GArray *find_branches(const GArray *tree, const struct function_table *fu
     return branches;
 }
 
+/* The kernel's entry code has a little time of its own and a huge total, and explains nothing. */
+static bool spends_time_itself(const struct function *function, double all)
+{
+    bool is_plumbing = function->kind == FUNCTION_KERNEL && function->self < function->total / 4;
+    return function->self >= (is_plumbing ? LEAST_PLUMBING_SHARE : LEAST_SELF_SHARE) * all;
+}
+
 GArray *highlights_pick(const GArray *tree, const struct function_table *functions)
 {
     GArray *rows = g_array_new(false, false, sizeof(struct highlight));
     g_autoptr(GPtrArray) ranked = highlights_rank(functions);
-    for (guint i = 0; i < MIN(ranked->len, MAX_BY_SELF); i++) {
+    for (guint i = 0; i < ranked->len && rows->len < MAX_BY_SELF; i++) {
         struct highlight row = {.function = ranked->pdata[i]};
-        if (!i || row.function->self >= LEAST_SELF_SHARE * call_tree_node(tree, 0)->total)
+        if (!i || spends_time_itself(row.function, call_tree_node(tree, 0)->total))
             g_array_append_val(rows, row);
     }
     g_autoptr(GArray) branches = find_branches(tree, functions);

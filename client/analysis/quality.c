@@ -98,7 +98,7 @@ static void warn_of_coverage(struct profile *profile, struct weights weights,
         return;
     struct reason reason = explain_shortfall(profile, missing_samples);
     warn(profile, "low_cpu_coverage", reason.cure,
-         "the samples cover only %.0f%% of the CPU time: %s", floor(100 * quality->cpu_coverage),
+         "the samples cover only %.0f%% of the CPU time: %s", 100 * quality->cpu_coverage,
          reason.cause);
 }
 

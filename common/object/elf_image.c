@@ -9,6 +9,7 @@ enum {
 };
 
 struct elf_image {
+    int fd;
     Elf *elf;
     GElf_Ehdr header;
     GArray *segments; /* of GElf_Phdr, the loaded ones */
@@ -39,6 +40,7 @@ struct elf_image *elf_image_new(int fd, struct error *err)
 {
     OWNED(elf_image) image = g_new0(struct elf_image, 1);
     image->segments = g_array_new(false, false, sizeof(GElf_Phdr));
+    image->fd = fd;
     elf_version(EV_CURRENT);
     /* Read, not mapped: a container that truncated a mapped file would send us SIGBUS. */
     image->elf = elf_begin(fd, ELF_C_READ, NULL);
@@ -80,6 +82,18 @@ bool elf_image_is_x86_64(const struct elf_image *image)
 uint64_t elf_image_entry(const struct elf_image *image)
 {
     return image->header.e_entry;
+}
+
+bool elf_image_read(const struct elf_image *image, uint64_t address, void *bytes, size_t size)
+{
+    for (size_t i = 0; i < image->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(image->segments, GElf_Phdr, i);
+        uint64_t inside = address - segment->p_vaddr;
+        if (size <= segment->p_filesz && inside <= segment->p_filesz - size)
+            return pread(image->fd, bytes, size, (off_t)(segment->p_offset + inside)) ==
+                   (ssize_t)size;
+    }
+    return false;
 }
 
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address)

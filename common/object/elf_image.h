@@ -20,4 +20,6 @@ bool elf_image_is_x86_64(const struct elf_image *image);
 /* Where the program starts, or 0. */
 uint64_t elf_image_entry(const struct elf_image *image);
 
+/* Reads what would be loaded at an address. */
+bool elf_image_read(const struct elf_image *image, uint64_t address, void *bytes, size_t size);
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address);

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 enum {
+    REGISTER_RESULT = 0,
     REGISTER_FP = 6,
     REGISTER_SP = 7,
     REGISTER_PC = 16,

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/sorted.h"
 
@@ -17,12 +18,19 @@ struct range {
 };
 
 struct unwind_table {
+    const struct elf_image *image;
     Dwarf_CFI *cfi;
     GArray *ranges; /* by end */
-    uint64_t entry;
 };
 
 static const struct unwind_rule outermost_rule = {.outermost = true};
+
+static const struct unwind_rule after_clone_rule = {
+    .after_clone = true,
+    .cfa = {.kind = RECIPE_REGISTER, .from = REGISTER_SP, .offset = sizeof(uint64_t)},
+    .n_saved = 1,
+    .saved = {{.kind = RECIPE_AT_CFA, .into = REGISTER_PC, .offset = -sizeof(uint64_t)}},
+};
 
 static void clear_range(void *element)
 {
@@ -38,7 +46,7 @@ struct unwind_table *unwind_table_new(const struct elf_image *image)
     struct unwind_table *table = g_new0(struct unwind_table, 1);
     table->ranges = g_array_new(false, false, sizeof(struct range));
     g_array_set_clear_func(table->ranges, clear_range);
-    table->entry = elf_image_entry(image);
+    table->image = image;
     if (elf_image_is_x86_64(image))
         table->cfi = dwarf_getcfi_elf(elf_image_handle(image));
     return table;
@@ -115,6 +123,31 @@ static struct unwind_rule *compile_rule(Dwarf_Frame *frame, bool signal_frame)
     return rule;
 }
 
+/* glibc's clone and clone3 end their unwind data just before "syscall; test %rax,%rax; jl; je;
+ * ret", because no one rule fits both threads that come out of it. */
+static bool is_after_clone(const struct elf_image *image, uint64_t address)
+{
+    static const uint8_t start[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c};
+    enum {
+        LENGTH = 10
+    };
+    uint8_t around[2 * LENGTH - 1];
+    if (!elf_image_read(image, address - (LENGTH - 1), around, sizeof around))
+        return false;
+    for (const uint8_t *code = around; code < around + LENGTH; code++)
+        if (memcmp(code, start, sizeof start) == 0 && code[7] == 0x74 && code[9] == 0xc3)
+            return true;
+    return false;
+}
+
+static const struct unwind_rule *rule_for_gap(const struct elf_image *image, uint64_t address)
+{
+    uint64_t entry = elf_image_entry(image);
+    if (entry && address - entry < ENTRY_STUB_BYTES)
+        return &outermost_rule;
+    return is_after_clone(image, address) ? &after_clone_rule : NULL;
+}
+
 const struct unwind_rule *unwind_table_find(struct unwind_table *table, uint64_t address)
 {
     size_t index = sorted_count_up_to(table->ranges, address);
@@ -125,7 +158,7 @@ const struct unwind_rule *unwind_table_find(struct unwind_table *table, uint64_t
 
     g_autofree Dwarf_Frame *frame = NULL;
     if (!table->cfi || dwarf_cfi_addrframe(table->cfi, address, &frame) != 0)
-        return table->entry && address - table->entry < ENTRY_STUB_BYTES ? &outermost_rule : NULL;
+        return rule_for_gap(table->image, address);
 
     /* A range reaches down only to the addresses asked about. The start that libdw reports is too
      * low after DW_CFA_restore_state, where it spans the epilogue before. */

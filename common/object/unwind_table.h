@@ -25,6 +25,7 @@ struct unwind_recipe {
 struct unwind_rule {
     bool outermost;    /* there is no caller, and the rest is unset */
     bool signal_frame; /* the "caller" was interrupted, so its PC is not a return address */
+    bool after_clone;  /* it is the parent's: the new thread, whose result is 0, has no caller */
     struct unwind_recipe cfa;
     size_t n_saved;
     struct unwind_recipe saved[];

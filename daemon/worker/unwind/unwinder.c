@@ -115,7 +115,7 @@ Pcd__Walk unwinder_walk(struct unwinder *unwinder, struct registers registers,
             continue;
         }
 
-        if (code.rule->outermost)
+        if (code.rule->outermost || (code.rule->after_clone && !registers.value[REGISTER_RESULT]))
             return complete;
         enum evaluation outcome = step_by_rule(code.rule, &registers, memory);
         if (outcome == EVALUATION_LACKS_MEMORY)
