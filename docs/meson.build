@@ -1,0 +1,1 @@
+install_man('pcctl.1', 'pcd.8')
