@@ -1,0 +1,37 @@
+# NAME.c is the target, and corpus/NAME holds its seeds.
+fuzz_targets = {
+  'duration': client_dep,
+  'elf': daemon_dep,
+  'engine_reply': daemon_dep,
+  'event_spec': daemon_dep,
+  'kallsyms': symbols_dep,
+  'maps_file': daemon_dep,
+  'pcprof': client_dep,
+  'perf_record': daemon_dep,
+  'proc_text': daemon_dep,
+  'recording': client_dep,
+  'request': daemon_dep,
+}
+
+if get_option('fuzz')
+  if cc.get_id() != 'clang'
+    error('-Dfuzz=true needs clang: tests/fuzz/run sets up such a build')
+  endif
+  fuzz_main = declare_dependency(link_args: '-fsanitize=fuzzer')
+  replay_flags = ['-runs=0']
+else
+  fuzz_main = declare_dependency(
+    link_whole: static_library('replay', 'replay.c', dependencies: stream_dep),
+  )
+  replay_flags = []
+endif
+
+foreach name, code : fuzz_targets
+  test(
+    name,
+    executable(name, name + '.c', dependencies: [code, fuzz_main]),
+    args: [replay_flags, meson.current_source_dir() / 'corpus' / name],
+    env: test_env,
+    suite: 'replay',
+  )
+endforeach

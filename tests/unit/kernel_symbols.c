@@ -1,0 +1,45 @@
+#include "unit.h"
+
+#include "symbols/kernel_symbols.h"
+
+static char *name_at(uint64_t address)
+{
+    OWNED_FD fd = file_of_text("ffffffffc0000000 t probe\t[driver]\n"
+                               "ffffffff81000000 T startup_64\n"
+                               "ffffffff81000000 T _stext\n"
+                               "ffffffff81000100 W schedule\n"
+                               "ffffffff81000100 T __sched_text_start\n"
+                               "ffffffff81000200 T _etext\n"
+                               "ffffffff81000300 D jiffies\n");
+    struct error err;
+    OWNED(kernel_symbols) symbols = kernel_symbols_new(fd, &err);
+    assert_non_null(symbols);
+    return g_strdup(kernel_symbols_find(symbols, address));
+}
+
+TEST(function_reaches_to_the_next_and_section_marks_do_not_hide_it)
+{
+    assert_new_text(name_at(0xffffffff810000ff), "startup_64");
+    assert_new_text(name_at(0xffffffff81000100), "schedule");
+}
+
+TEST(function_of_a_module_is_named_without_the_module)
+{
+    assert_new_text(name_at(0xffffffffc0000010), "probe");
+}
+
+TEST(address_outside_the_listed_code_has_no_name)
+{
+    assert_new_text(name_at(0xffffffff80ffffff), NULL);
+    assert_new_text(name_at(0xffffffff81000200), NULL);
+    assert_new_text(name_at(0xffffffff81000300), NULL);
+    assert_new_text(name_at(0xffffffffc1000000), NULL);
+}
+
+TEST(list_of_hidden_addresses_is_a_denial)
+{
+    OWNED_FD fd = file_of_text("0000000000000000 T startup_64\n0000000000000000 T schedule\n");
+    struct error err;
+    assert_null(kernel_symbols_new(fd, &err));
+    assert_int_equal(err.kind, ERROR_DENIED);
+}

@@ -1,0 +1,195 @@
+#include "unit.h"
+
+#include "worker/unwind/unwinder.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+
+/* A made-up program. Each function is 0x100 bytes long, and has one rule or none. */
+enum {
+    START = 0x100,      /* outermost */
+    PLAIN = 0x200,      /* 8 bytes of locals */
+    FRAMED = 0x300,     /* found through rbp */
+    EPILOGUE = 0x400,   /* has just popped rbp */
+    TRAMPOLINE = 0x500, /* PC and SP of the interrupted code are on its stack */
+    NO_RULE = 0x600,
+    UNREADABLE = 0x700,
+    STUCK = 0x800, /* its caller has the same SP */
+    CLONE = 0x900, /* both threads come out of it */
+    UNMAPPED = 0xa00,
+
+    SP = 0x7000,
+    OTHER_STACK = 0x3000,
+    MAX_FRAMES = 8,
+};
+
+#define AT_CFA(number, distance)                                                                   \
+    ((struct unwind_recipe){                                                                       \
+        .kind = RECIPE_AT_CFA, .into = (number), .offset = (uint64_t)(distance)})
+
+static struct unwind_rule *rules[UNMAPPED >> 8];
+
+/* CFA = base + size, with the return address just below, and below that rbp if it is saved. */
+static struct unwind_rule *new_rule(unsigned base, uint64_t size, bool saves_fp)
+{
+    struct unwind_rule *rule = g_malloc0(sizeof *rule + 2 * sizeof *rule->saved);
+    rule->cfa = (struct unwind_recipe){.kind = RECIPE_REGISTER, .from = base, .offset = size};
+    if (saves_fp)
+        rule->saved[rule->n_saved++] = AT_CFA(REGISTER_FP, -16);
+    rule->saved[rule->n_saved++] = AT_CFA(REGISTER_PC, -8);
+    return rule;
+}
+
+static void make_rules(void)
+{
+    static Dwarf_Op saved_sp[] = {{.atom = DW_OP_breg7, .number = 8}, {.atom = DW_OP_deref}};
+    static Dwarf_Op saved_pc[] = {{.atom = DW_OP_breg7}};
+    rules[START >> 8] = g_new0(struct unwind_rule, 1);
+    rules[START >> 8]->outermost = true;
+    rules[PLAIN >> 8] = new_rule(REGISTER_SP, 16, false);
+    rules[FRAMED >> 8] = new_rule(REGISTER_FP, 16, true);
+    rules[EPILOGUE >> 8] = new_rule(REGISTER_SP, 8, true);
+    rules[CLONE >> 8] = new_rule(REGISTER_SP, 8, false);
+    rules[CLONE >> 8]->after_clone = true;
+
+    struct unwind_rule *stuck = rules[STUCK >> 8] = new_rule(REGISTER_SP, 0, false);
+    stuck->saved[0] = AT_CFA(REGISTER_PC, 0);
+
+    struct unwind_rule *signal = rules[TRAMPOLINE >> 8] = new_rule(REGISTER_SP, 0, false);
+    signal->signal_frame = true;
+    signal->cfa = (struct unwind_recipe){.kind = RECIPE_EXPRESSION, .ops = saved_sp, .n_ops = 2};
+    signal->saved[0] = (struct unwind_recipe){
+        .kind = RECIPE_AT_EXPRESSION, .into = REGISTER_PC, .ops = saved_pc, .n_ops = 1};
+}
+
+/* A frame's handle is the address that was asked about. */
+static struct unwind_code find(G_GNUC_UNUSED void *context, uint64_t address)
+{
+    if (address < START || address >= UNMAPPED)
+        return (struct unwind_code){0};
+    return (struct unwind_code){.frame = GSIZE_TO_POINTER(address),
+                                .rule = rules[address >> 8],
+                                .has_unread_rules = address >> 8 == UNREADABLE >> 8};
+}
+
+#define RANGE(start, ...)                                                                          \
+    ((struct stack_range){start, (const uint8_t *)(uint64_t[]){__VA_ARGS__},                       \
+                          sizeof((uint64_t[]){__VA_ARGS__})})
+
+struct scene {
+    uint64_t pc;
+    uint64_t fp;
+    uint64_t result;
+    struct stack_range stack;
+    struct stack_range other_stack;
+};
+
+static void assert_walk(struct scene scene, const char *expected_frames, Pcd__Walk expected_end)
+{
+    if (!rules[START >> 8])
+        make_rules();
+    struct registers registers = {0};
+    registers_set(&registers, REGISTER_PC, scene.pc);
+    registers_set(&registers, REGISTER_SP, SP);
+    registers_set(&registers, REGISTER_FP, scene.fp);
+    registers_set(&registers, REGISTER_RESULT, scene.result);
+    const struct stack_range ranges[] = {scene.stack, scene.other_stack};
+    void *frames[MAX_FRAMES];
+    struct unwinder unwinder = {.find = find, .frames = frames, .max_frames = MAX_FRAMES};
+    Pcd__Walk end = unwinder_walk(&unwinder, registers, &(struct stack_memory){ranges, 2});
+
+    g_autoptr(GString) seen = g_string_new(NULL);
+    for (size_t i = 0; i < unwinder.n_frames; i++)
+        g_string_append_printf(seen, "%s%" PRIxPTR, i ? " " : "", (uintptr_t)frames[i]);
+    assert_string_equal(seen->str, expected_frames);
+    assert_int_equal(end, expected_end);
+}
+
+TEST(walk_reaches_the_outermost_frame_and_callers_point_into_their_calls)
+{
+    struct scene scene = {
+        .pc = PLAIN, .fp = SP + 24, .stack = RANGE(SP, 0, FRAMED + 0x11, 0, 0, START + 0x21)};
+    assert_walk(scene, "200 310 120", PCD__WALK__WALK_COMPLETE);
+}
+
+TEST(call_that_ends_a_function_is_unwound_by_that_function)
+{
+    struct scene scene = {.pc = PLAIN, .stack = RANGE(SP, 0, START + 0x100)};
+    assert_walk(scene, "200 1ff", PCD__WALK__WALK_COMPLETE);
+}
+
+TEST(stack_deeper_than_the_copy_is_cut_there)
+{
+    struct scene scene = {.pc = PLAIN, .stack = RANGE(SP, 0, PLAIN + 0x11, 0)};
+    assert_walk(scene, "200 210", PCD__WALK__WALK_CUT_COPY_ENDED);
+}
+
+TEST(slot_popped_in_an_epilogue_is_taken_from_its_register)
+{
+    struct scene scene = {
+        .pc = EPILOGUE, .fp = SP + 8, .stack = RANGE(SP, FRAMED + 0x11, 0, START + 0x21)};
+    assert_walk(scene, "400 310 120", PCD__WALK__WALK_COMPLETE);
+}
+
+TEST(signal_frame_leads_to_the_exact_instruction_even_on_a_lower_stack)
+{
+    struct scene scene = {.pc = PLAIN,
+                          .stack = RANGE(SP, 0, TRAMPOLINE + 1, PLAIN, OTHER_STACK),
+                          .other_stack = RANGE(OTHER_STACK, 0, START + 0x21)};
+    assert_walk(scene, "200 501 200 120", PCD__WALK__WALK_COMPLETE);
+}
+
+TEST(signal_frames_in_a_circle_stop_at_the_frame_limit)
+{
+    struct scene scene = {.pc = TRAMPOLINE, .stack = RANGE(SP, TRAMPOLINE, SP)};
+    assert_walk(scene, "500 500 500 500 500 500 500 500", PCD__WALK__WALK_CUT_COPY_ENDED);
+}
+
+TEST(code_with_no_rule_is_crossed_by_frame_pointer_and_says_so)
+{
+    struct scene scene = {
+        .pc = NO_RULE, .fp = SP + 8, .stack = RANGE(SP, 0, 1, PLAIN + 0x11, 0, START + 0x21)};
+    assert_walk(scene, "600 210 120", PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS);
+}
+
+TEST(zero_frame_pointer_ends_a_chain_but_does_not_make_a_leaf_complete)
+{
+    struct scene scene = {.pc = NO_RULE, .fp = SP, .stack = RANGE(SP, 0, NO_RULE + 0x11)};
+    assert_walk(scene, "600 610", PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS);
+    scene.fp = 0;
+    assert_walk(scene, "600", PCD__WALK__WALK_CUT_NO_RULE);
+}
+
+TEST(frame_pointer_that_leads_back_is_not_followed)
+{
+    struct scene scene = {.pc = NO_RULE, .fp = SP, .stack = RANGE(SP, SP, NO_RULE + 0x11)};
+    assert_walk(scene, "600 610", PCD__WALK__WALK_CUT_NO_RULE);
+}
+
+TEST(no_caller_is_guessed_in_a_file_that_could_not_be_read)
+{
+    struct scene scene = {.pc = UNREADABLE, .fp = SP, .stack = RANGE(SP, 0, START + 0x21)};
+    assert_walk(scene, "700", PCD__WALK__WALK_CUT_NO_RULE);
+}
+
+TEST(only_the_leaf_may_share_its_stack_pointer_with_its_caller)
+{
+    struct scene scene = {.pc = STUCK, .stack = RANGE(SP, START + 0x21)};
+    assert_walk(scene, "800 120", PCD__WALK__WALK_COMPLETE);
+    scene.stack = RANGE(SP, STUCK + 0x11);
+    assert_walk(scene, "800 810", PCD__WALK__WALK_CUT_NO_RULE);
+}
+
+TEST(after_clone_the_parent_has_callers_and_the_new_thread_has_none)
+{
+    struct scene scene = {.pc = CLONE, .result = 71, .stack = RANGE(SP, START + 0x21)};
+    assert_walk(scene, "900 120", PCD__WALK__WALK_COMPLETE);
+    scene.result = 0;
+    assert_walk(scene, "900", PCD__WALK__WALK_COMPLETE);
+}
+
+TEST(return_to_unknown_code_adds_no_frame)
+{
+    struct scene scene = {.pc = PLAIN, .stack = RANGE(SP, 0, UNMAPPED + 0x11)};
+    assert_walk(scene, "200", PCD__WALK__WALK_CUT_UNMAPPED);
+}
