@@ -78,7 +78,7 @@ void connection_free(void *connection)
 {
     struct connection *c = connection;
     if (c->job)
-        log_request(c, "abandoned");
+        log_request(c, job_is_answered(c->job) ? "done" : "abandoned");
     end_job(c);
     ev_io_stop(c->pool->loop, &c->readable);
     ev_io_stop(c->pool->loop, &c->writable);

@@ -4,11 +4,16 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+enum {
+    END_FRAME_TAG = PCD__FRAME__BODY_END << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED
+};
+
 struct job {
     int orders;
     int stream;
     struct frame_reader *frames;
     bool stopping;
+    bool is_answered;
 };
 
 struct job *job_new(int supervisor, const Ipc__Order *order, struct error *err)
@@ -58,6 +63,11 @@ void job_stop(struct job *job)
     job->stopping = true;
 }
 
+bool job_is_answered(const struct job *job)
+{
+    return job->is_answered;
+}
+
 /* The broker holds the stream open until it has sent its outcome, so there is no waiting here. */
 static bool succeeded(const struct job *job, struct error *err)
 {
@@ -77,7 +87,9 @@ enum job_status job_relay(struct job *job, GByteArray *out, struct error *err)
 
     struct frame frame;
     enum frame_status status;
-    while ((status = frame_reader_next(job->frames, &frame, err)) == FRAME_READY)
+    while ((status = frame_reader_next(job->frames, &frame, err)) == FRAME_READY) {
         frame_append_copy(out, frame);
+        job->is_answered = frame.size && frame.bytes[0] == END_FRAME_TAG;
+    }
     return status == FRAME_BAD ? JOB_FAILED : JOB_RUNNING;
 }

@@ -12,6 +12,8 @@ DEFINE_OWNED(job);
 
 int job_stream_fd(const struct job *job);
 void job_stop(struct job *job);
+/* Its last frame has been relayed, though the broker may not have exited yet. */
+bool job_is_answered(const struct job *job);
 
 enum job_status {
     JOB_RUNNING,
