@@ -24,7 +24,8 @@ static double cpu_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-#define FOR_CPU_SECONDS(seconds) for (double until = cpu_seconds() + (seconds); cpu_seconds() < until;)
+#define FOR_CPU_SECONDS(seconds)                                                                   \
+    for (double until = cpu_seconds() + (seconds); cpu_seconds() < until;)
 
 #define SPINNER(name)                                                                              \
     FRAME static void *name(void *unused)                                                          \
@@ -220,9 +221,11 @@ static void fault(char **arguments)
     touch_pages(memory, n_pages);
 }
 
-static void rename_self(char **arguments)
+/* Takes a name that would harm a page, a terminal or a table, and is not UTF-8. */
+static void take_odd_name(char **arguments)
 {
-    prctl(PR_SET_NAME, arguments[0]);
+    (void)arguments;
+    prctl(PR_SET_NAME, "</script>;\x1b`|\xff\n");
     in_main_thread(NULL);
 }
 
@@ -259,7 +262,7 @@ int main(int argc, char **argv)
         {"idle", idle},
         {"late-family", late_family},
         {"many-threads", many_threads},
-        {"rename", rename_self},
+        {"odd-name", take_odd_name},
         {"repeat", repeat},
         {"short-threads", short_threads},
         {"signal", in_signal},

@@ -1,0 +1,51 @@
+"""A real dockerd that belongs to the tests."""
+
+import json
+import os
+import signal
+import subprocess
+from dataclasses import dataclass
+
+from . import ROOT, run, wait_for
+
+
+@dataclass
+class Container:
+    engine: "Engine"
+    name: str
+    id: str
+    pid: int
+
+    def await_ready(self):
+        wait_for(lambda: "ready" in self.engine.docker("logs", self.id), f"{self.name} to be ready")
+
+    def cue(self):
+        os.kill(self.pid, signal.SIGUSR1)
+
+
+class Engine:
+    def __init__(self, folder):
+        self.folder = folder
+        self.url = f"unix://{folder}/docker.sock"
+        run(ROOT / "deploy/private-engine", "start", folder)
+
+    def stop(self):
+        run(ROOT / "deploy/private-engine", "stop", self.folder)
+
+    def docker(self, *words):
+        return run("docker", "-H", self.url, *words)
+
+    def make_image(self, name, root):
+        """Import a folder: the image has nothing else, like one built FROM scratch."""
+        with subprocess.Popen(["tar", "-C", root, "-c", "."], stdout=subprocess.PIPE) as tar:
+            run("docker", "-H", self.url, "import", "-", name, stdin=tar.stdout)
+
+    def start(self, name, *command, flags=(), image="workloads:1"):
+        plain = ["-d", "--network", "none", "--cap-drop", "ALL", "--name", name]
+        self.docker("run", *plain, *flags, image, *command)
+        facts = json.loads(self.docker("inspect", name))[0]
+        return Container(self, name, facts["Id"], facts["State"]["Pid"])
+
+    def clear(self):
+        if leftovers := self.docker("ps", "-aq").split():
+            self.docker("rm", "-f", *leftovers)

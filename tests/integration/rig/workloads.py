@@ -1,0 +1,36 @@
+"""Builds the programs of tests/workloads into a root filesystem."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from . import ROOT, run
+
+SOURCES = ROOT / "tests/workloads"
+CC = ["gcc", "-D_GNU_SOURCE", "-O2", "-fomit-frame-pointer", "-pthread"]
+RUSTC = ["rustc", "-O", "-C", "codegen-units=1"]
+
+RECIPES = {
+    "split": [*CC, "-static", "split.c"],
+    "split-pie": [*CC, "-pie", "-fPIE", "split.c"],
+    "split-stripped": [*CC, "-s", "split.c"],
+    # Not PIE, so that they share their addresses as well as a path.
+    **{f"split-{x}": [*CC, "-no-pie", f"-DHOT=hot_{x}", "split.c"] for x in "abc"},
+    **{f"{x}.so": [*CC, "-shared", "-fPIC", f"-DHOT=plugin_{x}", "plugin.c"] for x in "ab"},
+    "acts": [*CC, "acts.c"],
+    "names-cpp": ["g++", "-O2", "-static", "names.cpp"],
+    "names-rust": [*RUSTC, "names.rs"],
+    "names-rust-v0": [*RUSTC, "-C", "symbol-mangling-version=v0", "names.rs"],
+}
+
+
+def build(folder):
+    """Put every workload in folder/usr/bin, with its libraries, and return that."""
+    programs = folder / "built"
+    programs.mkdir()
+
+    def compile_one(name):
+        run(*RECIPES[name], "-o", programs / name, cwd=SOURCES)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(compile_one, RECIPES))
+    run(ROOT / "deploy/image-root", folder / "root", *programs.iterdir())
+    return folder / "root/usr/bin"

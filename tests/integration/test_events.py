@@ -1,0 +1,83 @@
+"""The choice of event, and how often it is sampled."""
+
+import subprocess
+
+import pytest
+from rig import run
+
+
+def has_counters():
+    stat = subprocess.run(
+        ["perf", "stat", "-e", "cycles", "true"], capture_output=True, check=False
+    )
+    return b"not supported" not in stat.stderr
+
+
+def test_the_probed_event_is_stored_and_shown_and_a_named_one_is_never_swapped(engine, pcctl):
+    engine.start("api", "split")
+    profile = pcctl.profile("-c", "api", duration="500ms")
+    assert f"Sampled on {profile.json['event']} at 999 Hz" in profile.screen
+    if has_counters():
+        assert profile.json["event"] == "cycles"
+        return
+    assert profile.json["event"] == "cpu-clock"
+    assert profile.json["series"][0]["choice"] == "no hardware counters here"
+    for event in ("cycles", "instructions:upp", "LLC-load-misses", "r01c2"):
+        cause, hint = pcctl.fail("profile", "-c", "api", "-e", event)
+        assert cause == f'this machine cannot sample on "{event}"'
+        assert "cpu-clock" in hint
+
+
+@pytest.mark.parametrize(
+    ("flags", "period_ns"),
+    [(["-F", "200"], 5_000_000), (["-F4000"], 250_000), (["--period", "2000000"], 2_000_000)],
+)
+def test_frequency_and_period_set_the_rate(engine, pcctl, flags, period_ns):
+    engine.start("api", "split")
+    profile = pcctl.profile("-c", "api", "-e", "task-clock", *flags)
+    assert profile.json["series"][0]["period"] == period_ns
+    due = profile.json["targets"][0]["cpu_time_s"] * 1e9 / period_ns
+    assert profile.json["samples"] + profile.json["lost"] == pytest.approx(due, rel=0.2)
+
+
+def test_modifiers_keep_only_user_or_only_kernel_time(engine, pcctl):
+    engine.start("api", "split")
+    engine.docker("exec", "-d", "api", "acts", "zeros")
+    user = pcctl.profile("-c", "api", "-e", "cpu-clock:u")
+    assert "three_quarters" in user.names
+    assert not any(name.endswith("_[k]") for name in user.names)
+    kernel = pcctl.profile("-c", "api", "-e", "cpu-clock:k")
+    assert kernel.share("read_zeros") > 0.8
+    assert all(stack[-1].endswith("_[k]") for stack in kernel.stacks)
+
+
+def faults_of(engine, pcctl, *flags):
+    container = engine.start("api", "acts", "fault", "20000")
+    container.await_ready()
+    recording = pcctl.start("-c", "api", "-e", "page-faults", *flags)
+    container.cue()
+    return recording.finish()
+
+
+def test_a_period_samples_every_nth_event(engine, pcctl):
+    profile = faults_of(engine, pcctl, "--period", "200")
+    assert profile.count("touch_pages$") == pytest.approx(100, abs=3)
+    assert profile.quality["cpu_coverage"] is None
+    assert "Sampled on page-faults every 200 events" in profile.screen
+
+
+def test_samples_of_varying_period_are_weighed_by_it(engine, pcctl):
+    profile = faults_of(engine, pcctl, "-F", "4000", "--stack-size", "512")
+    pcctl.succeed("report", profile.path, "-o", "faults.pb.gz")
+    top = run("go", "tool", "pprof", "-top", pcctl.folder / "faults.pb.gz")
+    assert "Type: page-faults" in top
+    (line,) = (line for line in top.splitlines() if line.endswith(" touch_pages"))
+    assert 5 * profile.json["samples"] < int(line.split()[0]) <= 20000 * 1.5
+
+
+def test_a_tracepoint_can_be_sampled(engine, own_daemon):
+    mount = 'mount -t tracefs tracefs /sys/kernel/tracing 2>/dev/null; exec "$@"'
+    _, pcctl = own_daemon(prefix=["unshare", "--mount", "sh", "-c", mount, "-"])
+    engine.start("api", "acts", "zeros")
+    profile = pcctl.profile("-c", "api", "-e", "raw_syscalls:sys_enter", "--period", "1000")
+    assert profile.share(";main;read_zeros;read$") == 1

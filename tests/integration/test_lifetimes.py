@@ -1,0 +1,120 @@
+"""Processes and containers that come and go during a recording."""
+
+import os
+import signal
+
+import pytest
+from rig import processes, wait_for
+
+
+def test_a_process_from_docker_exec_appears_with_names(engine, pcctl):
+    engine.start("api", "acts", "idle")
+    recording = pcctl.start("-c", "api")
+    engine.docker("exec", "-d", "api", "split")
+    recording.await_function("three_quarters", 300)
+    profile = recording.interrupt()
+    whole = profile.count("^split;_start;.*;main;outer;inner;(three_quarters|one_quarter)$")
+    assert whole >= 0.99 * profile.count("^split;")
+    (process,) = (process for process in profile.json["processes"] if process["name"] == "split")
+    assert process["container_pid"] not in (None, 1, process["pid"])
+
+
+def test_a_container_that_is_removed_meanwhile_still_gives_a_named_profile(engine, pcctl):
+    container = engine.start("job", "split-pie", flags=["--rm"])
+    recording = pcctl.start("-c", "job", duration=600)
+    recording.await_function("three_quarters", 300)
+    os.kill(container.pid, signal.SIGALRM)
+    profile = recording.finish()
+
+    wait_for(lambda: not engine.docker("ps", "-aq"), "the container to be removed")
+    assert profile.share(";main;outer;inner;(three_quarters|one_quarter)") >= 0.99
+    assert profile.quality["cpu_coverage"] >= 0.95
+    assert profile.json["containers"][0]["end"] == {
+        "reason": "exited",
+        "exit_code": 7,
+        "oom_killed": False,
+    }
+    assert "Exited with code 7" in profile.screen
+
+
+def test_docker_rm_is_not_held_up_and_pcd_lets_go_within_two_seconds(engine, daemon, pcctl):
+    doomed = engine.start("doomed", "split-a")
+    engine.start("stays", "acts", "idle")
+    namespace = os.readlink(f"/proc/{doomed.pid}/ns/mnt")
+    recording = pcctl.start("-c", "doomed", "-c", "stays")
+    recording.await_function("hot_a")
+
+    def held():
+        files = (processes.open_files(pid) for pid in processes.descendants(daemon.pid))
+        return {file for some in files for file in some if file == namespace or "split-a" in file}
+
+    assert len(held()) == 2
+    # With pcd frozen while it holds both, the removal can owe nothing to pcd letting go.
+    crew = processes.descendants(daemon.pid)
+    for pid in crew:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        engine.docker("rm", "-f", "doomed")
+    finally:
+        for pid in crew:
+            os.kill(pid, signal.SIGCONT)
+    assert doomed.id[:12] not in engine.docker("ps", "-aq")
+    wait_for(lambda: not held(), "pcd to let go", seconds=2)
+
+    ends = {c["name"]: c["end"] for c in recording.interrupt().json["containers"]}
+    assert (ends["doomed"]["exit_code"], ends["stays"]["reason"]) == (137, "running")
+
+
+def test_a_kill_for_memory_is_reported(engine, pcctl):
+    limits = ["--memory", "32m", "--memory-swap", "32m"]
+    container = engine.start("leaky", "acts", "fault", "100000", flags=limits)
+    container.await_ready()
+    recording = pcctl.start("-c", "leaky")
+    container.cue()
+    profile = recording.finish()
+    assert profile.json["containers"][0]["end"]["oom_killed"]
+    assert "Ran out of memory, and exited with code 137" in profile.screen
+
+
+@pytest.mark.parametrize("flag", ["--container", "--pid"])
+def test_a_child_has_its_parents_names_until_exec_and_its_own_after(engine, pcctl, flag):
+    container = engine.start("api", "acts", "fork-exec", "/usr/bin/split-a")
+    container.await_ready()
+    recording = pcctl.start(flag, "api" if flag == "--container" else container.pid)
+    container.cue()
+    recording.await_function("hot_a", 300)
+    profile = recording.interrupt()
+    assert profile.count("^acts;_start;.*;main;fork_then_exec;before_exec") >= 450
+    assert profile.count("^split-a;_start;.*;hot_a") == profile.count("hot_a")
+    assert profile.count("^split-a;.*before_exec") == 0
+
+
+def test_libraries_loaded_in_turn_at_one_address_get_half_each(engine, pcctl):
+    container = engine.start("api", "acts", "dlopen", "/usr/bin/a.so", "/usr/bin/b.so")
+    container.await_ready()
+    recording = pcctl.start("-c", "api")
+    container.cue()
+    profile = recording.finish()
+    for name in ("plugin_a", "plugin_b"):
+        share = profile.share(f"^acts;_start;.*;load_in_turn;plugin_run;{name}$")
+        assert share == pytest.approx(0.5, abs=0.1)
+
+
+def test_processes_that_live_20_ms_are_unwound_and_named(engine, pcctl):
+    engine.start("api", "acts", "repeat", "/usr/bin/acts", "brief")
+    profile = pcctl.profile("-c", "api", duration=2)
+    assert len(profile.json["processes"]) > 20
+    assert profile.share("^acts;_start;.*;main;in_brief_process") >= 0.85
+    assert profile.quality["complete_stacks"] >= 0.97
+
+
+def test_a_process_that_was_gone_before_its_files_were_opened_is_named(engine, daemon, pcctl):
+    engine.start("api", "acts", "idle")
+    recording = pcctl.start("-c", "api", "-F", "99")
+    (worker,) = processes.named(daemon.pid, "pcd-worker")
+    os.kill(worker, signal.SIGSTOP)
+    with pytest.raises(AssertionError):  # its exit code is 7
+        engine.docker("exec", "api", "split-b", "1")
+    os.kill(worker, signal.SIGCONT)
+    profile = recording.interrupt()
+    assert profile.count("^split-b;_start;.*;main;outer;inner;hot_b") >= 10
