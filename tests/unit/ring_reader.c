@@ -49,7 +49,7 @@ static struct fake_ring *fake_ring_starting_at(uint64_t position)
 static void push(struct fake_ring *ring, const struct test_record *record)
 {
     for (size_t i = 0; i < sizeof *record; i++)
-        ring->data[ring->control->data_head++ % RING_BYTES] = ((const uint8_t *)record)[i];
+        memcpy(&ring->data[ring->control->data_head++ % RING_BYTES], (const char *)record + i, 1);
 }
 
 static struct span assert_oldest_is(struct fake_ring *ring, const struct test_record *expected)
@@ -64,7 +64,7 @@ static struct span assert_oldest_is(struct fake_ring *ring, const struct test_re
 TEST(record_split_by_ring_end_arrives_whole)
 {
     for (size_t before_end = 8; before_end <= sizeof first; before_end += 8) {
-        OWNED(fake_ring) ring = fake_ring_starting_at(3 * RING_BYTES - before_end);
+        OWNED(fake_ring) ring = fake_ring_starting_at(UINT64_C(3) * RING_BYTES - before_end);
         push(ring, &first);
         push(ring, &second);
         ring_reader_pop(ring->reader, assert_oldest_is(ring, &first));

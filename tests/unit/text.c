@@ -6,7 +6,7 @@ TEST(whatever_could_steer_a_terminal_becomes_a_space)
 {
     assert_new_text(text_printable("a\033[2J\r\n\tb\177"), "a [2J   b ");
     assert_new_text(text_printable("one-byte CSI\xc2\x9b."), "one-byte CSI .");
-    assert_new_text(text_printable("right to left\xe2\x80\xae."), "right to left .");
+    assert_new_text(text_printable("\xe2\x80\xaereversed\xe2\x80\xac."), " reversed .");
     assert_new_text(text_printable("line separator\xe2\x80\xa8."), "line separator .");
 }
 
