@@ -198,5 +198,7 @@ def test_pcd_replaces_neither_a_live_socket_nor_a_file(daemon):
         (daemon.path, "another process is listening"),
         (daemon.log, "not a socket"),
     ):
-        done = subprocess.run([PCD, "--listen", f"unix://{path}"], capture_output=True, text=True)
+        done = subprocess.run(
+            [PCD, "--listen", f"unix://{path}"], capture_output=True, text=True, check=False
+        )
         assert (done.returncode, cause in done.stderr, path.exists()) == (1, True, True)

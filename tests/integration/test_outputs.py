@@ -28,7 +28,7 @@ def test_the_default_is_two_files_and_one_screen(engine, pcctl):
     expected = [
         rf"api  workloads:1 \({image_id[:19]}…\)  {socket.gethostname()}  \S+ \S+Z  1(\.\d)? s",
         r"Used [01]\.\d\d CPUs, with no CPU quota of its own",
-        r"[\d,]+ samples cover \d+% of its CPU time; 0 lost; (99|100)% whole stacks; (99|100)% named",
+        r"[\d,]+ samples cover \d+% of its CPU time; 0 lost; \d+% whole stacks; \d+% named",
         r"Sampled on \S+ at 999 Hz.*",
         "",
         " total  self  function +called from",

@@ -17,8 +17,9 @@ def is_sanitized():
 
 def run(*command, **options):
     """Return the standard output of a command that must succeed."""
+    words = [str(word) for word in command]
     done = subprocess.run(
-        [str(word) for word in command], capture_output=True, text=True, timeout=300, **options
+        words, capture_output=True, text=True, timeout=300, check=False, **options
     )
     assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
     return done.stdout
