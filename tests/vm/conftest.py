@@ -1,0 +1,95 @@
+"""Boots one guest for each cgroup layout, one at a time, with pcd installed and work running."""
+
+import os
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from guest import Guest
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+KERNEL_ARGUMENTS = {"v2": "", "hybrid": "systemd.unified_cgroup_hierarchy=0"}
+# Each is split.c, with NAME_hot as its hot function.
+WORKLOADS = {
+    "target": ["-static"],
+    "neighbour": ["-static"],
+    "dynamic": [],
+    "service": ["-static"],
+    "bystander": ["-static"],
+}
+
+SET_UP = """
+cp -r --no-preserve=ownership installed/usr /
+systemd-sysusers
+systemctl daemon-reload
+cp -r workloads /opt/
+start() {
+    docker import $1.tar $1
+    docker run -d --name $1 --cpus $2 --network none --cap-drop ALL $1 $1
+}
+start target 0.5
+start neighbour 0.25
+start dynamic 0.25
+"""
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "any_layout: runs in the cgroup v2 guest only")
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [
+        item
+        for item in items
+        if not item.get_closest_marker("any_layout") or item.callspec.params["layout"] == "v2"
+    ]
+
+
+@pytest.fixture(scope="session")
+def image():
+    system = platform.freedesktop_os_release()
+    if (system["ID"], system.get("VERSION_ID")) != ("debian", "12"):
+        pytest.skip("the guest is Debian 12, and runs programs that this machine builds")
+    folder = CHECKOUT / "build/guest"
+    subprocess.run([CHECKOUT / "tests/vm/make-image", folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def payload(tmp_path_factory):
+    """What every guest is given: the installed files, the workloads and their images."""
+    folder = tmp_path_factory.mktemp("payload")
+    build = os.environ.get("PCD_BUILD", CHECKOUT / "build/test")
+    subprocess.run(
+        ["meson", "install", "-C", build, "--no-rebuild", "--destdir", folder / "installed"],
+        check=True,
+    )
+    (folder / "workloads").mkdir()
+    for name, flags in WORKLOADS.items():
+        program = folder / "workloads" / name
+        source = CHECKOUT / "tests/workloads/split.c"
+        compiler = ["gcc", "-O2", "-fomit-frame-pointer", f"-DHOT={name}_hot", *flags]
+        subprocess.run([*compiler, "-o", program, source], check=True)
+        root = tmp_path_factory.mktemp("root")
+        subprocess.run([CHECKOUT / "deploy/image-root", root, program], check=True)
+        subprocess.run(["tar", "-C", root, "-cf", folder / f"{name}.tar", "."], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session", params=KERNEL_ARGUMENTS)
+def layout(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def guest(layout, image, payload, tmp_path_factory):
+    shared = tmp_path_factory.mktemp(layout)
+    shutil.copytree(payload, shared, dirs_exist_ok=True)
+    machine = Guest(image, shared, KERNEL_ARGUMENTS[layout])
+    try:
+        machine.run(SET_UP)
+        yield machine
+    finally:
+        machine.stop()
