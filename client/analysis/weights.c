@@ -15,6 +15,8 @@ struct weights weights_of(const struct profile *profile)
     }
     if (series->period_is_time)
         weights.ns_per_sample = weights.events_per_sample;
+    else if (series->follows_cpu && !series->period && profile->n_paced)
+        weights.ns_per_sample = profile->paced_s * (double)NS_PER_S / (double)profile->n_paced;
     else if (series->follows_cpu && series->frequency_hz)
         weights.ns_per_sample = (double)NS_PER_S / series->frequency_hz;
     return weights;

@@ -14,6 +14,7 @@ struct loader {
     struct recording_tables tables;
     struct batch_reader *segment; /* NULL before its first segment */
     const char *host;
+    uint32_t frequency_hz;
     uint64_t first_ns;
     uint64_t through_ns;
     uint64_t earlier_duration_ns;
@@ -115,6 +116,7 @@ static bool add_segment(struct loader *loader, const Pcd__Frame *frame, struct e
         loader->earlier_duration_ns = loader->profile->duration_ns;
     }
     loader->host = profile_string(loader->profile, segment->host->name);
+    loader->frequency_hz = segment->series[0]->frequency_hz;
     batch_reader_free(loader->segment);
     loader->segment =
         batch_reader_new(loader->profile, &loader->tables, segment->series[0]->period);
@@ -209,7 +211,14 @@ static bool add_target_end(struct loader *loader, const Pcd__Frame *frame, struc
 static bool add_batch(struct loader *loader, const Pcd__Frame *frame, struct error *err)
 {
     reach(loader, frame->batch->through_ns);
-    return batch_reader_add(loader->segment, frame->batch, err);
+    struct profile *profile = loader->profile;
+    guint n_before = profile->samples->len;
+    bool ok = batch_reader_add(loader->segment, frame->batch, err);
+    if (loader->frequency_hz) {
+        profile->n_paced += profile->samples->len - n_before;
+        profile->paced_s += (double)(profile->samples->len - n_before) / loader->frequency_hz;
+    }
+    return ok;
 }
 
 static bool add_end(struct loader *loader, const Pcd__Frame *frame, G_GNUC_UNUSED struct error *err)

@@ -103,6 +103,8 @@ struct profile {
     int64_t start_unix_ns;
     uint64_t duration_ns;
     bool is_cut;
+    uint64_t n_paced; /* samples taken at a frequency, which may differ between recordings */
+    double paced_s;   /* the CPU time that they stand for */
     uint64_t lost;
     uint64_t dropped;
     uint64_t throttles;

@@ -122,3 +122,15 @@ TEST(shortfalls_are_measured_and_each_gets_a_warning)
     assert_int_equal(analysis->quality.no_user_stack, 10);
     assert_new_text(warning_codes(recording->profile), "no_unwind_data missing_symbols");
 }
+
+TEST(cycles_recorded_at_two_frequencies_merge_to_their_true_cpu_time)
+{
+    OWNED(fake_recording) recording = fake_recording_of("cycles");
+    sample(recording, 1000, STACK_MAIN, 3000000, COMPLETE);
+    recording->frequency_hz = 100;
+    assert_true(send_segment(recording, "cycles"));
+    send_tables(recording);
+    sample(recording, 100, STACK_MAIN, 30000000, COMPLETE);
+    OWNED(analysis) analysis = finish(recording, 2000);
+    assert_int_equal(llround(analysis->quality.sampled_ns / 1e6), 2000);
+}

@@ -24,6 +24,7 @@
 struct fake_recording {
     struct profile *profile;
     struct loader *loader;
+    uint32_t frequency_hz;
     struct error err;
 };
 
@@ -38,21 +39,22 @@ DEFINE_OWNED(fake_recording);
 static inline struct fake_recording *fake_recording_new(void)
 {
     struct fake_recording *recording = g_new0(struct fake_recording, 1);
+    recording->frequency_hz = 1000;
     recording->profile = profile_new();
     recording->loader = loader_new(recording->profile);
     return recording;
 }
 
-/* At 1000 Hz: "cpu-clock" has a fixed period, and any other event a varying one. */
+/* "cpu-clock" has a fixed period, and any other event a varying one. */
 static inline bool send_segment(struct fake_recording *recording, char *event)
 {
     Pcd__Series series = PCD__SERIES__INIT;
     series.event = event;
     series.mode = "cpu";
-    series.frequency_hz = 1000;
+    series.frequency_hz = recording->frequency_hz;
     series.period_is_time = strcmp(event, "cpu-clock") == 0;
     series.follows_cpu = series.period_is_time || strcmp(event, "cycles") == 0;
-    series.period = series.period_is_time ? NS_PER_MS : 0;
+    series.period = series.period_is_time ? NS_PER_S / series.frequency_hz : 0;
     Pcd__Host host = PCD__HOST__INIT;
     return SEND(recording, SEGMENT, segment,
                 MESSAGE(Pcd__Segment, pcd__segment, .host = &host, .capture = "copy",
@@ -74,13 +76,8 @@ enum {
     STACK_MAIN_NAMELESS,
 };
 
-/* Has sent one segment with one target, module, process and thread, and no samples. */
-static inline struct fake_recording *fake_recording_of(char *event)
+static inline void send_tables(struct fake_recording *recording)
 {
-    struct fake_recording *recording = fake_recording_new();
-    assert_true(send_segment(recording, event));
-    assert_true(
-        SEND(recording, TARGET, target, MESSAGE(Pcd__Target, pcd__target, .id = 1, .name = "web")));
     Pcd__Batch *tables =
         BATCH(COLUMN(strings, char *, "/app/server", "server", "main", "walk"),
               COLUMN(modules, Pcd__Module *, MESSAGE(Pcd__Module, pcd__module, .path = 1)),
@@ -93,6 +90,16 @@ static inline struct fake_recording *fake_recording_of(char *event)
                      MESSAGE(Pcd__Process, pcd__process, .target = 1, .name = 2)),
               COLUMN(threads, Pcd__Thread *, MESSAGE(Pcd__Thread, pcd__thread, .process = 1)));
     assert_true(SEND(recording, BATCH, batch, tables));
+}
+
+/* Has sent one segment with one target, module, process and thread, and no samples. */
+static inline struct fake_recording *fake_recording_of(char *event)
+{
+    struct fake_recording *recording = fake_recording_new();
+    assert_true(send_segment(recording, event));
+    assert_true(
+        SEND(recording, TARGET, target, MESSAGE(Pcd__Target, pcd__target, .id = 1, .name = "web")));
+    send_tables(recording);
     return recording;
 }
 
