@@ -1,5 +1,7 @@
 #include "analysis/weights.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 
 struct weights weights_of(const struct profile *profile)
@@ -20,4 +22,11 @@ struct weights weights_of(const struct profile *profile)
     else if (series->follows_cpu && series->frequency_hz)
         weights.ns_per_sample = (double)NS_PER_S / series->frequency_hz;
     return weights;
+}
+
+long long weights_round(double weight, double *carry)
+{
+    long long whole = weight > 0 ? MAX(llround(weight + *carry), 0) : 0;
+    *carry += weight - (double)whole;
+    return whole;
 }

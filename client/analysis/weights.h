@@ -14,3 +14,7 @@ static inline double weights_apply(struct weights weights, const struct profile_
 {
     return (double)sample->period / weights.events_per_sample;
 }
+
+/* Rounds each of a series of weights, carrying the remainder on so that their sum stays right.
+ * `carry` starts at 0. */
+long long weights_round(double weight, double *carry);

@@ -1,6 +1,4 @@
 /* folded.c: one line for each distinct stack, as the FlameGraph scripts read them. */
-#include <math.h>
-
 #include "export/format.h"
 #include "export/summary.h"
 
@@ -14,15 +12,17 @@ void folded_write(const struct analysis *analysis, GString *out)
 
     g_autoptr(GString) path = g_string_new(NULL);
     g_autofree size_t *path_length = g_new0(size_t, analysis->tree->len);
+    double carry = 0;
     for (guint i = 1; i < analysis->tree->len; i++) {
         const struct call_node *node = call_tree_node(analysis->tree, i);
         g_string_truncate(path, path_length[node->parent]);
         if (node->parent)
             g_string_append_c(path, ';');
         path_length[i] = g_string_append(path, names->pdata[node->function])->len;
-        if (llround(node->self)) {
+        long long weight = weights_round(node->self, &carry);
+        if (weight) {
             g_string_append_len(out, path->str, (gssize)path->len);
-            g_string_append_printf(out, " %lld\n", llround(node->self));
+            g_string_append_printf(out, " %lld\n", weight);
         }
     }
 }

@@ -1,5 +1,4 @@
 /* html.c: a flame graph in one page that needs nothing else. The page itself is in web/. */
-#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -44,11 +43,12 @@ static json_t *functions_of(const struct function_table *functions)
 static json_t *nodes_of(const GArray *tree)
 {
     json_t *list = json_array();
+    double carry = 0;
     for (guint i = 0; i < tree->len; i++) {
         const struct call_node *node = call_tree_node(tree, i);
         json_array_append_new(list, json_integer(node->function));
         json_array_append_new(list, json_integer(node->depth));
-        json_array_append_new(list, json_integer(llround(node->self)));
+        json_array_append_new(list, json_integer(weights_round(node->self, &carry)));
     }
     return list;
 }

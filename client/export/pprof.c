@@ -187,9 +187,10 @@ static void add_samples(struct builder *b)
         }
         sums[number - 1] += weights_apply(weights, ours);
     }
+    double carry = 0;
     for (guint i = 0; i < b->samples->len; i++) {
         Pprof__Sample *sample = b->samples->pdata[i];
-        sample->value[0] = llround(sums[i]);
+        sample->value[0] = weights_round(sums[i], &carry);
         sample->value[1] = llround(sums[i] * second_value_of_a_sample(weights));
     }
 }

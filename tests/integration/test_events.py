@@ -68,6 +68,7 @@ def test_a_period_samples_every_nth_event(engine, pcctl):
 
 def test_samples_of_varying_period_are_weighed_by_it(engine, pcctl):
     profile = faults_of(engine, pcctl, "-F", "4000", "--stack-size", "512")
+    assert profile.total == profile.json["total"] == profile.json["samples"]
     pcctl.succeed("report", profile.path, "-o", "faults.pb.gz")
     top = run("go", "tool", "pprof", "-top", pcctl.folder / "faults.pb.gz")
     assert "Type: page-faults" in top
