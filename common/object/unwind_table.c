@@ -6,11 +6,6 @@
 
 #include "base/sorted.h"
 
-/* The dynamic loader's entry stub has no unwind data. It is shorter than this. */
-enum {
-    ENTRY_STUB_BYTES = 64
-};
-
 struct range {
     uint64_t end;
     uint64_t start;
@@ -140,10 +135,22 @@ static bool is_after_clone(const struct elf_image *image, uint64_t address)
     return false;
 }
 
+/* The entry point of glibc's dynamic loader has none either. It begins "mov %rsp,%rdi; call". */
+static bool is_in_loader_entry(const struct elf_image *image, uint64_t address)
+{
+    static const uint8_t start[] = {0x48, 0x89, 0xe7, 0xe8};
+    enum {
+        LENGTH = 64
+    };
+    uint8_t code[sizeof start];
+    uint64_t entry = elf_image_entry(image);
+    return address - entry < LENGTH && elf_image_read(image, entry, code, sizeof code) &&
+           memcmp(code, start, sizeof start) == 0;
+}
+
 static const struct unwind_rule *rule_for_gap(const struct elf_image *image, uint64_t address)
 {
-    uint64_t entry = elf_image_entry(image);
-    if (entry && address - entry < ENTRY_STUB_BYTES)
+    if (is_in_loader_entry(image, address))
         return &outermost_rule;
     return is_after_clone(image, address) ? &after_clone_rule : NULL;
 }
