@@ -18,4 +18,5 @@ static inline void message_free_at(void *owner)
     message_free(*(void **)owner);
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a type
 #define OWNED_MESSAGE(type) __attribute__((cleanup(message_free_at))) type *

@@ -218,7 +218,10 @@ static bool holds_exec(const struct parking *parking, uint32_t pid, uint64_t sin
 
 bool drain_saw_exec(struct drain *drain, uint32_t pid, uint64_t since_ns)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&drain->lock);
+    g_mutex_lock(&drain->lock);
     empty_rings(drain);
-    return holds_exec(&drain->taken, pid, since_ns) || holds_exec(&drain->filling, pid, since_ns);
+    bool saw =
+        holds_exec(&drain->taken, pid, since_ns) || holds_exec(&drain->filling, pid, since_ns);
+    g_mutex_unlock(&drain->lock);
+    return saw;
 }
