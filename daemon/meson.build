@@ -48,6 +48,7 @@ daemon_dep = declare_dependency(
     'broker/rings.c',
     'broker/selection.c',
     'broker/target.c',
+    'broker/view_set.c',
     'worker/address_space.c',
     'worker/broker_link.c',
     'worker/drain.c',

@@ -51,10 +51,10 @@ static bool answer_maps(struct exchange *x, struct error *err)
 
 static bool answer_file(struct exchange *x, struct error *err)
 {
-    if (!x->attachment)
+    struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
+    if (!views)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its container had already gone");
-    struct file_view *view = attachment_view(x->attachment, x->proc_fd, err);
-    x->fd = view ? file_view_open(view, x->proc_fd, x->query, err) : -1;
+    x->fd = view_set_open(views, x->proc_fd, x->query, err);
     return x->fd >= 0;
 }
 

@@ -25,7 +25,7 @@ struct attachment {
     uint32_t id;
     struct target *target;
     struct event_set *events; /* NULL once it has ended */
-    struct file_view *view;
+    struct view_set *views;
     struct reading last;
     ev_io emptied;
     uint64_t ended_ns;
@@ -53,15 +53,14 @@ struct attachment *attachment_new(struct target *target, uint32_t id, const stru
     a->events = event_set_new(target, rig->plan, rig->rings, err);
     if (!a->events)
         return NULL;
-    /* Taken now, while there surely is a process to take it from. Failing here costs nothing yet:
-     * the first lookup tries again, and reports. */
-    struct error ignored;
+    /* Taken now, while there surely is a process to take it from. */
+    a->views = view_set_new();
     pid_t first = target->task        ? target->task
                   : target->container ? (pid_t)target->container->pid
                                       : 0;
     OWNED_FD proc_fd = procfs_open(first);
     if (target_holds(target, proc_fd))
-        attachment_view(a, proc_fd, &ignored);
+        view_set_meet(a->views, proc_fd);
     return MOVE(a);
 }
 
@@ -70,7 +69,7 @@ void attachment_free(struct attachment *a)
     if (!a)
         return;
     close_events(a);
-    file_view_free(a->view);
+    view_set_free(a->views);
     target_free(a->target);
     g_free(a);
 }
@@ -257,11 +256,12 @@ void attachment_tick(struct attachment *a)
     if (a->events) {
         report_usage(a);
         add_newcomers(a);
+        view_set_sweep(a->views);
         return;
     }
     uint64_t since_ms = (clock_now_ns() - a->ended_ns) / NS_PER_MS;
     if (since_ms >= VIEW_KEPT_MS)
-        file_view_free(MOVE(a->view));
+        view_set_free(MOVE(a->views));
     if (!a->reported && (since_ms >= EXIT_CODE_WAIT_MS || !may_get_exit_code(a)))
         report_end(a);
 }
@@ -310,12 +310,10 @@ bool attachment_is_reported(const struct attachment *a)
 
 bool attachment_is_over(const struct attachment *a)
 {
-    return a->reported && !a->view;
+    return a->reported && !a->views;
 }
 
-struct file_view *attachment_view(struct attachment *a, int proc_fd, struct error *err)
+struct view_set *attachment_views(const struct attachment *a)
 {
-    if (!a->view)
-        a->view = file_view_new(proc_fd, err);
-    return a->view;
+    return a->views;
 }

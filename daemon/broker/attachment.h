@@ -4,7 +4,7 @@
 #include "broker/crew.h"
 #include "broker/engine_json.h"
 #include "broker/event_set.h"
-#include "broker/file_view.h"
+#include "broker/view_set.h"
 
 /* What a recording's attachments share. It outlives them. */
 struct rig {
@@ -39,5 +39,5 @@ bool attachment_is_reported(const struct attachment *attachment);
 /* The worker has had time for its last lookups too, so it can be freed. */
 bool attachment_is_over(const struct attachment *attachment);
 
-/* proc_fd is one of its tasks, or -1. The view is borrowed. */
-struct file_view *attachment_view(struct attachment *attachment, int proc_fd, struct error *err);
+/* Borrowed. NULL from a moment after its end. */
+struct view_set *attachment_views(const struct attachment *attachment);

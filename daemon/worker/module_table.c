@@ -7,7 +7,7 @@
 
 enum {
     /* Short processes come back to the same files again and again. */
-    KEEP_UNUSED_S = 10,
+    KEEP_UNUSED_MS = 1000,
     MAX_KEPT = 4096,
     MAX_ATTEMPTS = 3,
 };
@@ -124,7 +124,7 @@ static struct module *find_file(struct module_table *table, uint32_t target, uin
         entry->module = open_file(table, target, tid, mapping, path);
         entry->n_attempts++;
     }
-    entry->keep_until_ns = clock_now_ns() + KEEP_UNUSED_S * NS_PER_S;
+    entry->keep_until_ns = clock_now_ns() + KEEP_UNUSED_MS * NS_PER_MS;
     return entry->module;
 }
 

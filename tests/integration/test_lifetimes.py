@@ -37,11 +37,15 @@ def test_a_container_that_is_removed_meanwhile_still_gives_a_named_profile(engin
     assert "Exited with code 7" in profile.screen
 
 
-def test_docker_rm_is_not_held_up_and_pcd_lets_go_within_two_seconds(engine, daemon, pcctl):
+@pytest.mark.parametrize("by_parent", [False, True], ids=["containers", "their parent cgroup"])
+def test_docker_rm_is_not_held_up_and_pcd_lets_go_in_two_seconds(engine, daemon, pcctl, by_parent):
     doomed = engine.start("doomed", "split-a")
     engine.start("stays", "acts", "idle")
     namespace = os.readlink(f"/proc/{doomed.pid}/ns/mnt")
-    recording = pcctl.start("-c", "doomed", "-c", "stays")
+    parent = os.path.dirname(processes.cgroup_v2_path(doomed.pid))
+    recording = pcctl.start(
+        *(["--cgroup", parent] if by_parent else ["-c", "doomed", "-c", "stays"])
+    )
     recording.await_function("hot_a")
 
     def held():
@@ -62,7 +66,7 @@ def test_docker_rm_is_not_held_up_and_pcd_lets_go_within_two_seconds(engine, dae
     wait_for(lambda: not held(), "pcd to let go", seconds=2)
 
     ends = {c["name"]: c["end"] for c in recording.interrupt().json["containers"]}
-    assert (ends["doomed"]["exit_code"], ends["stays"]["reason"]) == (137, "running")
+    assert by_parent or (ends["doomed"]["exit_code"], ends["stays"]["reason"]) == (137, "running")
 
 
 def test_a_kill_for_memory_is_reported(engine, pcctl):

@@ -1,0 +1,107 @@
+#include "broker/view_set.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+enum {
+    MAX_VIEWS = 256,
+    /* For a task that has gone, whose namespace is not known. The inode tells the right file. */
+    MAX_TRIED = 4,
+    KEPT_MS = 750,
+};
+
+struct entry {
+    ino_t namespace;
+    struct file_view *view;
+    int owner_fd;
+    uint64_t orphaned_ns; /* 0 while its owner lives */
+};
+
+struct view_set {
+    GPtrArray *entries; /* the last used first */
+};
+
+static void free_entry(void *element)
+{
+    struct entry *entry = element;
+    file_view_free(entry->view);
+    fd_close(&entry->owner_fd);
+    g_free(entry);
+}
+
+struct view_set *view_set_new(void)
+{
+    struct view_set *set = g_new(struct view_set, 1);
+    set->entries = g_ptr_array_new_with_free_func(free_entry);
+    return set;
+}
+
+void view_set_free(struct view_set *set)
+{
+    if (!set)
+        return;
+    g_ptr_array_unref(set->entries);
+    g_free(set);
+}
+
+static ino_t namespace_of(int proc_fd)
+{
+    struct stat status;
+    return fstatat(proc_fd, "ns/mnt", &status, 0) == 0 ? status.st_ino : 0;
+}
+
+static struct entry *take_entry(struct view_set *set, int proc_fd, struct error *err)
+{
+    ino_t namespace = namespace_of(proc_fd);
+    for (guint i = 0; i < set->entries->len; i++)
+        if (((struct entry *)set->entries->pdata[i])->namespace == namespace)
+            return g_ptr_array_steal_index(set->entries, i);
+    struct entry entry = {namespace, file_view_new(proc_fd, err), .owner_fd = -1};
+    return entry.view ? g_memdup2(&entry, sizeof entry) : NULL;
+}
+
+static struct file_view *view_of(struct view_set *set, int proc_fd, struct error *err)
+{
+    struct entry *entry = take_entry(set, proc_fd, err);
+    if (!entry)
+        return NULL;
+    if (!namespace_of(entry->owner_fd)) {
+        fd_close(&entry->owner_fd);
+        entry->owner_fd = fcntl(proc_fd, F_DUPFD_CLOEXEC, 0);
+        entry->orphaned_ns = 0;
+    }
+    g_ptr_array_insert(set->entries, 0, entry);
+    g_ptr_array_set_size(set->entries, (gint)MIN(set->entries->len, MAX_VIEWS));
+    return entry->view;
+}
+
+void view_set_meet(struct view_set *set, int proc_fd)
+{
+    struct error reported_by_the_first_lookup;
+    view_of(set, proc_fd, &reported_by_the_first_lookup);
+}
+
+int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, struct error *err)
+{
+    struct file_view *own = view_of(set, proc_fd, err);
+    if (own)
+        return file_view_open(own, proc_fd, mapping, err);
+    int fd = -1;
+    for (guint i = 0; fd < 0 && i < MIN(set->entries->len, MAX_TRIED); i++)
+        fd = file_view_open(((struct entry *)set->entries->pdata[i])->view, -1, mapping, err);
+    return fd;
+}
+
+void view_set_sweep(struct view_set *set)
+{
+    uint64_t now_ns = clock_now_ns();
+    for (guint i = set->entries->len; i-- > 0;) {
+        struct entry *entry = set->entries->pdata[i];
+        if (!entry->orphaned_ns && !namespace_of(entry->owner_fd))
+            entry->orphaned_ns = now_ns;
+        if (entry->orphaned_ns && now_ns - entry->orphaned_ns > KEPT_MS * NS_PER_MS)
+            g_ptr_array_remove_index(set->entries, i);
+    }
+}
