@@ -81,10 +81,18 @@ static bool answer_namer(struct exchange *x, struct error *err)
     return x->fd >= 0;
 }
 
+static bool answer_rejoin(struct exchange *x, G_GNUC_UNUSED struct error *err)
+{
+    if (x->proc_fd >= 0)
+        attachment_rejoin(x->attachment, (pid_t)x->query->tid);
+    return true;
+}
+
 static bool (*const answerers[])(struct exchange *x, struct error *err) = {
     [IPC__QUERY__KIND__THREAD] = answer_thread,     [IPC__QUERY__KIND__MAPS] = answer_maps,
     [IPC__QUERY__KIND__FILE] = answer_file,         [IPC__QUERY__KIND__VDSO] = answer_vdso,
     [IPC__QUERY__KIND__KALLSYMS] = answer_kallsyms, [IPC__QUERY__KIND__NAMER] = answer_namer,
+    [IPC__QUERY__KIND__REJOIN] = answer_rejoin,
 };
 
 void answer_query(struct crew *crew, struct attachment *attachment, const Ipc__Query *query)

@@ -128,8 +128,8 @@ static void announce(const struct attachment *a)
     }
     Ipc__Attach attach = IPC__ATTACH__INIT;
     attach.target = &facts;
-    if (target->kind == PCD__TARGET__KIND__PROCESS && !target->with_children)
-        attach.only_pid = (uint32_t)target->task;
+    if (!target_is_cgroup(target) && !target->with_children)
+        attach.only_pid = (uint32_t)target->pid;
     Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_ATTACH, attach, &attach);
     crew_send(a->rig->crew, &message, -1);
 }
@@ -198,7 +198,7 @@ static bool has_ended(struct attachment *a)
     case PCD__TARGET__KIND__CGROUP: /* an empty one may fill again */
         return cgroup_is_removed(a->target->cgroup);
     default:
-        return event_set_is_spent(a->events);
+        return event_set_is_spent(a->events) && !target_is_alive(a->target);
     }
 }
 
@@ -237,6 +237,23 @@ static void add_newcomers(struct attachment *a)
     struct error err;
     if (!event_set_add_newcomers(a->events, &err))
         crew_warn(a->rig->crew, "missed_process", err.hint, "%s", err.cause);
+    send_new_ids(a);
+    event_set_enable(a->events);
+}
+
+void attachment_rejoin(struct attachment *a, pid_t pid)
+{
+    if (!a->events)
+        return;
+    struct error err;
+    if (!event_set_rejoin(a->events, pid, &err))
+        crew_warn(a->rig->crew, "missed_process", err.hint,
+                  "a process ran a set-user-ID program, and is missing from then on: %s",
+                  err.cause);
+    else if (event_set_new_ids(a->events)->len)
+        crew_warn(
+            a->rig->crew, "setuid_exec", "a container or a cgroup is sampled with no such gap",
+            "a process ran a set-user-ID program, and is missing for up to a second from then");
     send_new_ids(a);
     event_set_enable(a->events);
 }

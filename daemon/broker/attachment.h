@@ -26,6 +26,8 @@ DEFINE_OWNED(attachment);
 void attachment_arm(struct attachment *attachment);
 /* To be called a few times a second: reports usage, and notices the target's end. */
 void attachment_tick(struct attachment *attachment);
+/* One of its processes has lost its events, but is still there. */
+void attachment_rejoin(struct attachment *attachment, pid_t pid);
 /* Ignores an event about another container. */
 void attachment_hear(struct attachment *attachment, const struct engine_event *event);
 /* The recording is over. */

@@ -13,7 +13,7 @@ enum {
 
 /* One subject on one CPU. */
 struct event_pair {
-    int sample;
+    int sample; /* -1 on a thread that is only watched for the code that it maps */
     int side_band;
 };
 
@@ -37,12 +37,12 @@ static void close_pair(void *element)
     fd_close(&pair->side_band);
 }
 
-static int open_event(struct event_set *set, struct perf_event_attr attr, int subject,
+static int open_event(struct event_set *set, struct perf_event_attr attr, int subject, bool inherit,
                       const struct ring *ring)
 {
     const struct target *target = set->target;
-    attr.inherit = set->threads && target->kind != PCD__TARGET__KIND__THREAD;
-    attr.inherit_thread = target->kind == PCD__TARGET__KIND__PROCESS && !target->with_children &&
+    attr.inherit = inherit;
+    attr.inherit_thread = inherit && !target_is_cgroup(target) && !target->with_children &&
                           !set->lacks_inherit_thread;
     unsigned long flags = set->threads ? 0 : PERF_FLAG_PID_CGROUP;
     OWNED_FD fd = perf_open(&attr, subject, ring->cpu, flags);
@@ -60,25 +60,37 @@ static int open_event(struct event_set *set, struct perf_event_attr attr, int su
     return MOVE_FD(fd);
 }
 
-static bool open_subject(struct event_set *set, int subject, struct error *err)
+enum role {
+    SAMPLED_ALONE,
+    SAMPLED_WITH_HEIRS,
+    WATCHED_WITH_HEIRS,
+};
+
+static bool open_subject(struct event_set *set, int subject, enum role role, struct error *err)
 {
+    bool inherit = role != SAMPLED_ALONE;
     for (guint i = 0; i < set->plan->cpus->len; i++) {
-        OWNED_FD sample =
-            open_event(set, set->plan->sample, subject, rings_get(set->rings, i, false));
-        int side_band = sample < 0 ? -1
-                                   : open_event(set, set->plan->side_band, subject,
-                                                rings_get(set->rings, i, true));
-        if (side_band < 0) /* ESRCH is a thread that has just exited */
+        OWNED_FD side_band =
+            open_event(set, set->plan->side_band, subject, inherit, rings_get(set->rings, i, true));
+        int sample = side_band < 0 || role == WATCHED_WITH_HEIRS
+                         ? -1
+                         : open_event(set, set->plan->sample, subject, inherit,
+                                      rings_get(set->rings, i, false));
+        if (side_band < 0 ||
+            (sample < 0 && role != WATCHED_WITH_HEIRS)) /* ESRCH: it has just exited */
             return errno == ESRCH || perf_failed(errno, set->target->name, err);
-        struct event_pair pair = {MOVE_FD(sample), side_band};
+        struct event_pair pair = {sample, MOVE_FD(side_band)};
         g_array_append_val(set->pairs, pair);
     }
     return true;
 }
 
+/* A thread target's siblings are watched, since what they map is mapped for it too. */
 static bool open_thread(struct event_set *set, pid_t tid, struct error *err)
 {
-    return !g_hash_table_add(set->threads, GINT_TO_POINTER(tid)) || open_subject(set, tid, err);
+    bool is_watched = set->target->kind == PCD__TARGET__KIND__THREAD;
+    return !g_hash_table_add(set->threads, GINT_TO_POINTER(tid)) ||
+           open_subject(set, tid, is_watched ? WATCHED_WITH_HEIRS : SAMPLED_WITH_HEIRS, err);
 }
 
 static bool open_processes(struct event_set *set, const GArray *pids, struct error *err)
@@ -97,8 +109,9 @@ static bool open_processes(struct event_set *set, const GArray *pids, struct err
 static bool open_threads(struct event_set *set, struct error *err)
 {
     set->threads = g_hash_table_new(NULL, NULL);
-    if (set->target->kind == PCD__TARGET__KIND__THREAD)
-        return open_thread(set, set->target->task, err);
+    if (set->target->kind == PCD__TARGET__KIND__THREAD &&
+        !open_subject(set, set->target->task, SAMPLED_ALONE, err))
+        return false;
     for (int scan = 0; scan < MAX_SCANS; scan++) {
         guint before = g_hash_table_size(set->threads);
         g_autoptr(GArray) pids = target_processes(set->target);
@@ -115,7 +128,7 @@ static bool open_all(struct event_set *set, struct error *err)
     if (!target_is_cgroup(set->target))
         return open_threads(set, err);
     int folder = cgroup_perf_folder(set->target->cgroup);
-    if (folder >= 0 && open_subject(set, folder, err))
+    if (folder >= 0 && open_subject(set, folder, SAMPLED_ALONE, err))
         return true;
     if (folder >= 0 && err->kind == ERROR_LIMIT)
         return false;
@@ -182,6 +195,25 @@ bool event_set_add_newcomers(struct event_set *set, struct error *err)
     return true;
 }
 
+bool event_set_rejoin(struct event_set *set, pid_t pid, struct error *err)
+{
+    const struct target *target = set->target;
+    bool is_thread = target->kind == PCD__TARGET__KIND__THREAD;
+    if (!set->threads)
+        return true;
+    guint n_before = set->pairs->len;
+    g_hash_table_add(set->threads, GINT_TO_POINTER(pid));
+    if (!open_subject(set, pid, is_thread ? SAMPLED_ALONE : SAMPLED_WITH_HEIRS, err))
+        return false;
+    if (set->pairs->len == n_before)
+        return true;
+    g_autoptr(GArray) family = procfs_family(pid);
+    return open_processes(
+        set,
+        target_is_cgroup(target) || target->with_children ? family : g_array_set_size(family, 1),
+        err);
+}
+
 const GArray *event_set_new_ids(const struct event_set *set)
 {
     return set->new_ids;
@@ -215,8 +247,8 @@ uint64_t event_set_running_ns(const struct event_set *set)
             uint64_t count;
             uint64_t running_ns;
         } reading;
-        int fd = g_array_index(set->pairs, struct event_pair, i).side_band;
-        if (read(fd, &reading, sizeof reading) == sizeof reading)
+        const struct event_pair *pair = &g_array_index(set->pairs, struct event_pair, i);
+        if (pair->sample >= 0 && read(pair->side_band, &reading, sizeof reading) == sizeof reading)
             total_ns += reading.running_ns;
     }
     return total_ns;
@@ -227,7 +259,7 @@ bool event_set_is_spent(struct event_set *set)
     for (; set->n_spent < set->pairs->len; set->n_spent++) {
         struct pollfd hangup = {
             .fd = g_array_index(set->pairs, struct event_pair, set->n_spent).sample};
-        if (poll(&hangup, 1, 0) <= 0 || !(hangup.revents & POLLHUP))
+        if (hangup.fd >= 0 && (poll(&hangup, 1, 0) <= 0 || !(hangup.revents & POLLHUP)))
             return false;
     }
     return true;

@@ -19,6 +19,10 @@ const char *event_set_fallback_reason(const struct event_set *set);
  * and so inherited none. */
 bool event_set_add_newcomers(struct event_set *set, struct error *err);
 
+/* The kernel takes a thread's events away when it runs a set-user-ID program. This opens new ones
+ * on such a process, and on what it has started since. One that is exiting gets none. */
+bool event_set_rejoin(struct event_set *set, pid_t pid, struct error *err);
+
 /* The IDs of the events that are not yet enabled, as an array of uint64_t. */
 const GArray *event_set_new_ids(const struct event_set *set);
 void event_set_enable(struct event_set *set);

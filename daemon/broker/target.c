@@ -52,6 +52,7 @@ struct target *target_of_task(struct target *container, Pcd__Target__Kind kind, 
     target->name = g_utf8_make_valid(described, -1);
     target->kind = kind;
     target->task = task;
+    target->pid = status.pid;
     target->with_children = with_children && !is_thread;
     return MOVE(target);
 }
@@ -74,9 +75,8 @@ bool target_holds(const struct target *target, int proc_fd)
     struct task_status status;
     if (!procfs_status(proc_fd, &status))
         return false;
-    bool by_number = target->kind == PCD__TARGET__KIND__THREAD ? status.tid == target->task
-                     : target->with_children ? procfs_descends_from(status.pid, target->task)
-                                             : status.pid == target->task;
+    bool by_number = target->with_children ? procfs_descends_from(status.pid, target->pid)
+                                           : status.pid == target->pid;
     /* Asked last: if the target is there now, its number has meant no one else meanwhile. */
     return by_number && procfs_status(target->proc_fd, &status);
 }
@@ -85,8 +85,8 @@ bool target_covers(const struct target *outer, const struct target *inner)
 {
     if (target_is_cgroup(inner))
         return target_is_cgroup(outer) && cgroup_contains(outer->cgroup, inner->cgroup);
-    if (outer->kind == PCD__TARGET__KIND__THREAD && inner->kind != PCD__TARGET__KIND__THREAD)
-        return false;
+    if (outer->kind == PCD__TARGET__KIND__THREAD)
+        return inner->kind == outer->kind && inner->task == outer->task;
     return target_holds(outer, inner->proc_fd);
 }
 
@@ -96,5 +96,11 @@ GArray *target_processes(const struct target *target)
         return cgroup_processes(target->cgroup);
     if (target->with_children)
         return procfs_family(target->task);
-    return g_array_append_val(g_array_new(false, false, sizeof(pid_t)), target->task);
+    return g_array_append_val(g_array_new(false, false, sizeof(pid_t)), target->pid);
+}
+
+bool target_is_alive(const struct target *target)
+{
+    struct task_status status;
+    return procfs_status(target->proc_fd, &status) && !status.zombie;
 }

@@ -11,6 +11,7 @@ struct target {
     struct cgroup *cgroup;     /* its own, or that container's; or NULL */
     /* For a process or a thread: */
     pid_t task;
+    pid_t pid; /* of that task's process */
     int proc_fd;
     bool with_children;
 };
@@ -30,9 +31,12 @@ static inline bool target_is_cgroup(const struct target *target)
     return !target->task;
 }
 
-/* Whether this task is known to belong. An orphan of a process target cannot be shown to. */
+/* Whether this task is known to belong, or to share a thread target's code. An orphan of a process
+ * target cannot be shown to. */
 bool target_holds(const struct target *target, int proc_fd);
 /* Whether sampling `outer` already samples all of `inner`. */
 bool target_covers(const struct target *outer, const struct target *inner);
-/* An array of pid_t. For a thread it holds just that thread. */
+/* An array of pid_t. For a thread it holds its process. */
 GArray *target_processes(const struct target *target);
+/* For a process or a thread: whether that very task is still running. */
+bool target_is_alive(const struct target *target);

@@ -62,8 +62,7 @@ static void meet_members(struct pipeline *p, const Ipc__Members *members)
 {
     const struct roster_entry *entry = roster_find(p->roster, members->target);
     for (size_t i = 0; entry && i < members->n_pids; i++)
-        process_table_meet(p->processes, members->target,
-                           entry->only_pid ? entry->only_pid : members->pids[i],
+        process_table_meet(p->processes, members->target, members->pids[i],
                            p->start->origin_ns + entry->facts->start_ns);
 }
 
@@ -249,7 +248,8 @@ static void let_go(struct pipeline *p)
         }
     }
     roster_sweep(p->roster);
-    process_table_sweep(p->processes, p->start->origin_ns + p->through_ns);
+    process_table_sweep(p->processes, p->start->origin_ns + p->through_ns,
+                        roster_has_per_thread_events(p->roster));
     module_table_sweep(p->modules);
 }
 

@@ -149,6 +149,9 @@ static void read_process(struct process_table *table, struct process *process, u
     if (drain_saw_exec(table->drain, process->pid, time_ns))
         return;
 
+    /* A leader that has exited shows none. Its other threads do. */
+    process->is_stale = !entries->len && tid == process->pid && !process->read_before;
+    process->read_before = true;
     if (!*process->name) {
         set_name(process->name, answer->process_name.data, answer->process_name.len);
         add_thread(process, process->pid, process->name);
@@ -309,7 +312,7 @@ void process_table_doubt_all(struct process_table *table)
     }
 }
 
-void process_table_sweep(struct process_table *table, uint64_t time_ns)
+void process_table_sweep(struct process_table *table, uint64_t time_ns, bool has_per_thread_events)
 {
     guint n_done = 0;
     for (; n_done < table->departures->len; n_done++) {
@@ -320,6 +323,8 @@ void process_table_sweep(struct process_table *table, uint64_t time_ns)
         const struct thread *thread = process ? find_thread(process, gone->tid) : NULL;
         if (!thread || process->serial != gone->serial || !thread->has_exited)
             continue;
+        if (has_per_thread_events && gone->tid == gone->pid)
+            message_free(ask(table, IPC__QUERY__KIND__REJOIN, process, gone->pid, &(int){-1}));
         g_hash_table_remove(process->threads, GUINT_TO_POINTER(gone->tid));
         if (!g_hash_table_size(process->threads))
             g_hash_table_remove(table->processes, key_of(0, gone->pid));

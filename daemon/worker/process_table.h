@@ -19,6 +19,7 @@ struct process {
     /* For process_table.c alone: */
     GHashTable *threads;
     bool is_stale;
+    bool read_before;
     uint64_t read_ns;
 };
 
@@ -53,6 +54,7 @@ void process_table_doubt(struct process *process, uint64_t time_ns);
 /* Side-band records were lost: the same for every process. */
 void process_table_doubt_all(struct process_table *table);
 
-/* Forgets the threads that exited well before `time_ns`. */
-void process_table_sweep(struct process_table *table, uint64_t time_ns);
+/* Forgets the threads that exited well before `time_ns`. To events on a thread, a set-user-ID exec
+ * looks like an exit too, so the broker is asked to check. */
+void process_table_sweep(struct process_table *table, uint64_t time_ns, bool has_per_thread_events);
 void process_table_release(struct process_table *table, uint32_t target);

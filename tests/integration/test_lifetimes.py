@@ -1,7 +1,9 @@
 """Processes and containers that come and go during a recording."""
 
 import os
+import shutil
 import signal
+import subprocess
 
 import pytest
 from rig import processes, wait_for
@@ -122,3 +124,34 @@ def test_a_process_that_was_gone_before_its_files_were_opened_is_named(engine, d
     os.kill(worker, signal.SIGCONT)
     profile = recording.interrupt()
     assert profile.count("^split-b;_start;.*;main;outer;inner;hot_b") >= 10
+
+
+def test_one_thread_follows_the_libraries_that_its_siblings_load(engine, pcctl):
+    libraries = ["/usr/bin/a.so", "/usr/bin/b.so"]
+    container = engine.start("api", "acts", "dlopen-for-sibling", *libraries)
+    container.await_ready()
+    recording = pcctl.start("--tid", processes.threads(container.pid)["second"])
+    container.cue()
+    profile = recording.finish()
+    for name in ("plugin_a", "plugin_b"):
+        assert profile.share(f"run_plugins;plugin_run;{name}$") == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_process_whose_main_thread_has_exited_is_named_from_its_first_sample(engine, pcctl):
+    pid = engine.start("api", "acts", "leaderless").pid
+    wait_for(lambda: not processes.status(pid), "the main thread to exit")
+    assert pcctl.profile("-c", "api").share("in_second_thread$") >= 0.99
+
+
+@pytest.mark.parametrize("how", ["exec ", ""], ids=["itself", "a child"])
+def test_a_process_is_sampled_again_after_a_setuid_exec(on_host, programs, pcctl, how):
+    program = shutil.copy(programs / "split-a", pcctl.folder)
+    os.chown(program, 65534, 65534)
+    os.chmod(program, 0o4755)
+    shell = on_host("sh", "-c", f"read cue; {how}{program}; exit", stdin=subprocess.PIPE, bufsize=0)
+    recording = pcctl.start("--pid", shell.pid)
+    shell.stdin.write(b"\n")
+    recording.await_function("hot_a", 200)
+    profile = recording.interrupt()
+    assert "setuid_exec" in profile.warnings
+    assert profile.json["targets"][0]["end"]["reason"] == "running"

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -138,6 +139,44 @@ static void load_in_turn(char **arguments)
     }
 }
 
+static void (*volatile plugin)(void);
+static pthread_barrier_t turn;
+
+static void *run_plugins(void *unused)
+{
+    while (pthread_barrier_wait(&turn), plugin) {
+        FOR_CPU_SECONDS(0.5)
+        plugin();
+        pthread_barrier_wait(&turn);
+    }
+    return unused;
+}
+
+/* The same, with the work done by a second thread. */
+static void load_for_sibling(char **arguments)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    pthread_barrier_init(&turn, NULL, 2);
+    start_thread(run_plugins, "second");
+    await_cue();
+    for (; *arguments; arguments++) {
+        void *library = dlopen(*arguments, RTLD_NOW);
+        plugin = dlsym(library, "plugin_run");
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+        dlclose(library);
+    }
+}
+
+static void lose_leader(char **arguments)
+{
+    (void)arguments;
+    start_thread(in_second_thread, "second");
+    syscall(SYS_exit, 0);
+}
+
 FRAME static void in_brief_process(char **arguments)
 {
     (void)arguments;
@@ -255,6 +294,8 @@ int main(int argc, char **argv)
         {"clock", read_clock},
         {"deep", deep},
         {"dlopen", load_in_turn},
+        {"dlopen-for-sibling", load_for_sibling},
+        {"leaderless", lose_leader},
         {"family", family},
         {"fault", fault},
         {"fork-exec", fork_then_exec},
