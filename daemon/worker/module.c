@@ -45,10 +45,12 @@ static void load(struct module *module)
 {
     struct error err;
     module->image = elf_image_new(module->fd, &err);
-    if (module->image) {
-        module->rules = unwind_table_new(module->image);
-    } else {
-        module->problem = g_strdup(err.cause);
+    module->rules = module->image ? unwind_table_new(module->image) : NULL;
+    bool has_changed = module_has_changed(module);
+    if (!module->image || has_changed) {
+        unwind_table_free(MOVE(module->rules));
+        elf_image_free(MOVE(module->image));
+        module->problem = g_strdup(has_changed ? MODULE_OVERWRITTEN : err.cause);
         fd_close(&module->fd);
     }
 }
@@ -81,7 +83,7 @@ const char *module_build_id(const struct module *module)
 bool module_has_changed(const struct module *module)
 {
     struct stat now;
-    return module->fd >= 0 && fstat(module->fd, &now) == 0 &&
+    return module->kind == PCD__MODULE__KIND__FILE && fstat(module->fd, &now) == 0 &&
            (now.st_size != module->as_opened.st_size ||
             now.st_mtim.tv_sec != module->as_opened.st_mtim.tv_sec ||
             now.st_mtim.tv_nsec != module->as_opened.st_mtim.tv_nsec);

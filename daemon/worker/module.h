@@ -8,6 +8,8 @@
 #include "object/unwind_table.h"
 #include "stream/wire.h"
 
+#define MODULE_OVERWRITTEN "it was overwritten before it could be read"
+
 /* A number in the tables of one segment. It means nothing in another. */
 struct segment_id {
     uint32_t segment;
@@ -36,6 +38,7 @@ struct module {
     int fd;        /* -1 for memory, and where there is a problem */
     char *problem; /* why it cannot be read, or NULL */
     struct segment_id entry;
+    unsigned namer; /* the last one that has read it, counted from 1 */
     /* For module.c alone: */
     struct stat as_opened;
     struct elf_image *image;

@@ -21,6 +21,7 @@ struct namer_link {
     struct broker_link *broker;
     struct namer_callbacks callbacks;
     int channel;
+    unsigned n_namers;
     GQueue backlogs;
     GHashTable *backlog_of; /* by module */
     GHashTable *hopeless;   /* the IDs of modules that had a problem */
@@ -51,6 +52,7 @@ static bool connect_namer(struct namer_link *link, struct error *err)
     link->channel = broker_link_open(link->broker, &query, err);
     if (link->channel < 0)
         return false;
+    link->n_namers++;
     fcntl(link->channel, F_SETFL, O_NONBLOCK);
     ev_io_set(&link->replies, link->channel, EV_READ);
     ev_io_start(link->loop, &link->replies);
@@ -85,6 +87,18 @@ static void give_up_on_first(struct namer_link *link, const char *problem)
     if (g_hash_table_add(link->hopeless, GUINT_TO_POINTER(backlog->module->id)))
         link->callbacks.on_problem(link->callbacks.context, backlog->module, problem);
     answer(link, backlog->sites->len, NULL);
+}
+
+/* A namer reads a file's symbols once, at its first request. */
+static void accept_reply(struct namer_link *link, const Ipc__NameReply *reply)
+{
+    struct module *module = ((struct backlog *)g_queue_peek_head(&link->backlogs))->module;
+    if (module->namer != link->n_namers && module_has_changed(module)) {
+        give_up_on_first(link, MODULE_OVERWRITTEN);
+        return;
+    }
+    module->namer = link->n_namers;
+    answer(link, reply->n_functions, reply);
 }
 
 static bool send_request(struct namer_link *link, const struct backlog *backlog, struct error *err)
@@ -144,7 +158,7 @@ static void on_reply(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_
         channel_receive(link->channel, &ipc__name_reply__descriptor, NULL, 0, 0, &err);
     size_t asked = link->n_in_flight;
     if (asked && reply && reply->n_functions == asked && reply->n_function_offsets == asked) {
-        answer(link, asked, reply);
+        accept_reply(link, reply);
     } else if (asked && reply && *reply->problem) {
         give_up_on_first(link, reply->problem);
     } else {

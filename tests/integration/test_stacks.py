@@ -101,3 +101,16 @@ def test_a_replaced_program_and_its_replacement_keep_their_own_names(
     assert pcctl.profile("-c", "api").having("hot_") == {"hot_a"}
     engine.docker("exec", "-d", "api", "/app/my srv")
     assert pcctl.profile("-c", "api").having("hot_") == {"hot_a", "hot_b"}
+
+
+def test_a_program_overwritten_in_place_never_lends_its_names_to_the_one_before(
+    pcctl, programs, on_host
+):
+    a, b, path = programs / "split-a", programs / "split-b", pcctl.folder / "srv"
+    shell = on_host(
+        "sh", "-c", f"while :; do cp {a} {path}; timeout 0.1 {path}; cp {b} {path}; sleep 0.1; done"
+    )
+    profile = pcctl.profile("--pid", shell.pid, duration=2)
+    assert profile.count("^srv;") > 0
+    assert "hot_b" not in profile.names
+    assert "overwritten before it could be read" in profile.screen
