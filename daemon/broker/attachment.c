@@ -30,6 +30,7 @@ struct attachment {
     ev_io emptied;
     uint64_t ended_ns;
     Pcd__TargetEnd end;
+    bool ran_out_of_memory;
     bool reported;
 };
 
@@ -287,11 +288,17 @@ void attachment_hear(struct attachment *a, const struct engine_event *event)
 {
     if (a->reported || !a->target->container || strcmp(a->target->container->id, event->id) != 0)
         return;
-    a->end.oom_killed |= event->action == ENGINE_OUT_OF_MEMORY;
+    if (event->action == ENGINE_OUT_OF_MEMORY) {
+        a->ran_out_of_memory = true;
+        crew_warn(a->rig->crew, "out_of_memory", "raise its memory limit, or find what grows",
+                  "the kernel killed a process of %s for lack of memory",
+                  a->target->container->name);
+    }
     if (event->action != ENGINE_DIED)
         return;
     a->end.status_case = PCD__TARGET_END__STATUS_EXIT_CODE;
     a->end.exit_code = event->exit_code;
+    a->end.oom_killed = a->ran_out_of_memory && event->exit_code;
     if (a->events)
         end(a);
     report_end(a);

@@ -229,6 +229,11 @@ static void arm(struct recording *r)
         crew_warn(r->rig.crew, "frequency_capped", "raise kernel.perf_event_max_sample_rate",
                   "the kernel allows %u Hz, not the %u Hz asked for", plan->series->frequency_hz,
                   plan->wanted_hz);
+    const GPtrArray *misses = selection_misses(r->selection);
+    for (guint i = 0; i < misses->len; i++) {
+        const struct error *miss = misses->pdata[i];
+        crew_warn(r->rig.crew, "missed_container", miss->hint, "%s", miss->cause);
+    }
     Pcd__Armed armed = PCD__ARMED__INIT;
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_ARMED, armed, &armed);
     crew_forward(r->rig.crew, &frame);

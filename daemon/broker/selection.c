@@ -8,12 +8,14 @@ struct selection {
     const Pcd__RecordRequest *request;
     const char *engine_addresses;
     struct engine *engine;
+    GPtrArray *misses;
 };
 
 struct selection *selection_new(const Pcd__RecordRequest *request, const char *engine_addresses)
 {
     struct selection *selection = g_new0(struct selection, 1);
     selection->request = request;
+    selection->misses = g_ptr_array_new_with_free_func(g_free);
     selection->engine_addresses = engine_addresses;
     return selection;
 }
@@ -23,12 +25,18 @@ void selection_free(struct selection *selection)
     if (!selection)
         return;
     engine_free(selection->engine);
+    g_ptr_array_unref(selection->misses);
     g_free(selection);
 }
 
 struct engine *selection_engine(const struct selection *selection)
 {
     return selection->engine;
+}
+
+const GPtrArray *selection_misses(const struct selection *selection)
+{
+    return selection->misses;
 }
 
 /* Subscribes before anything is looked up, so that no start or end falls between the two. */
@@ -288,20 +296,36 @@ static bool add_matches(struct selection *selection, GPtrArray *targets, struct 
     g_autoptr(GPtrArray) running = engine ? engine_list(engine, false, err) : NULL;
     if (!running)
         return false;
-    bool missed = false;
     for (guint i = 0; i < running->len; i++) {
         const Pcd__Container *container = running->pdata[i];
         struct target *target = NULL;
         if (is_selected(selection->request, container) &&
             !selection_admit(selection, container->id, &target, err)) {
-            if (err->kind != ERROR_NOT_FOUND) /* which is one that ended just now */
+            if (err->kind != ERROR_NOT_FOUND)
                 return false;
-            missed = true;
+            g_ptr_array_add(selection->misses, g_memdup2(err, sizeof *err));
         }
         if (target)
             add_target(targets, target);
     }
-    return targets->len || (!missed && nothing_matches(selection->request, err));
+    return targets->len || (!selection->misses->len && nothing_matches(selection->request, err));
+}
+
+/* A container below a process is a part of it that neither could leave out. */
+static bool check_apart(const GPtrArray *targets, struct error *err)
+{
+    for (guint i = 0; i < targets->len; i++) {
+        for (guint j = 0; j < targets->len; j++) {
+            const struct target *tree = targets->pdata[i];
+            const struct target *other = targets->pdata[j];
+            if (tree->with_children && other->kind == PCD__TARGET__KIND__CONTAINER &&
+                procfs_descends_from((pid_t)other->container->pid, tree->pid))
+                return error_set(err, ERROR_USAGE, 0, "keep one of the two",
+                                 "container \"%s\" descends from %s, so it would be counted twice",
+                                 other->name, tree->name);
+        }
+    }
+    return true;
 }
 
 GPtrArray *selection_resolve(struct selection *selection, struct error *err)
@@ -318,5 +342,5 @@ GPtrArray *selection_resolve(struct selection *selection, struct error *err)
     }
     if (selection_is_open(selection) && !add_matches(selection, targets, err))
         return NULL;
-    return MOVE(targets);
+    return check_apart(targets, err) ? MOVE(targets) : NULL;
 }

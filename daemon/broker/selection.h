@@ -13,6 +13,9 @@ DEFINE_OWNED(selection);
 /* An array that owns the targets that exist now. None of them covers another. */
 GPtrArray *selection_resolve(struct selection *selection, struct error *err);
 
+/* Why each matching container that is not among them is missing, as struct error. */
+const GPtrArray *selection_misses(const struct selection *selection);
+
 /* The engine, subscribed to its events, if resolving made use of one. */
 struct engine *selection_engine(const struct selection *selection);
 

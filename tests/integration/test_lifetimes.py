@@ -155,3 +155,17 @@ def test_a_process_is_sampled_again_after_a_setuid_exec(on_host, programs, pcctl
     profile = recording.interrupt()
     assert "setuid_exec" in profile.warnings
     assert profile.json["targets"][0]["end"]["reason"] == "running"
+
+
+def test_a_container_that_outlives_a_kill_for_memory_gets_a_warning(engine, pcctl):
+    limits = ["--memory", "32m", "--memory-swap", "32m"]
+    container = engine.start(
+        "api", "acts", "fork-exec", "/usr/bin/acts", "fault", "100000", flags=limits
+    )
+    container.await_ready()
+    recording = pcctl.start("-c", "api")
+    container.cue()
+    wait_for(lambda: engine.docker("logs", "api").count("ready") == 2, "the child")
+    os.kill(processes.named(container.pid, "acts")[0], signal.SIGUSR1)
+    wait_for(lambda: "out_of_memory" in recording.so_far().warnings, "the warning")
+    assert recording.interrupt().json["containers"][0]["end"]["reason"] == "running"

@@ -64,6 +64,10 @@ class TestContainers:
         assert target["kind"] == "container"
         assert profile.total < 1.3 * 999 * target["cpu_time_s"]
 
+    def test_a_container_below_a_process_target_is_refused(self, fleet, pcctl):
+        shim = processes.status(fleet["a"].pid)["PPid"]
+        assert "counted twice" in pcctl.fail("profile", "-c", "web1", "-p", shim, status=2)[0]
+
     def test_cgroup_takes_a_path_with_or_without_its_mount_point(self, fleet, pcctl):
         path = processes.cgroup_v2_path(fleet["b"].pid)
         assert pcctl.profile("--cgroup", path, duration="500ms").having("hot_") == {"hot_b"}
