@@ -12,6 +12,7 @@ enum {
     SAVE_INTERVAL_MS = 700, /* batches come four times a second */
     /* `timeout` and `sudo` can each deliver one signal twice. */
     SAME_INTERRUPT_MS = 500,
+    MAX_SAMPLES = 10000000, /* about 500 MB */
 };
 
 struct session {
@@ -55,6 +56,7 @@ static bool handle_interrupt(struct session *s, struct error *err)
         return error_set(err, ERROR_FAILED, 0, NULL, "interrupted before pcd had %s",
                          s->capture->is_armed ? "finished" : "begun");
     s->interrupted_ns = clock_now_ns();
+    s->capture->was_interrupted = true;
     stop(s);
     return true;
 }
@@ -75,6 +77,19 @@ static void add_notes(struct session *s)
     }
 }
 
+static void stop_at_the_limit(struct session *s)
+{
+    if (s->is_stopping || s->capture->profile->samples->len < MAX_SAMPLES)
+        return;
+    Pcd__Warning warning = PCD__WARNING__INIT;
+    warning.code = "sample_limit";
+    warning.message = "the recording was ended at ten million samples, to bound pcctl's memory";
+    warning.hint = "lower -F";
+    add_own_frame(s,
+                  &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, &warning));
+    stop(s);
+}
+
 static bool handle_frame(struct session *s, const Pcd__Frame *frame, struct frame raw,
                          struct error *err)
 {
@@ -91,6 +106,7 @@ static bool handle_frame(struct session *s, const Pcd__Frame *frame, struct fram
     if (!capture->is_armed || s->has_ended)
         return true;
 
+    stop_at_the_limit(s);
     if (clock_now_ns() - s->saved_ns > SAVE_INTERVAL_MS * NS_PER_MS) {
         s->saved_ns = clock_now_ns();
         if (!capture->save(capture->context))

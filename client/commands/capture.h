@@ -15,6 +15,7 @@ struct capture {
     struct profile *profile;
     GByteArray *frames;
     bool is_armed;
+    bool was_interrupted;
 };
 
 /* Ctrl-C ends the recording and is no failure. A second one gives up waiting for the rest. */

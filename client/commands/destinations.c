@@ -123,8 +123,12 @@ bool destinations_finish(struct destinations *destinations, const GByteArray *fr
 {
     bool ok = true;
     for (guint i = destinations->outputs->len; i-- > 0;) {
-        if (!output_finish(destinations->outputs->pdata[i], frames, analysis, err)) {
-            g_ptr_array_remove_index(destinations->outputs, i);
+        struct error failure;
+        if (output_finish(destinations->outputs->pdata[i], frames, analysis, &failure))
+            continue;
+        g_ptr_array_remove_index(destinations->outputs, i);
+        if (failure.os_errno != EPIPE || destinations->needs_its_reader) {
+            *err = failure;
             ok = false;
         }
     }

@@ -8,6 +8,8 @@ struct destinations {
     GPtrArray *paths;            /* borrowed from argv */
     const struct format *format; /* of --format, or NULL */
     GPtrArray *outputs;          /* once they are open */
+    /* A reader such as `head` may stop listening whenever it likes, unless this is set. */
+    bool needs_its_reader;
 };
 
 /* Their settings are a struct destinations. */

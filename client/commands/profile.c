@@ -143,6 +143,8 @@ static enum exit_status record(struct job *job, struct error *err)
         return exit_status_of(err);
 
     OWNED(analysis) analysis = analysis_new(job->capture.profile);
+    /* Ctrl-C ends the rest of a pipeline too. */
+    job->destinations->needs_its_reader = job->capture.was_interrupted;
     bool is_written = name_default_files(job, err) &&
                       destinations_finish(job->destinations, job->capture.frames, analysis, err);
     if (!is_written)
@@ -187,7 +189,7 @@ enum exit_status command_profile(struct command_line *line, struct error *err)
     OWNED(profile) profile = profile_new();
     g_autoptr(GByteArray) frames = g_byte_array_new();
     struct job job = {
-        .capture = {line->host, &request, notes, save, &job, profile, frames, false},
+        .capture = {line->host, &request, notes, save, &job, profile, frames, false, false},
         .destinations = destinations,
     };
     if (!check_target(line, &request, err) || !check_destinations(&job, err))

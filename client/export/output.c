@@ -147,7 +147,5 @@ bool output_finish(struct output *output, const GByteArray *frames, const struct
                    (output->format->write ? write_export(output, analysis)
                                           : write_frames(output, frames, true)) &&
                    close(MOVE_FD(output->fd)) == 0;
-    /* A reader such as `head` may stop listening whenever it likes. */
-    bool reader_left = !written && !output->has_failed && errno == EPIPE && !output_is_file(output);
-    return settle(output, written || reader_left, err);
+    return settle(output, written, err);
 }

@@ -21,17 +21,23 @@ struct module *module_ref(struct module *module)
     return module;
 }
 
-void module_unref(struct module *module)
+void module_forget_sites(struct module *module)
 {
-    if (!module || --module->n_references)
-        return;
     for (guint i = 0; i < module->sites->len; i++) {
         struct site *site = module->sites->pdata[i];
         g_free(site->function);
         g_free(site);
     }
-    g_ptr_array_unref(module->sites);
+    g_ptr_array_set_size(module->sites, 0);
     pair_map_clear(&module->site_numbers);
+}
+
+void module_unref(struct module *module)
+{
+    if (!module || --module->n_references)
+        return;
+    module_forget_sites(module);
+    g_ptr_array_unref(module->sites);
     unwind_table_free(module->rules);
     elf_image_free(module->image);
     fd_close(&module->fd);

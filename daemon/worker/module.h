@@ -53,8 +53,9 @@ struct module *module_new(uint32_t id, Pcd__Module__Kind kind, const char *path,
 struct module *module_ref(struct module *module);
 void module_unref(struct module *module);
 
-/* The site lives as long as its module. */
+/* The site lives as long as its module, or until module_forget_sites. */
 struct site *module_site(struct module *module, uint64_t offset);
+void module_forget_sites(struct module *module);
 /* NULL if it has none, or no site has been asked for yet. */
 const char *module_build_id(const struct module *module);
 /* Whether the file has been written to since it was opened. */

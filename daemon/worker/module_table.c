@@ -180,3 +180,8 @@ void module_table_release(struct module_table *table, uint32_t target)
         if (entry->target == target)
             entry->keep_until_ns = 0;
 }
+
+void module_table_trim(struct module_table *table)
+{
+    module_forget_sites(table->anonymous);
+}

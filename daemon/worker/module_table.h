@@ -27,3 +27,5 @@ struct module *module_table_unknown(struct module_table *table);
 void module_table_sweep(struct module_table *table);
 /* Has the following sweeps close this target's files as soon as they are out of use. */
 void module_table_release(struct module_table *table, uint32_t target);
+/* Between segments: forgets the addresses of generated code, to which there is no end. */
+void module_table_trim(struct module_table *table);

@@ -206,6 +206,7 @@ static bool close_segment(struct pipeline *p)
     p->closing_since_ns = 0;
     segment_flush(p->segment, is_at_the_end(p) ? p->end->time_ns : p->through_ns);
     segment_free(MOVE(p->segment));
+    module_table_trim(p->modules);
     return true;
 }
 

@@ -132,3 +132,17 @@ def test_a_recording_whose_output_fails_at_the_end_is_rescued(engine, daemon, ne
     assert "cannot write to /dev/full: No space left on device" in done.stderr
     rescued = re.search(r"`pcctl report (\S+) -o FILE`", done.stderr)[1]
     assert "three_quarters" in Profile(pcctl, rescued).names
+
+
+def test_ctrl_c_that_ends_the_rest_of_a_pipeline_keeps_the_profile(
+    engine, daemon, new_client, scratch
+):
+    pcctl = new_client({"PCD_HOST": daemon.url, "TMPDIR": str(scratch())})
+    engine.start("api", "split")
+    process = pcctl.spawn("profile", "-c", "api", "-d", "0", "--format", "folded")
+    wait_for(lambda: processes.named(daemon.pid, "pcd-namer"), "the first samples")
+    process.stdout.close()
+    process.send_signal(signal.SIGINT)
+    rescued = re.search(r"`pcctl report (\S+) -o FILE`", process.stderr.read())[1]
+    assert process.wait() == 1
+    assert "three_quarters" in Profile(pcctl, rescued).names
