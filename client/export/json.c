@@ -149,6 +149,7 @@ static json_t *notes_of(const struct profile *profile)
 void json_write(const struct analysis *analysis, GString *out)
 {
     const struct profile *profile = analysis->profile;
+    uint64_t n_lost = profile->lost + profile->dropped;
     const struct {
         const char *key;
         json_t *value;
@@ -161,7 +162,7 @@ void json_write(const struct analysis *analysis, GString *out)
         {"capture", json_text_or_null(profile->capture)},
         {"unit", json_text_or_null(profile->series->unit)},
         {"samples", json_integer(profile->samples->len)},
-        {"lost", json_integer((json_int_t)(profile->lost + profile->dropped))},
+        {"lost", json_integer((json_int_t)n_lost)},
         {"total", json_integer(llround(analysis->total))},
         {"series", series_of(analysis)},
         {"quality", quality_of(&analysis->quality)},

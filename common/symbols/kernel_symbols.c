@@ -59,7 +59,7 @@ struct kernel_symbols *kernel_symbols_new(int fd, struct error *err)
     for (size_t room = 0; getline(&line, &room, file) > 0;)
         add_line(symbols, line);
     if (!symbols->symbols->len) {
-        error_set(err, ERROR_DENIED, 0, NULL, "the kernel hides its symbols' addresses");
+        error_set(err, ERROR_DENIED, 0, NULL, KERNEL_SYMBOLS_HIDDEN);
         return NULL;
     }
     g_array_sort(symbols->symbols, sorted_compare);

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/owned.h"
 
+#define KERNEL_SYMBOLS_HIDDEN "the kernel hides its symbols' addresses"
+
 struct kernel_symbols;
 /* Reads fd from its start. Fails if the kernel hides its addresses. */
 struct kernel_symbols *kernel_symbols_new(int fd, struct error *err);

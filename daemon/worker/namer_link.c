@@ -5,6 +5,7 @@
 #include "ipc/bounds.h"
 
 #define PATIENCE_S 5.0
+#define KERNEL_PATIENCE_S 15.0 /* its list is long, and never hostile */
 
 enum {
     FORGET_AT_ONCE = 4096
@@ -122,6 +123,7 @@ static bool send_request(struct namer_link *link, const struct backlog *backlog,
     }
     g_array_remove_range(link->forgotten, 0, (guint)request.n_forget);
     link->n_in_flight = request.n_offsets;
+    link->patience.repeat = request.kernel ? KERNEL_PATIENCE_S : PATIENCE_S;
     return true;
 }
 

@@ -1,6 +1,9 @@
 #include "worker/pipeline.h"
 
+#include <string.h>
+
 #include "base/clock.h"
+#include "symbols/kernel_symbols.h"
 #include "worker/namer_link.h"
 #include "worker/outlet.h"
 #include "worker/roster.h"
@@ -280,7 +283,9 @@ static void on_naming_problem(void *context, const struct module *module, const 
     g_autofree char *message = g_strdup_printf("%s has no names: %s", module->path, problem);
     if (p->segment && module->kind == PCD__MODULE__KIND__KERNEL)
         warn(p, "kernel_symbols", message,
-             "grant pcd CAP_SYSLOG, and set kernel.kptr_restrict below 2");
+             strcmp(problem, KERNEL_SYMBOLS_HIDDEN)
+                 ? ""
+                 : "grant pcd CAP_SYSLOG, and set kernel.kptr_restrict below 2");
     else if (p->segment)
         warn(p, "unreadable_file", message, "");
 }
