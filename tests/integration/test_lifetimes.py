@@ -138,8 +138,10 @@ def test_one_thread_follows_the_libraries_that_its_siblings_load(engine, pcctl):
 
 
 def test_a_process_whose_main_thread_has_exited_is_named_from_its_first_sample(engine, pcctl):
-    pid = engine.start("api", "acts", "leaderless").pid
-    wait_for(lambda: not processes.status(pid), "the main thread to exit")
+    # Not as the first process, since the engine would take that for the container's end.
+    engine.start("api", "acts", "idle")
+    engine.docker("exec", "-d", "api", "acts", "leaderless")
+    wait_for(lambda: "defunct" in engine.docker("top", "api"), "the main thread to exit")
     assert pcctl.profile("-c", "api").share("in_second_thread$") >= 0.99
 
 
