@@ -42,6 +42,8 @@ endif
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
 glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
+inih = dependency('inih')
+openssl = dependency('openssl', version: '>= 3.0')
 jansson = dependency('jansson')
 libcap = dependency('libcap')
 libdw = dependency('libdw')

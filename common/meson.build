@@ -1,13 +1,19 @@
 common_includes = include_directories('.')
 
-stream_deps = [glib, proto_dep, zstd]
+stream_deps = [glib, http_parser, jansson, libm, openssl, proto_dep, zstd]
 stream_dep = declare_dependency(
   link_with: static_library(
     'stream',
     'base/error.c',
     'base/io.c',
     'base/pair_map.c',
+    'base/quantity.c',
     'base/text.c',
+    'engine/engine.c',
+    'engine/engine_json.c',
+    'engine/http_reply.c',
+    'stream/address.c',
+    'stream/duplex.c',
     'stream/frame.c',
     'stream/message.c',
     'stream/pcprof.c',

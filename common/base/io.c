@@ -1,5 +1,6 @@
 #include "base/io.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -24,6 +25,51 @@ bool io_write_some(int fd, GByteArray *pending)
     return n >= 0 || errno == EAGAIN;
 }
 
+union control {
+    struct cmsghdr header;
+    char room[CMSG_SPACE(IO_MAX_FDS * sizeof(int))];
+};
+
+ssize_t io_send(int socket_fd, const void *bytes, size_t size, const int *fds, size_t n_fds)
+{
+    assert(n_fds <= IO_MAX_FDS);
+    struct iovec body = {(void *)bytes, size};
+    struct msghdr header = {.msg_iov = &body, .msg_iovlen = 1};
+    union control control = {.room = {0}};
+    if (n_fds) {
+        control.header = (struct cmsghdr){.cmsg_len = CMSG_LEN(n_fds * sizeof *fds),
+                                          .cmsg_level = SOL_SOCKET,
+                                          .cmsg_type = SCM_RIGHTS};
+        memcpy(control.room + CMSG_LEN(0), fds, n_fds * sizeof *fds);
+        header.msg_control = &control;
+        header.msg_controllen = CMSG_SPACE(n_fds * sizeof *fds);
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(socket_fd, &header, MSG_NOSIGNAL));
+}
+
+ssize_t io_receive(int socket_fd, void *bytes, size_t size, int *fds, size_t n_fds)
+{
+    for (size_t i = 0; i < n_fds; i++)
+        fds[i] = -1;
+    struct iovec body = {bytes, size};
+    union control room;
+    struct msghdr header = {
+        .msg_iov = &body, .msg_iovlen = 1, .msg_control = &room, .msg_controllen = sizeof room};
+    ssize_t n = recvmsg(socket_fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    struct cmsghdr *control = n < 0 ? NULL : CMSG_FIRSTHDR(&header);
+    if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
+        return n;
+    for (size_t i = 0; i < (control->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++) {
+        int fd;
+        memcpy(&fd, CMSG_DATA(control) + i * sizeof fd, sizeof fd);
+        if (i < n_fds)
+            fds[i] = fd;
+        else
+            close(fd);
+    }
+    return n;
+}
+
 char *io_read_text_at(int dir_fd, const char *path)
 {
     OWNED_FD fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
@@ -40,7 +86,7 @@ char *io_read_text_at(int dir_fd, const char *path)
 bool io_unix_address(const char *url, struct sockaddr_un *address, struct error *err)
 {
     static const char scheme[] = "unix://";
-    if (!g_str_has_prefix(url, scheme) || !url[strlen(scheme)])
+    if (g_ascii_strncasecmp(url, scheme, strlen(scheme)) != 0 || !url[strlen(scheme)])
         return error_set(err, ERROR_USAGE, 0, "write it as unix:///path/to/socket",
                          "\"%s\" is not the address of a Unix socket", url);
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};

@@ -14,6 +14,15 @@ bool io_write_all(int fd, const void *bytes, size_t size);
 /* Writes what a non-blocking descriptor takes now, and removes that from `pending`. */
 bool io_write_some(int fd, GByteArray *pending);
 
+enum {
+    IO_MAX_FDS = 2
+};
+
+/* One sendmsg or recvmsg, with descriptors. The sender keeps its own. The receiver owns `fds`,
+ * where -1 stands for each that did not come, and never waits. */
+ssize_t io_send(int socket_fd, const void *bytes, size_t size, const int *fds, size_t n_fds);
+ssize_t io_receive(int socket_fd, void *bytes, size_t size, int *fds, size_t n_fds);
+
 /* The text of a small file of the kernel's, to be freed with g_free, or NULL. */
 char *io_read_text_at(int dir_fd, const char *path);
 

@@ -46,7 +46,7 @@ static bool answer_thread(struct exchange *x, struct error *err)
 static bool answer_maps(struct exchange *x, struct error *err)
 {
     return answer_thread(x, err) &&
-           opened(x, openat(x->proc_fd, "maps", O_RDONLY | O_CLOEXEC), "its memory map", err);
+           opened(x, procfs_open_private(x->proc_fd, "maps", O_RDONLY), "its memory map", err);
 }
 
 static bool answer_file(struct exchange *x, struct error *err)

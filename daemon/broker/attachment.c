@@ -98,7 +98,8 @@ static void report_usage(struct attachment *a)
     usage.target = a->id;
     usage.start_ns = last->time_ns - a->rig->origin_ns;
     usage.end_ns = now.time_ns - a->rig->origin_ns;
-    usage.charged_ns = clock_since(last->charged_ns, now.charged_ns);
+    usage.charged_is_unknown = a->target->command && target_is_cgroup(a->target);
+    usage.charged_ns = usage.charged_is_unknown ? 0 : clock_since(last->charged_ns, now.charged_ns);
     usage.has_cgroup = now.has_cgroup && last->has_cgroup;
     if (usage.has_cgroup) {
         usage.cgroup_cpu_ns = clock_since(last->cgroup.cpu_ns, now.cgroup.cpu_ns);
@@ -118,13 +119,16 @@ static void announce(const struct attachment *a)
     Pcd__Container container;
     Pcd__Target facts = PCD__TARGET__INIT;
     facts.id = a->id;
-    facts.kind = target->kind;
-    facts.name = target->name;
+    facts.kind = target->command ? PCD__TARGET__KIND__COMMAND : target->kind;
+    facts.name = target->command                                   ? target->command
+                 : a->rig->hides_pids && !target_is_cgroup(target) ? "a process"
+                                                                   : target->name;
     facts.per_thread = event_set_is_per_thread(a->events);
     facts.start_ns = clock_now_ns() - a->rig->origin_ns;
     if (target->container) {
         container = *target->container;
         container.n_labels = 0; /* they can hold secrets, and profiles get passed around */
+        container.pid = a->rig->hides_pids ? 0 : container.pid;
         facts.container = &container;
     }
     Ipc__Attach attach = IPC__ATTACH__INIT;
@@ -216,7 +220,8 @@ void attachment_arm(struct attachment *a)
     send_new_ids(a);
     take_reading(a, &a->last);
     event_set_enable(a->events);
-    send_members(a);
+    if (!a->target->command)
+        send_members(a);
 
     if (event_set_fallback_reason(a->events))
         crew_warn(

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "broker/crew.h"
-#include "broker/engine_json.h"
 #include "broker/event_set.h"
 #include "broker/view_set.h"
+#include "engine/engine_json.h"
 
 /* What a recording's attachments share. It outlives them. */
 struct rig {
@@ -13,6 +13,7 @@ struct rig {
     struct rings *rings;
     struct crew *crew;
     uint64_t origin_ns;
+    bool hides_pids;
     bool hears_engine; /* so an exit code may come */
 };
 

@@ -23,14 +23,28 @@ static void allow_all_descriptors(void)
     }
 }
 
-static bool serve(const Ipc__Order *order, const char *engine_addresses, struct error *err)
+static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine_addresses,
+                  struct error *err)
 {
+    if (!order->grant || !order->grant->limits || order->grant->level == IPC__LEVEL__LEVEL_NONE)
+        return error_set(err, ERROR_DENIED, 0, NULL, "the broker was granted nothing");
+    OWNED(scope) scope = scope_new(order->grant, order->has_peer_pidfd ? pidfds[0] : -1, err);
+    if (!scope)
+        return false;
+    struct brief brief = {
+        .grant = order->grant,
+        .scope = scope,
+        .engine_addresses = engine_addresses ? engine_addresses : "",
+        .command_pidfd = order->has_command_pidfd ? pidfds[order->has_peer_pidfd] : -1,
+        .orders = ORDERS_FD,
+        .stream = STREAM_FD,
+    };
     switch (order->body_case) {
     case IPC__ORDER__BODY_LIST:
-        return listing_run(engine_addresses, STREAM_FD, err);
+        return listing_run(&brief, err);
     case IPC__ORDER__BODY_RECORD:
-        return request_check_record(order->record, err) &&
-               recording_run(order->record, engine_addresses, ORDERS_FD, STREAM_FD, err);
+        brief.request = order->record;
+        return request_check_record(order->record, err) && recording_run(&brief, err);
     default:
         return error_set(err, ERROR_MALFORMED, 0, NULL, "the broker was sent no request");
     }
@@ -39,12 +53,13 @@ static bool serve(const Ipc__Order *order, const char *engine_addresses, struct 
 bool broker_run(const char *engine_addresses, struct error *err)
 {
     allow_all_descriptors();
-    OWNED_MESSAGE(Ipc__Order) order =
-        channel_receive(ORDERS_FD, &ipc__order__descriptor, NULL, 0, CHANNEL_FOREVER, err);
+    int pidfds[2];
+    OWNED_MESSAGE(Ipc__Order) order = channel_receive(ORDERS_FD, &ipc__order__descriptor, pidfds,
+                                                      COUNT_OF(pidfds), CHANNEL_FOREVER, err);
     if (!order)
         return false;
     OWNED_MESSAGE(Pcd__Error) failure =
-        serve(order, engine_addresses ? engine_addresses : "", err) ? NULL : wire_error_pack(err);
+        serve(order, pidfds, engine_addresses, err) ? NULL : wire_error_pack(err);
     Ipc__Outcome outcome = IPC__OUTCOME__INIT;
     outcome.error = failure;
     return channel_send(ORDERS_FD, &outcome.base, NULL, 0, err);

@@ -1,5 +1,6 @@
 #include "broker/crew.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@ enum {
 struct crew {
     struct ev_loop *loop;
     struct crew_callbacks callbacks;
+    char limits[48];
     int channel;
     ev_io queries;
     ev_child worker; /* each is active until its process has been reaped */
@@ -59,7 +61,7 @@ static int start(struct crew *crew, const char *role, ev_child *child, struct er
     OWNED_SOCKET_PAIR channel = NO_SOCKET_PAIR;
     if (!socket_pair_open(&channel, SOCK_SEQPACKET, err))
         return -1;
-    pid_t pid = child_start(role, NULL, &channel.theirs, 1, err);
+    pid_t pid = child_start(role, crew->limits, &channel.theirs, 1, err);
     if (pid < 0)
         return -1;
     ev_child_init(child, on_child_exit, pid, 0);
@@ -68,11 +70,14 @@ static int start(struct crew *crew, const char *role, ev_child *child, struct er
     return MOVE_FD(channel.ours);
 }
 
-struct crew *crew_new(struct ev_loop *loop, struct crew_callbacks callbacks, struct error *err)
+struct crew *crew_new(struct ev_loop *loop, const Ipc__Limits *limits,
+                      struct crew_callbacks callbacks, struct error *err)
 {
     OWNED(crew) crew = g_new0(struct crew, 1);
     crew->loop = loop;
     crew->callbacks = callbacks;
+    snprintf(crew->limits, sizeof crew->limits, "%" PRIu64 " %" PRIu64, limits->worker_memory_bytes,
+             limits->worker_files);
     crew->channel = start(crew, "worker", &crew->worker, err);
     if (crew->channel < 0)
         return NULL;

@@ -37,11 +37,17 @@ static void close_pair(void *element)
     fd_close(&pair->side_band);
 }
 
+static bool waits_for_exec(const struct event_set *set)
+{
+    return set->target->command && !target_is_cgroup(set->target) && !set->n_enabled;
+}
+
 static int open_event(struct event_set *set, struct perf_event_attr attr, int subject, bool inherit,
                       const struct ring *ring)
 {
     const struct target *target = set->target;
     attr.inherit = inherit;
+    attr.enable_on_exec = waits_for_exec(set);
     attr.inherit_thread = inherit && !target_is_cgroup(target) && !target->with_children &&
                           !set->lacks_inherit_thread;
     unsigned long flags = set->threads ? 0 : PERF_FLAG_PID_CGROUP;
@@ -109,6 +115,8 @@ static bool open_processes(struct event_set *set, const GArray *pids, struct err
 static bool open_threads(struct event_set *set, struct error *err)
 {
     set->threads = g_hash_table_new(NULL, NULL);
+    if (waits_for_exec(set))
+        return open_thread(set, set->target->task, err);
     if (set->target->kind == PCD__TARGET__KIND__THREAD &&
         !open_subject(set, set->target->task, SAMPLED_ALONE, err))
         return false;
@@ -221,6 +229,8 @@ const GArray *event_set_new_ids(const struct event_set *set)
 
 void event_set_enable(struct event_set *set)
 {
+    if (waits_for_exec(set))
+        set->n_enabled = set->pairs->len;
     /* Side-band first, so that no sample falls in a mapping that went unannounced. */
     for (guint i = set->n_enabled; i < set->pairs->len; i++)
         ioctl(g_array_index(set->pairs, struct event_pair, i).side_band, PERF_EVENT_IOC_ENABLE, 0);

@@ -155,22 +155,30 @@ static bool unknown_event(const char *text, const char *name, struct error *err)
     return guess.best && error_hint(err, "did you mean \"%s\"?", guess.best);
 }
 
+static bool parse_plain(const char *name, struct event_spec *spec)
+{
+    return parse_named(name, spec) || parse_cache(name, spec) || parse_raw(name, spec);
+}
+
+bool event_spec_names_a_tracepoint(const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ":", 3);
+    return g_strv_length(parts) >= 2 && is_word(parts[0]) && is_word(parts[1]) &&
+           parts[1][strspn(parts[1], MODIFIERS)] && !parse_plain(parts[0], &(struct event_spec){0});
+}
+
 bool event_spec_parse(const char *text, struct event_spec *spec, struct error *err)
 {
     *spec = (struct event_spec){0};
-    g_auto(GStrv) parts = g_strsplit(text, ":", 2);
-    const char *name = parts[0] ? parts[0] : "";
-    const char *rest = parts[0] ? parts[1] : NULL;
-    if (parse_named(name, spec) || parse_cache(name, spec) || parse_raw(name, spec))
-        return !rest || parse_modifiers(rest, spec, err);
-
-    if (!rest || !rest[strspn(rest, MODIFIERS)])
-        return unknown_event(text, name, err);
-    g_auto(GStrv) tail = g_strsplit(rest, ":", 2);
-    if (!is_word(name) || !is_word(tail[0]))
-        return unknown_event(text, name, err);
-    return parse_tracepoint(name, tail[0], spec, err) &&
-           (!tail[1] || parse_modifiers(tail[1], spec, err));
+    bool is_tracepoint = event_spec_names_a_tracepoint(text);
+    g_auto(GStrv) parts = g_strsplit(text, ":", is_tracepoint ? 3 : 2);
+    if (!parts[0])
+        return unknown_event(text, "", err);
+    if (!(is_tracepoint ? parse_tracepoint(parts[0], parts[1], spec, err)
+                        : parse_plain(parts[0], spec) || unknown_event(text, parts[0], err)))
+        return false;
+    const char *modifiers = parts[is_tracepoint ? 2 : 1];
+    return !modifiers || parse_modifiers(modifiers, spec, err);
 }
 
 bool event_spec_is_clock(const struct event_spec *spec)

@@ -19,6 +19,8 @@ struct event_spec {
     unsigned precision;
 };
 
+/* By its form alone. */
+bool event_spec_names_a_tracepoint(const char *text);
 bool event_spec_parse(const char *text, struct event_spec *spec, struct error *err);
 
 /* It counts nanoseconds of CPU time. */

@@ -41,10 +41,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 static bool take_view(const void *context, int *fds, struct error *err)
 {
     int proc_fd = *(const int *)context;
-    fds[0] = openat(proc_fd, "ns/mnt", O_RDONLY);
+    fds[0] = procfs_open_private(proc_fd, "ns/mnt", O_RDONLY);
     if (fds[0] >= 0)
-        fds[1] = setns(fds[0], CLONE_NEWNS) == 0 ? open("/", O_PATH | O_DIRECTORY)
-                                                 : openat(proc_fd, "root", O_PATH | O_DIRECTORY);
+        fds[1] = setns(fds[0], CLONE_NEWNS) == 0
+                     ? open("/", O_PATH | O_DIRECTORY)
+                     : procfs_open_private(proc_fd, "root", O_PATH | O_DIRECTORY);
     return (fds[0] >= 0 && fds[1] >= 0) ||
            error_set(err, ERROR_DENIED, errno, NULL, "its mount namespace cannot be reached");
 }
@@ -154,19 +155,22 @@ static bool starts_like_elf(int fd)
     return pread(fd, magic, sizeof magic, 0) == sizeof magic && !memcmp(magic, ELFMAG, SELFMAG);
 }
 
-/* Nothing but the worker's word says that this path was mapped. So it is opened with the target's
- * own rights, and handed over only if it is a program. */
-static int open_by_path(const struct lookup *lookup, struct error *err)
+static void become_the_owner(const struct lookup *lookup)
 {
     struct task_status user = lookup->view->owner;
     procfs_status(lookup->proc_fd, &user);
-    /* The kernel gives some paths from the task's root and some from its namespace's. */
-    int roots[] = {openat(lookup->proc_fd, "root", O_PATH | O_DIRECTORY), lookup->view->root_fd};
     setgroups(0, NULL);
     setfsgid(user.fs_gid);
     setfsuid(user.fs_uid);
     child_follow_parent();
+}
 
+/* Nothing but the worker's word says that this path was mapped. So it is opened with the target's
+ * own rights, and handed over only if it is a program. */
+static int open_by_path(const struct lookup *lookup, struct error *err)
+{
+    /* The kernel gives some paths from the task's root and some from its namespace's. */
+    int roots[] = {openat(lookup->proc_fd, "root", O_PATH | O_DIRECTORY), lookup->view->root_fd};
     g_autofree char *path =
         g_strndup((char *)lookup->mapping->path.data, lookup->mapping->path.len);
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
@@ -183,6 +187,10 @@ static bool open_mapped(const void *context, int *fds, struct error *err)
 {
     struct lookup lookup = *(const struct lookup *)context;
     lookup.own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY);
+    fds[0] = open_checked(&lookup, find_in_map_files(&lookup), err);
+    if (fds[0] >= 0)
+        return true;
+    become_the_owner(&lookup); /* who can see map_files where we, in a sidecar, cannot */
     fds[0] = open_checked(&lookup, find_in_map_files(&lookup), err);
     if (fds[0] < 0)
         fds[0] = open_by_path(&lookup, err);

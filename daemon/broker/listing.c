@@ -3,11 +3,10 @@
 #include <errno.h>
 
 #include "base/io.h"
-#include "broker/engine.h"
 
-bool listing_run(const char *engine_addresses, int stream, struct error *err)
+bool listing_run(const struct brief *brief, struct error *err)
 {
-    OWNED(engine) engine = engine_new(engine_addresses, err);
+    OWNED(engine) engine = scope_engine(brief->scope, brief->engine_addresses, err);
     g_autoptr(GPtrArray) running = engine ? engine_list(engine, false, err) : NULL;
     if (!running)
         return false;
@@ -24,12 +23,13 @@ bool listing_run(const char *engine_addresses, int stream, struct error *err)
             continue;
         Pcd__Container container = *inspected;
         container.host = host;
+        container.pid = scope_hides_pids(brief->scope) ? 0 : container.pid;
         Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_CONTAINER, container, &container);
         frame_append(out, &frame.base);
     }
     Pcd__End end = PCD__END__INIT;
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_END, end, &end);
     frame_append(out, &frame.base);
-    return io_write_all(stream, out->data, out->len) ||
+    return io_write_all(brief->stream, out->data, out->len) ||
            error_set(err, ERROR_CLOSED, errno, NULL, "the client has gone");
 }

@@ -1,6 +1,6 @@
 /* listing.h: serves a ListRequest. */
 #pragma once
 
-#include "base/error.h"
+#include "broker/brief.h"
 
-bool listing_run(const char *engine_addresses, int stream, struct error *err);
+bool listing_run(const struct brief *brief, struct error *err);

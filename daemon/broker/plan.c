@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "broker/event_spec.h"
 #include "broker/procfs.h"
-#include "ipc/bounds.h"
 #include "ipc/sample_format.h"
 
 /* The kernel copies only what is there, so a generous size costs ring space and little else. */
@@ -81,22 +80,50 @@ static bool explain(const char *event, int os_errno, struct error *err)
     return perf_failed(os_errno, what, err);
 }
 
+static bool not_at_this_level(const char *event, struct error *err)
+{
+    return error_set(err, ERROR_DENIED, 0,
+                     "tracepoints, raw and pinned events need level = trace in pcd's config",
+                     "this caller may not sample on \"%s\"", event);
+}
+
+static bool check_allowed(const struct plan *plan, const char *event, const struct event_spec *spec,
+                          const Pcd__RecordRequest *request, struct error *err)
+{
+    bool needs_trace = spec->type == PERF_TYPE_RAW || spec->pinned;
+    if (needs_trace && plan->grant->level < IPC__LEVEL__LEVEL_TRACE)
+        return not_at_this_level(event, err);
+    uint64_t most_hz = plan->grant->limits->frequency_hz;
+    if (request->frequency_hz > most_hz) {
+        error_set(err, ERROR_LIMIT, 0, NULL, "%u Hz is over pcd's limit of %" PRIu64 " Hz",
+                  request->frequency_hz, most_hz);
+        return error_hint(err, "use -F %" PRIu64 " or less", most_hz);
+    }
+    if (event_spec_is_clock(spec) && request->period && request->period < NS_PER_S / most_hz) {
+        error_set(err, ERROR_LIMIT, 0, NULL,
+                  "%s counts nanoseconds, so a period of %" PRIu64
+                  " is over pcd's limit of %" PRIu64 " Hz",
+                  event, request->period, most_hz);
+        return error_hint(err, "use --period %" PRIu64 " or more", NS_PER_S / most_hz);
+    }
+    return true;
+}
+
 static bool try_event(struct plan *plan, const char *event, const char *choice,
                       const Pcd__RecordRequest *request, struct error *err)
 {
     struct event_spec spec;
+    /* Before the lookup, which would tell which tracepoints exist. */
+    if (event_spec_names_a_tracepoint(event) && plan->grant->level < IPC__LEVEL__LEVEL_TRACE)
+        return not_at_this_level(event, err);
     if (!event_spec_parse(event, &spec, err))
         return false;
     bool is_clock = event_spec_is_clock(&spec);
-    if (is_clock && request->period && request->period < NS_PER_S / LIMIT_FREQUENCY_HZ) {
-        error_set(err, ERROR_LIMIT, 0, NULL,
-                  "%s counts nanoseconds, so a period of %" PRIu64 " is over pcd's limit of %d Hz",
-                  event, request->period, LIMIT_FREQUENCY_HZ);
-        return error_hint(err, "use --period %" PRIu64 " or more", NS_PER_S / LIMIT_FREQUENCY_HZ);
-    }
+    if (!check_allowed(plan, event, &spec, request, err))
+        return false;
 
     /* The kernel lowers this limit by itself when sampling is slow. */
-    long most_hz = procfs_sysctl("perf_event_max_sample_rate", LIMIT_FREQUENCY_HZ);
+    long most_hz = procfs_sysctl("perf_event_max_sample_rate", INT32_MAX);
     uint32_t hz = (uint32_t)MIN(plan->wanted_hz, MAX(most_hz, 1));
     plan->sample = sample_attr(&spec, request->stack_bytes);
     set_rate(&plan->sample, is_clock, hz, request->period);
@@ -135,13 +162,16 @@ static bool probe(struct plan *plan, const Pcd__RecordRequest *request, struct e
     return false;
 }
 
-struct plan *plan_new(const Pcd__RecordRequest *request, struct error *err)
+struct plan *plan_new(const Pcd__RecordRequest *request, const Ipc__Grant *grant, struct error *err)
 {
     OWNED(plan) plan = g_new0(struct plan, 1);
+    plan->grant = grant;
     plan->cpus = perf_online_cpus(err);
     plan->side_band = side_band_attr();
     if (!request->period)
-        plan->wanted_hz = request->frequency_hz ? request->frequency_hz : WIRE_DEFAULT_FREQUENCY_HZ;
+        plan->wanted_hz = request->frequency_hz ? request->frequency_hz
+                                                : (uint32_t)MIN(WIRE_DEFAULT_FREQUENCY_HZ,
+                                                                grant->limits->frequency_hz);
     bool ok = plan->cpus && (*request->event ? try_event(plan, request->event, "", request, err)
                                              : probe(plan, request, err));
     return ok ? MOVE(plan) : NULL;

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "broker/perf.h"
-#include "stream/wire.h"
+#include "ipc/channel.h"
 
 struct plan {
+    const Ipc__Grant *grant;
     GArray *cpus; /* of int */
     struct perf_event_attr sample;
     struct perf_event_attr side_band;
@@ -13,6 +14,7 @@ struct plan {
 };
 
 /* Probes for the best event, unless the request names one. */
-struct plan *plan_new(const Pcd__RecordRequest *request, struct error *err);
+struct plan *plan_new(const Pcd__RecordRequest *request, const Ipc__Grant *grant,
+                      struct error *err);
 void plan_free(struct plan *plan);
 DEFINE_OWNED(plan);

@@ -1,11 +1,14 @@
 #include "broker/procfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/fsuid.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "ipc/child.h"
 
 enum {
     MAX_GENERATIONS = 4096
@@ -66,6 +69,29 @@ bool procfs_status_of(pid_t tid, struct task_status *status)
 {
     OWNED_FD proc_fd = procfs_open(tid);
     return proc_fd >= 0 && procfs_status(proc_fd, status);
+}
+
+pid_t procfs_pid_of(int pidfd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", pidfd);
+    g_autofree char *text = io_read_text_at(AT_FDCWD, path);
+    return text ? (pid_t)last_number(text, "Pid:") : 0;
+}
+
+int procfs_open_private(int proc_fd, const char *name, int flags)
+{
+    int fd = openat(proc_fd, name, flags | O_CLOEXEC);
+    struct task_status owner;
+    if (fd >= 0 || errno != EACCES || !procfs_status(proc_fd, &owner))
+        return fd;
+    gid_t own_gid = (gid_t)setfsgid(owner.fs_gid);
+    uid_t own_uid = (uid_t)setfsuid(owner.fs_uid);
+    fd = openat(proc_fd, name, flags | O_CLOEXEC);
+    setfsuid(own_uid);
+    setfsgid(own_gid);
+    child_follow_parent();
+    errno = EACCES;
+    return fd;
 }
 
 char *procfs_name(int proc_fd, pid_t tid)

@@ -9,6 +9,13 @@
 /* Works for any thread. Gives -1 and sets errno on failure. */
 int procfs_open(pid_t tid);
 
+/* The PID that a pidfd stands for, as we see it; 0 or less if there is none. */
+pid_t procfs_pid_of(int pidfd);
+
+/* openat in a task's folder. Without CAP_SYS_PTRACE, as in a sidecar, it asks as that task's user.
+ */
+int procfs_open_private(int proc_fd, const char *name, int flags);
+
 struct task_status {
     pid_t tid;
     pid_t pid;

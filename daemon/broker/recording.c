@@ -1,26 +1,32 @@
 #include "broker/recording.h"
 
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "broker/answer.h"
 #include "broker/selection.h"
 #include "ipc/bounds.h"
+#include "ipc/request.h"
 
 #define TICK_S 0.25
 /* A reading costs a few system calls for each event, so large targets are read less often. */
 #define TICK_SHARE_OF_CPU 0.005
 #define LONGEST_TICK_S 1.0
+/* `docker restart` starts a container again well within this. */
+#define RESTART_WAIT_NS (2 * NS_PER_S)
+#define HOST_PID_NAMESPACE_INODE 0xeffffffc
 
 struct recording {
+    const struct brief *brief;
     const Pcd__RecordRequest *request;
-    int stream;
     struct selection *selection;
     struct rig rig;
     GPtrArray *attachments;
     uint32_t last_id;
     enum {
         PREPARING,
+        WAITING, /* for a container to start */
         SAMPLING,
         FINISHING,
     } stage;
@@ -28,6 +34,7 @@ struct recording {
     ev_io engine_events;
     ev_timer tick;
     ev_timer deadline;
+    uint64_t empty_since_ns; /* 0 while something is being sampled */
     bool failed;
     struct error *err;
 };
@@ -52,6 +59,11 @@ static void stop_watching(struct recording *r)
 /* The broker stays, to answer the worker's last queries, until the worker has exited. */
 static void finish(struct recording *r, Pcd__End__Reason reason)
 {
+    if (r->stage == WAITING) {
+        r->failed =
+            !error_set(r->err, ERROR_FAILED, 0, NULL, "the wait ended before a container started");
+        ev_break(r->rig.loop, EVBREAK_ALL);
+    }
     if (r->stage != SAMPLING)
         return;
     r->stage = FINISHING;
@@ -65,14 +77,30 @@ static void finish(struct recording *r, Pcd__End__Reason reason)
     crew_send(r->rig.crew, &message, -1);
 }
 
+static bool may_be_restarted(struct recording *r)
+{
+    if (!r->empty_since_ns)
+        r->empty_since_ns = clock_now_ns();
+    enum comeback comeback = selection_comeback(r->selection);
+    if (comeback == COMEBACK_DUE)
+        r->empty_since_ns = clock_now_ns();
+    return comeback != COMEBACK_NONE && clock_now_ns() - r->empty_since_ns < RESTART_WAIT_NS;
+}
+
 static void finish_if_nothing_is_left(struct recording *r)
 {
-    for (guint i = 0; i < r->attachments->len; i++)
-        if (!attachment_is_reported(r->attachments->pdata[i]))
+    for (guint i = 0; i < r->attachments->len; i++) {
+        if (!attachment_is_reported(r->attachments->pdata[i])) {
+            r->empty_since_ns = 0;
             return;
-    if (!r->rig.hears_engine || !selection_is_open(r->selection))
+        }
+    }
+    if (!r->rig.hears_engine ||
+        !(r->stage == WAITING || selection_is_open(r->selection) || may_be_restarted(r)))
         finish(r, PCD__END__REASON__TARGETS_ENDED);
 }
+
+static void arm(struct recording *r);
 
 static bool is_covered(const struct recording *r, const struct target *target)
 {
@@ -91,12 +119,21 @@ static void admit(struct recording *r, const struct engine_event *start)
         (!target || is_covered(r, target)))
         return;
     struct attachment *attachment = target ? attach(r, MOVE(target), &err) : NULL;
+    if (!attachment && r->stage == WAITING) {
+        *r->err = err;
+        r->failed = true;
+        ev_break(r->rig.loop, EVBREAK_ALL);
+        return;
+    }
     if (!attachment) {
         crew_warn(r->rig.crew, "missed_container", err.hint,
                   "a container that started during the recording was missed: %s", err.cause);
         return;
     }
-    attachment_arm(attachment);
+    if (r->stage == WAITING)
+        arm(r);
+    else
+        attachment_arm(attachment);
     uint64_t late_ns = clock_since(start->unix_ns, clock_read_ns(CLOCK_REALTIME));
     crew_warn(r->rig.crew, "late_start", "",
               "%s started during the recording; sampling began %.0f ms after the engine said so",
@@ -108,7 +145,7 @@ static void on_engine_event(void *context, const struct engine_event *event)
     struct recording *r = context;
     for (guint i = 0; i < r->attachments->len; i++)
         attachment_hear(r->attachments->pdata[i], event);
-    if (event->action == ENGINE_STARTED && selection_is_open(r->selection))
+    if (event->action == ENGINE_STARTED && r->stage != FINISHING)
         admit(r, event);
 }
 
@@ -155,10 +192,15 @@ static void on_order(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int eve
     OWNED_MESSAGE(Ipc__Order) order =
         channel_receive(watcher->fd, &ipc__order__descriptor, NULL, 0, 0, r->err);
     r->failed = !order;
-    if (order)
-        finish(r, PCD__END__REASON__STOPPED);
-    else
+    if (!order)
         ev_break(loop, EVBREAK_ALL);
+    else if (order->body_case != IPC__ORDER__BODY_ADOPT)
+        finish(r, PCD__END__REASON__STOPPED);
+    else if (r->stage == SAMPLING)
+        crew_send(r->rig.crew,
+                  &(Ipc__ToWorker)WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_ADOPT, adopt,
+                                            order->adopt),
+                  -1);
 }
 
 static void send_rings(const struct recording *r)
@@ -185,6 +227,9 @@ static void send_start(const struct recording *r)
     host.kernel = system.release;
     host.architecture = system.machine;
     host.cpus = plan->cpus->len;
+    struct stat namespace;
+    host.in_pid_namespace =
+        stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != HOST_PID_NAMESPACE_INODE;
 
     Pcd__Segment segment = PCD__SEGMENT__INIT;
     segment.host = &host;
@@ -197,22 +242,12 @@ static void send_start(const struct recording *r)
     start.origin_ns = r->rig.origin_ns;
     start.segment_ns = r->request->segment_ns ? r->request->segment_ns : LIMIT_SEGMENT_S * NS_PER_S;
     start.segment = &segment;
+    start.adopts_children = !r->request->no_inherit;
+    start.hides_pids = r->rig.hides_pids;
+    start.awaits_adoption = request_count(r->request, PCD__SELECTOR__KIND__COMMAND) &&
+                            request_count(r->request, PCD__SELECTOR__KIND__CONTAINER);
     Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_START, start, &start);
-    crew_send(r->rig.crew, &message, r->stream);
-}
-
-static void start_watching(struct recording *r)
-{
-    struct ev_loop *loop = r->rig.loop;
-    ev_now_update(loop);
-    ev_timer_start(loop, &r->tick);
-    if (r->request->duration_ns)
-        ev_timer_start(loop, &r->deadline);
-    if (r->rig.hears_engine) {
-        ev_io_set(&r->engine_events, engine_events_fd(selection_engine(r->selection)), EV_READ);
-        ev_io_start(loop, &r->engine_events);
-        read_engine(r, false);
-    }
+    crew_send(r->rig.crew, &message, r->brief->stream);
 }
 
 static void arm(struct recording *r)
@@ -237,16 +272,31 @@ static void arm(struct recording *r)
     Pcd__Armed armed = PCD__ARMED__INIT;
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_ARMED, armed, &armed);
     crew_forward(r->rig.crew, &frame);
-    /* Only now, so that a stop which came early finds a recording to stop. */
+    ev_now_update(r->rig.loop);
+    ev_timer_start(r->rig.loop, &r->tick);
+    if (r->request->duration_ns)
+        ev_timer_start(r->rig.loop, &r->deadline);
+}
+
+/* The worker is ready. Orders are heard only from now, so that an early stop finds a recording. */
+static void begin(struct recording *r)
+{
+    r->stage = WAITING;
     ev_io_start(r->rig.loop, &r->orders);
-    start_watching(r);
+    if (!r->request->wait)
+        arm(r);
+    if (r->rig.hears_engine) {
+        ev_io_set(&r->engine_events, engine_events_fd(selection_engine(r->selection)), EV_READ);
+        ev_io_start(r->rig.loop, &r->engine_events);
+        read_engine(r, false);
+    }
 }
 
 static void on_query(void *context, const Ipc__Query *query)
 {
     struct recording *r = context;
     if (r->stage == PREPARING) {
-        arm(r);
+        begin(r);
         return;
     }
     struct attachment *attachment = NULL;
@@ -268,8 +318,9 @@ static void on_worker_exit(void *context, const struct error *err)
 static bool prepare(struct recording *r, struct error *err)
 {
     /* The worker starts up while the targets are being found. */
-    r->rig.crew = crew_new(r->rig.loop, (struct crew_callbacks){on_query, on_worker_exit, r}, err);
-    r->rig.plan = r->rig.crew ? plan_new(r->request, err) : NULL;
+    r->rig.crew = crew_new(r->rig.loop, r->brief->grant->limits,
+                           (struct crew_callbacks){on_query, on_worker_exit, r}, err);
+    r->rig.plan = r->rig.crew ? plan_new(r->request, r->brief->grant, err) : NULL;
     g_autoptr(GPtrArray) targets = r->rig.plan ? selection_resolve(r->selection, err) : NULL;
     r->rig.rings = targets ? rings_new(r->rig.plan, err) : NULL;
     if (!r->rig.rings)
@@ -292,18 +343,19 @@ static void recording_clear(struct recording *r)
     selection_free(r->selection);
 }
 
-bool recording_run(const Pcd__RecordRequest *request, const char *engine_addresses, int orders,
-                   int stream, struct error *err)
+bool recording_run(const struct brief *brief, struct error *err)
 {
+    const Pcd__RecordRequest *request = brief->request;
     __attribute__((cleanup(recording_clear))) struct recording r = {
         .request = request,
-        .stream = stream,
-        .selection = selection_new(request, engine_addresses),
+        .brief = brief,
+        .selection = selection_new(brief),
+        .rig.hides_pids = scope_hides_pids(brief->scope),
         .rig.loop = ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL),
         .attachments = g_ptr_array_new_with_free_func((GDestroyNotify)attachment_free),
         .err = err,
     };
-    ev_io_init(&r.orders, on_order, orders, EV_READ);
+    ev_io_init(&r.orders, on_order, brief->orders, EV_READ);
     ev_init(&r.engine_events, on_engine_readable);
     ev_timer_init(&r.tick, on_tick, TICK_S, TICK_S);
     ev_timer_init(&r.deadline, on_deadline, clock_seconds(request->duration_ns), 0);

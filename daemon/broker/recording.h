@@ -1,8 +1,6 @@
 /* recording.h: serves a RecordRequest, from finding its targets to the end of its stream. */
 #pragma once
 
-#include "stream/wire.h"
+#include "broker/brief.h"
 
-/* Borrows everything. `orders` may bring a stop, and closes when the client has gone. */
-bool recording_run(const Pcd__RecordRequest *request, const char *engine_addresses, int orders,
-                   int stream, struct error *err);
+bool recording_run(const struct brief *brief, struct error *err);

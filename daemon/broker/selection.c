@@ -3,20 +3,23 @@
 #include <string.h>
 
 #include "broker/procfs.h"
+#include "ipc/request.h"
 
 struct selection {
     const Pcd__RecordRequest *request;
-    const char *engine_addresses;
+    const struct brief *brief;
     struct engine *engine;
+    GPtrArray *followed; /* the names of containers whose restarts are selected */
     GPtrArray *misses;
 };
 
-struct selection *selection_new(const Pcd__RecordRequest *request, const char *engine_addresses)
+struct selection *selection_new(const struct brief *brief)
 {
     struct selection *selection = g_new0(struct selection, 1);
-    selection->request = request;
+    selection->request = brief->request;
+    selection->followed = g_ptr_array_new_with_free_func(g_free);
     selection->misses = g_ptr_array_new_with_free_func(g_free);
-    selection->engine_addresses = engine_addresses;
+    selection->brief = brief;
     return selection;
 }
 
@@ -26,6 +29,7 @@ void selection_free(struct selection *selection)
         return;
     engine_free(selection->engine);
     g_ptr_array_unref(selection->misses);
+    g_ptr_array_unref(selection->followed);
     g_free(selection);
 }
 
@@ -43,7 +47,8 @@ const GPtrArray *selection_misses(const struct selection *selection)
 static struct engine *need_engine(struct selection *selection, struct error *err)
 {
     if (!selection->engine) {
-        OWNED(engine) engine = engine_new(selection->engine_addresses, err);
+        OWNED(engine) engine =
+            scope_engine(selection->brief->scope, selection->brief->engine_addresses, err);
         if (engine && engine_subscribe(engine, err))
             selection->engine = MOVE(engine);
     }
@@ -106,6 +111,29 @@ static struct target *narrow_to_inner_pid(const struct selection *selection, str
     return NULL;
 }
 
+/* Takes over the container. */
+static struct target *whole_container(Pcd__Container *container, struct error *err)
+{
+    OWNED_FD first = procfs_open((pid_t)container->pid);
+    return target_of_container(container, first, err);
+}
+
+/* Takes over `whole`, which may be NULL. */
+static struct target *narrow(struct selection *selection, struct target *whole, struct error *err)
+{
+    if (whole && selection->request->container_pid)
+        return narrow_to_inner_pid(selection, whole, err);
+    return apply_no_inherit(selection, whole, err);
+}
+
+static const char *command_name(const Pcd__RecordRequest *request)
+{
+    for (size_t i = 0; i < request->n_targets; i++)
+        if (request->targets[i]->kind == PCD__SELECTOR__KIND__COMMAND)
+            return request->targets[i]->text;
+    return NULL;
+}
+
 static struct target *by_name(struct selection *selection, const Pcd__Selector *selector,
                               struct error *err)
 {
@@ -114,39 +142,70 @@ static struct target *by_name(struct selection *selection, const Pcd__Selector *
         engine ? engine_find(engine, selector->text, err) : NULL;
     if (!container || !check_running(container, err))
         return NULL;
-    pid_t first = (pid_t)container->pid;
-    struct target *target = target_of_container(MOVE(container), first, err);
-    return target && selection->request->container_pid ? narrow_to_inner_pid(selection, target, err)
-                                                       : apply_no_inherit(selection, target, err);
+    const char *command = command_name(selection->request);
+    if (!command && !selection->request->container_pid)
+        g_ptr_array_add(selection->followed, g_strdup(container->name));
+    struct target *target = whole_container(MOVE(container), err);
+    if (target && command)
+        target->command = g_utf8_make_valid(command, -1);
+    return command ? target : narrow(selection, target, err);
 }
 
-/* The engine, if there is one, only adds the name and the image. */
-static struct target *container_around(struct selection *selection, pid_t task, struct error *err)
+/* The engine, if there is one, only adds the name and the image. NULL if the task is in none. */
+static struct target *container_around(struct selection *selection, int proc_fd)
 {
-    OWNED_FD proc_fd = procfs_open(task);
     g_autofree char *id = cgroup_container_id(proc_fd);
-    if (!id) {
-        error_set(err, ERROR_NOT_FOUND, 0, "use --pid for a process on the host",
-                  proc_fd < 0 ? "there is no process %d" : "process %d is not in a container",
-                  task);
+    OWNED(cgroup) cgroup = id ? cgroup_of_container(proc_fd, id) : NULL;
+    if (!cgroup)
         return NULL;
-    }
-    struct engine *engine = need_engine(selection, err);
-    Pcd__Container *container = engine ? engine_find(engine, id, err) : NULL;
-    if (!container) {
-        g_autofree char *short_id = g_strndup(id, SHORT_ID_LENGTH);
-        Pcd__Container bare = PCD__CONTAINER__INIT;
-        bare.id = id;
-        bare.name = short_id;
-        container = message_copy(&bare.base);
-    }
-    return target_of_container(container, task, err);
+    struct error ignored;
+    struct engine *engine = need_engine(selection, &ignored);
+    OWNED_MESSAGE(Pcd__Container) known = engine ? engine_find(engine, id, &ignored) : NULL;
+    /* A container may name a cgroup of its own after another. */
+    OWNED_FD first = procfs_open(known ? (pid_t)known->pid : 0);
+    if (known && cgroup_holds(cgroup, first))
+        return target_of_container(MOVE(known), proc_fd, &ignored);
+
+    g_autofree char *short_id = g_strndup(id, SHORT_ID_LENGTH);
+    Pcd__Container bare = PCD__CONTAINER__INIT;
+    bare.id = id;
+    bare.name = short_id;
+    return target_of_container(message_copy(&bare.base), proc_fd, &ignored);
+}
+
+static bool is_in_scope(const struct selection *selection, const struct target *container)
+{
+    const struct scope *scope = selection->brief->scope;
+    return scope_is_everything(scope) ||
+           (container && container->container->pid && !scope_hides_pids(scope));
 }
 
 static struct target *by_member(struct selection *selection, const Pcd__Selector *selector,
                                 struct error *err)
 {
-    return apply_no_inherit(selection, container_around(selection, (pid_t)selector->pid, err), err);
+    OWNED_FD proc_fd = procfs_open((pid_t)selector->pid);
+    OWNED(target) target = container_around(selection, proc_fd);
+    if (proc_fd < 0 || !is_in_scope(selection, target)) {
+        target_not_found(PCD__TARGET__KIND__PROCESS, (pid_t)selector->pid, err);
+        return NULL;
+    }
+    if (!target)
+        error_set(err, ERROR_NOT_FOUND, 0, "use --pid for a process on the host",
+                  "process %u is not in a container", selector->pid);
+    return apply_no_inherit(selection, MOVE(target), err);
+}
+
+static struct target *by_self(struct selection *selection,
+                              G_GNUC_UNUSED const Pcd__Selector *selector, struct error *err)
+{
+    const struct scope *scope = selection->brief->scope;
+    OWNED(target) target = container_around(selection, scope_caller(scope));
+    if (target && (scope_hides_pids(scope) || is_in_scope(selection, target)))
+        return narrow(selection, MOVE(target), err);
+    error_set(err, ERROR_NOT_FOUND, 0,
+              "use --self inside a container that mounts the self socket of the host's pcd",
+              "pcd sees the caller in no container");
+    return NULL;
 }
 
 static struct target *by_cgroup(struct selection *selection, const Pcd__Selector *selector,
@@ -155,6 +214,11 @@ static struct target *by_cgroup(struct selection *selection, const Pcd__Selector
     if (refuse_no_inherit(selection, selector->text, err))
         return NULL;
     bool is_unit = selector->kind == PCD__SELECTOR__KIND__UNIT;
+    if (!scope_is_everything(selection->brief->scope)) {
+        error_set(err, ERROR_DENIED, 0, "`pcctl ps` lists them",
+                  "this caller may profile only certain containers");
+        return NULL;
+    }
     struct cgroup *cgroup =
         is_unit ? cgroup_of_unit(selector->text, err) : cgroup_at(selector->text, err);
     if (!cgroup)
@@ -163,38 +227,49 @@ static struct target *by_cgroup(struct selection *selection, const Pcd__Selector
     return target_of_cgroup(cgroup, is_unit ? strrchr(path, '/') + 1 : path);
 }
 
+static struct target *task_target(struct selection *selection, Pcd__Target__Kind kind, pid_t task,
+                                  struct error *err)
+{
+    OWNED_FD proc_fd = procfs_open(task);
+    OWNED(target) container = container_around(selection, proc_fd);
+    if (is_in_scope(selection, container))
+        return target_of_task(MOVE(container), kind, task, !selection->request->no_inherit, err);
+    target_not_found(kind, task, err);
+    return NULL;
+}
+
 static struct target *by_task(struct selection *selection, const Pcd__Selector *selector,
                               struct error *err)
 {
-    pid_t task = (pid_t)selector->pid;
     bool is_thread = selector->kind == PCD__SELECTOR__KIND__TID;
-    return target_of_task(container_around(selection, task, err),
-                          is_thread ? PCD__TARGET__KIND__THREAD : PCD__TARGET__KIND__PROCESS, task,
-                          !selection->request->no_inherit, err);
+    return task_target(selection,
+                       is_thread ? PCD__TARGET__KIND__THREAD : PCD__TARGET__KIND__PROCESS,
+                       (pid_t)selector->pid, err);
+}
+
+static struct target *by_command(struct selection *selection, const Pcd__Selector *selector,
+                                 struct error *err)
+{
+    pid_t pid = procfs_pid_of(selection->brief->command_pidfd);
+    struct target *target =
+        pid > 0 ? task_target(selection, PCD__TARGET__KIND__PROCESS, pid, err) : NULL;
+    if (target)
+        target->command = g_utf8_make_valid(selector->text, -1);
+    else
+        error_set(
+            err, ERROR_NOT_FOUND, 0,
+            "use --host ssh://HOST to run it where pcd is, or --self to take in its container",
+            "the command would run where this pcd cannot, or may not, sample it");
+    return target;
 }
 
 /* ---- Selectors that match containers ---- */
 
-static const char *label_value(const Pcd__Container *container, const char *key)
-{
-    for (size_t i = 0; i < container->n_labels; i++)
-        if (strcmp(container->labels[i]->key, key) == 0)
-            return container->labels[i]->value;
-    return NULL;
-}
-
-static bool has_label(const Pcd__Container *container, const char *text)
-{
-    g_auto(GStrv) parts = g_strsplit(text, "=", 2);
-    const char *value = label_value(container, parts[0]);
-    return value && (!parts[1] || strcmp(value, parts[1]) == 0);
-}
-
 static bool in_service(const Pcd__Container *container, const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text, "/", 2);
-    const char *project = label_value(container, "com.docker.compose.project");
-    const char *service = label_value(container, "com.docker.compose.service");
+    const char *project = engine_label(container, "com.docker.compose.project");
+    const char *service = engine_label(container, "com.docker.compose.service");
     return parts[1] ? g_strcmp0(project, parts[0]) == 0 && g_strcmp0(service, parts[1]) == 0
                     : g_strcmp0(service, parts[0]) == 0;
 }
@@ -216,7 +291,9 @@ static const struct selector_kind {
     [PCD__SELECTOR__KIND__UNIT] = {.find = by_cgroup},
     [PCD__SELECTOR__KIND__PID] = {.find = by_task},
     [PCD__SELECTOR__KIND__TID] = {.find = by_task},
-    [PCD__SELECTOR__KIND__LABEL] = {.matches = has_label, .flag = "--label"},
+    [PCD__SELECTOR__KIND__SELF] = {.find = by_self},
+    [PCD__SELECTOR__KIND__COMMAND] = {.find = by_command},
+    [PCD__SELECTOR__KIND__LABEL] = {.matches = engine_has_label, .flag = "--label"},
     [PCD__SELECTOR__KIND__SERVICE] = {.matches = in_service, .flag = "--service"},
     [PCD__SELECTOR__KIND__ALL] = {.matches = is_any, .flag = "--all"},
 };
@@ -248,18 +325,38 @@ bool selection_is_open(const struct selection *selection)
     return false;
 }
 
+enum comeback selection_comeback(struct selection *selection)
+{
+    enum comeback best = COMEBACK_NONE;
+    struct error gone;
+    for (guint i = 0; i < selection->followed->len; i++) {
+        OWNED_MESSAGE(Pcd__Container) container =
+            engine_find(selection->engine, selection->followed->pdata[i], &gone);
+        if (container && strcmp(container->state, "removing") != 0)
+            best = MAX(best, strcmp(container->state, "restarting") == 0 ? COMEBACK_DUE
+                                                                         : COMEBACK_POSSIBLE);
+    }
+    return best;
+}
+
+static bool is_wanted(const struct selection *selection, const Pcd__Container *container)
+{
+    return is_selected(selection->request, container) ||
+           g_ptr_array_find_with_equal_func(selection->followed, container->name, g_str_equal,
+                                            NULL);
+}
+
 bool selection_admit(struct selection *selection, const char *id, struct target **target,
                      struct error *err)
 {
     *target = NULL;
     OWNED_MESSAGE(Pcd__Container) container = engine_find(selection->engine, id, err);
-    if (!container || !is_selected(selection->request, container))
+    if (!container || !is_wanted(selection, container))
         return container || err->kind == ERROR_NOT_FOUND;
-    pid_t first = (pid_t)container->pid;
-    if (!first)
+    if (!container->pid)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "container \"%s\" has already ended",
                          container->name);
-    *target = apply_no_inherit(selection, target_of_container(MOVE(container), first, err), err);
+    *target = apply_no_inherit(selection, whole_container(MOVE(container), err), err);
     return *target;
 }
 
@@ -328,12 +425,33 @@ static bool check_apart(const GPtrArray *targets, struct error *err)
     return true;
 }
 
+/* A name that no container has yet is waited for all the same. */
+static bool prepare_to_wait(struct selection *selection, struct error *err)
+{
+    struct engine *engine = need_engine(selection, err);
+    for (size_t i = 0; engine && i < selection->request->n_targets; i++) {
+        const Pcd__Selector *selector = selection->request->targets[i];
+        if (selector->kind != PCD__SELECTOR__KIND__CONTAINER)
+            continue;
+        OWNED_MESSAGE(Pcd__Container) container = engine_find(engine, selector->text, err);
+        if (!container && err->kind != ERROR_NOT_FOUND)
+            return false;
+        g_ptr_array_add(selection->followed,
+                        g_strdup(container ? container->name : selector->text));
+    }
+    return engine;
+}
+
 GPtrArray *selection_resolve(struct selection *selection, struct error *err)
 {
     g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func((GDestroyNotify)target_free);
+    if (selection->request->wait)
+        return prepare_to_wait(selection, err) ? MOVE(targets) : NULL;
+    bool names_a_container = request_count(selection->request, PCD__SELECTOR__KIND__CONTAINER);
     for (size_t i = 0; i < selection->request->n_targets; i++) {
         const Pcd__Selector *selector = selection->request->targets[i];
-        if (!kinds[selector->kind].find)
+        if (!kinds[selector->kind].find ||
+            (selector->kind == PCD__SELECTOR__KIND__COMMAND && names_a_container))
             continue;
         struct target *target = kinds[selector->kind].find(selection, selector, err);
         if (!target)

@@ -1,16 +1,16 @@
 /* selection.h: turns a request's selectors into targets. */
 #pragma once
 
-#include "broker/engine.h"
+#include "broker/brief.h"
 #include "broker/target.h"
 
 struct selection;
-/* Borrows both. */
-struct selection *selection_new(const Pcd__RecordRequest *request, const char *engine_addresses);
+struct selection *selection_new(const struct brief *brief);
 void selection_free(struct selection *selection);
 DEFINE_OWNED(selection);
 
-/* An array that owns the targets that exist now. None of them covers another. */
+/* An array that owns the targets that exist now. None of them covers another. Under
+ * --wait it is empty. */
 GPtrArray *selection_resolve(struct selection *selection, struct error *err);
 
 /* Why each matching container that is not among them is missing, as struct error. */
@@ -19,8 +19,16 @@ const GPtrArray *selection_misses(const struct selection *selection);
 /* The engine, subscribed to its events, if resolving made use of one. */
 struct engine *selection_engine(const struct selection *selection);
 
-/* Whether containers that start later may be selected too. */
+/* Whether containers that start later may be selected, besides those named and restarted. */
 bool selection_is_open(const struct selection *selection);
+
+/* Whether a named container that has ended may start again. */
+enum comeback {
+    COMEBACK_NONE,
+    COMEBACK_POSSIBLE,
+    COMEBACK_DUE, /* by its restart policy */
+};
+enum comeback selection_comeback(struct selection *selection);
 
 /* Sets `target` to the container that has just started, or to NULL if it is not selected. */
 bool selection_admit(struct selection *selection, const char *id, struct target **target,

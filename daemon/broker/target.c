@@ -12,11 +12,10 @@ struct target *target_of_cgroup(struct cgroup *cgroup, const char *name)
     return target;
 }
 
-struct target *target_of_container(Pcd__Container *container, pid_t member, struct error *err)
+struct target *target_of_container(Pcd__Container *container, int member_fd, struct error *err)
 {
-    OWNED_FD proc_fd = procfs_open(member);
     OWNED(target) target =
-        target_of_cgroup(cgroup_of_container(proc_fd, container->id), container->name);
+        target_of_cgroup(cgroup_of_container(member_fd, container->id), container->name);
     target->kind = PCD__TARGET__KIND__CONTAINER;
     target->container = container;
     if (target->cgroup)
@@ -35,9 +34,7 @@ struct target *target_of_task(struct target *container, Pcd__Target__Kind kind, 
     target->proc_fd = procfs_open(task);
     struct task_status status;
     if (!procfs_status(target->proc_fd, &status) || status.zombie) {
-        error_set(err, ERROR_NOT_FOUND, 0,
-                  "give the number that pcd sees; --container-pid takes the container's own",
-                  "there is no %s %d", is_thread ? "thread" : "process", task);
+        target_not_found(kind, task, err);
         return NULL;
     }
     if (!is_thread && status.pid != task) {
@@ -62,6 +59,7 @@ void target_free(struct target *target)
     if (!target)
         return;
     g_free(target->name);
+    g_free(target->command);
     message_free(target->container);
     cgroup_free(target->cgroup);
     fd_close(&target->proc_fd);
@@ -103,4 +101,12 @@ bool target_is_alive(const struct target *target)
 {
     struct task_status status;
     return procfs_status(target->proc_fd, &status) && !status.zombie;
+}
+
+bool target_not_found(Pcd__Target__Kind kind, pid_t task, struct error *err)
+{
+    return error_set(err, ERROR_NOT_FOUND, 0,
+                     "give the number that pcd sees; --container-pid takes the container's own",
+                     "there is no %s %d", kind == PCD__TARGET__KIND__THREAD ? "thread" : "process",
+                     task);
 }

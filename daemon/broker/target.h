@@ -14,12 +14,14 @@ struct target {
     pid_t pid; /* of that task's process */
     int proc_fd;
     bool with_children;
+    /* A held process, to be sampled from its exec; or a container in which one is about to run. */
+    char *command;
 };
 
 /* These take over the container and the cgroup. */
 struct target *target_of_cgroup(struct cgroup *cgroup, const char *name);
-/* `member` is any task in it. */
-struct target *target_of_container(Pcd__Container *container, pid_t member, struct error *err);
+/* `member_fd` is the /proc folder of any task in it. */
+struct target *target_of_container(Pcd__Container *container, int member_fd, struct error *err);
 /* Narrows `container`, which is taken over and may be NULL, to one process or thread. */
 struct target *target_of_task(struct target *container, Pcd__Target__Kind kind, pid_t task,
                               bool with_children, struct error *err);
@@ -40,3 +42,5 @@ bool target_covers(const struct target *outer, const struct target *inner);
 GArray *target_processes(const struct target *target);
 /* For a process or a thread: whether that very task is still running. */
 bool target_is_alive(const struct target *target);
+/* Always yields false. */
+bool target_not_found(Pcd__Target__Kind kind, pid_t task, struct error *err);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "broker/procfs.h"
 
 enum {
     MAX_VIEWS = 256,
@@ -49,7 +50,8 @@ void view_set_free(struct view_set *set)
 static ino_t namespace_of(int proc_fd)
 {
     struct stat status;
-    return fstatat(proc_fd, "ns/mnt", &status, 0) == 0 ? status.st_ino : 0;
+    OWNED_FD fd = procfs_open_private(proc_fd, "ns/mnt", O_PATH);
+    return fstat(fd, &status) == 0 ? status.st_ino : 0;
 }
 
 static struct entry *take_entry(struct view_set *set, int proc_fd, struct error *err)

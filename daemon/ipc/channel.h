@@ -2,12 +2,13 @@
  * Use from one thread. */
 #pragma once
 
+#include "base/io.h"
 #include "ipc.pb-c.h"
 #include "stream/wire.h"
 
 enum {
     CHANNEL_MAX_BYTES = 160 << 10, /* what a socket's default buffer takes as one packet */
-    CHANNEL_MAX_FDS = 2,
+    CHANNEL_MAX_FDS = IO_MAX_FDS,
     CHANNEL_FOREVER = -1,
 };
 

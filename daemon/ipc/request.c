@@ -3,6 +3,14 @@
 #include "base/clock.h"
 #include "ipc/bounds.h"
 
+size_t request_count(const Pcd__RecordRequest *request, Pcd__Selector__Kind kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < request->n_targets; i++)
+        count += request->targets[i]->kind == kind;
+    return count;
+}
+
 static bool check_fields(const ProtobufCMessage *message, struct error *err)
 {
     return !message->n_unknown_fields ||
@@ -15,6 +23,7 @@ static bool check_selector(const Pcd__Selector *selector, struct error *err)
 {
     switch (selector->kind) {
     case PCD__SELECTOR__KIND__ALL:
+    case PCD__SELECTOR__KIND__SELF:
         return true;
     case PCD__SELECTOR__KIND__CONTAINER_OF:
     case PCD__SELECTOR__KIND__PID:
@@ -26,6 +35,7 @@ static bool check_selector(const Pcd__Selector *selector, struct error *err)
     case PCD__SELECTOR__KIND__SERVICE:
     case PCD__SELECTOR__KIND__CGROUP:
     case PCD__SELECTOR__KIND__UNIT:
+    case PCD__SELECTOR__KIND__COMMAND:
         return *selector->text || error_set(err, ERROR_USAGE, 0, "`pcctl ps` lists the containers",
                                             "a target's name is empty");
     default:
@@ -44,16 +54,32 @@ static bool check_targets(const Pcd__RecordRequest *request, struct error *err)
         return error_set(err, ERROR_LIMIT, 0, "select by --label, --service or --all",
                          "a request may name %d targets, in %d bytes", LIMIT_SELECTORS,
                          LIMIT_REQUEST_BYTES);
-    size_t n_containers = 0;
-    for (size_t i = 0; i < request->n_targets; i++) {
+    for (size_t i = 0; i < request->n_targets; i++)
         if (!check_fields(&request->targets[i]->base, err) ||
             !check_selector(request->targets[i], err))
             return false;
-        n_containers += request->targets[i]->kind == PCD__SELECTOR__KIND__CONTAINER;
-    }
-    if (request->container_pid && n_containers != 1)
+    return true;
+}
+
+static bool check_combination(const Pcd__RecordRequest *request, struct error *err)
+{
+    size_t n_containers = request_count(request, PCD__SELECTOR__KIND__CONTAINER);
+    size_t n_commands = request_count(request, PCD__SELECTOR__KIND__COMMAND);
+    size_t n_waitable = n_containers + request_count(request, PCD__SELECTOR__KIND__LABEL) +
+                        request_count(request, PCD__SELECTOR__KIND__SERVICE) +
+                        request_count(request, PCD__SELECTOR__KIND__ALL);
+    if (request->container_pid &&
+        n_containers + request_count(request, PCD__SELECTOR__KIND__SELF) != 1)
         return error_set(err, ERROR_USAGE, 0, "use --pid for a process as the host numbers it",
                          "--container-pid needs exactly one --container");
+    if (n_commands && (n_commands > 1 || n_containers > 1 ||
+                       request->n_targets > n_containers + 1 || request->container_pid))
+        return error_set(err, ERROR_USAGE, 0, "keep at most one --container, for it to run in",
+                         "a command cannot be combined with other targets");
+    if (request->wait && (n_waitable < request->n_targets || request->container_pid))
+        return error_set(err, ERROR_USAGE, 0,
+                         "use it with --container, --label, --service or --all",
+                         "--wait is for whole containers that the engine starts");
     return true;
 }
 
@@ -62,11 +88,6 @@ static bool check_sampling(const Pcd__RecordRequest *request, struct error *err)
     if (request->frequency_hz && request->period)
         return error_set(err, ERROR_USAGE, 0, "give only one of -F and --period",
                          "a frequency and a period contradict each other");
-    if (request->frequency_hz > LIMIT_FREQUENCY_HZ) {
-        error_set(err, ERROR_LIMIT, 0, NULL, "%u Hz is over pcd's limit of %d Hz",
-                  request->frequency_hz, LIMIT_FREQUENCY_HZ);
-        return error_hint(err, "use -F %d or less", LIMIT_FREQUENCY_HZ);
-    }
     if (request->period > INT64_MAX || request->duration_ns > INT64_MAX)
         return error_set(err, ERROR_USAGE, 0, "use a smaller one",
                          "the period or the duration is out of range");
@@ -88,6 +109,9 @@ bool request_check_list(const Pcd__ListRequest *request, struct error *err)
 
 bool request_check_record(const Pcd__RecordRequest *request, struct error *err)
 {
+    if (request->command)
+        return error_set(err, ERROR_UNSUPPORTED, 0, "`pcctl agent` runs them",
+                         "pcd runs no commands");
     return check_fields(&request->base, err) && check_targets(request, err) &&
-           check_sampling(request, err);
+           check_combination(request, err) && check_sampling(request, err);
 }

@@ -6,3 +6,6 @@
 
 bool request_check_list(const Pcd__ListRequest *request, struct error *err);
 bool request_check_record(const Pcd__RecordRequest *request, struct error *err);
+
+/* How many of its selectors are of this kind. */
+size_t request_count(const Pcd__RecordRequest *request, Pcd__Selector__Kind kind);

@@ -5,13 +5,13 @@
 #include <pwd.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stdlib.h>
 #include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "base/owned.h"
-#include "ipc/bounds.h"
 #include "ipc/child.h"
 
 enum {
@@ -129,13 +129,16 @@ static bool filter_calls(struct error *err)
                                "cannot load the seccomp filter");
 }
 
-bool sandbox_enter(struct error *err)
+bool sandbox_enter(const char *limits, struct error *err)
 {
+    char *rest = NULL;
+    rlim_t memory_bytes = strtoull(limits ? limits : "", &rest, 10);
+    rlim_t n_files = strtoull(rest, NULL, 10);
     if (!sandbox_drop_privileges(err))
         return false;
     /* The sanitizers reserve terabytes of addresses, and make system calls of their own. */
-    if (!set_limit(RLIMIT_CORE, 0) || !set_limit(RLIMIT_NOFILE, LIMIT_WORKER_FILES) ||
-        !(PCD_SANITIZED || set_limit(RLIMIT_AS, LIMIT_WORKER_MEMORY_BYTES)))
+    if (!set_limit(RLIMIT_CORE, 0) || !set_limit(RLIMIT_NOFILE, n_files) ||
+        !(PCD_SANITIZED || set_limit(RLIMIT_AS, memory_bytes)))
         return error_set(err, ERROR_FAILED, errno, NULL, "cannot set resource limits");
     return PCD_SANITIZED || filter_calls(err);
 }

@@ -7,5 +7,6 @@
 bool sandbox_drop_privileges(struct error *err);
 
 /* The same, with resource limits and a seccomp filter: from here on the process can compute, and
- * use the descriptors that it is handed, but cannot open, connect, run or signal anything. */
-bool sandbox_enter(struct error *err);
+ * use the descriptors that it is handed, but cannot open, connect, run or signal anything.
+ * `limits` is "BYTES FILES". */
+bool sandbox_enter(const char *limits, struct error *err);

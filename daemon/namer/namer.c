@@ -65,9 +65,9 @@ static bool serve_one(int channel, GHashTable *sources, struct error *err)
     return channel_send(channel, &reply.base, NULL, 0, err);
 }
 
-bool namer_run(G_GNUC_UNUSED const char *argument, struct error *err)
+bool namer_run(const char *limits, struct error *err)
 {
-    if (!sandbox_enter(err))
+    if (!sandbox_enter(limits, err))
         return false;
     g_autoptr(GHashTable) sources =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)name_source_free);

@@ -4,4 +4,4 @@
 
 #include "base/error.h"
 
-bool namer_run(const char *argument, struct error *err);
+bool namer_run(const char *limits, struct error *err);

@@ -1,12 +1,10 @@
 #include "server/connection.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/text.h"
-#include "ipc/bounds.h"
 #include "ipc/request.h"
+#include "server/audit.h"
 #include "server/job.h"
 
 /* Past this the server stops reading the worker, which then drops samples and counts them. */
@@ -18,9 +16,9 @@ enum {
 
 struct connection {
     struct connection_pool *pool;
-    struct transport *transport;
-    struct frame_reader *frames;
-    GByteArray *unsent;
+    struct peer *peer;
+    GByteArray *unsent; /* the peer's */
+    Ipc__Grant *grant;  /* from its hello on */
     enum {
         AWAITING_HELLO,
         AWAITING_REQUEST,
@@ -37,33 +35,16 @@ struct connection {
     ev_timer deadline;
 };
 
-static void log_request(const struct connection *c, const char *outcome)
+static const Ipc__Limits *limits_of(const struct connection *c)
 {
-    if (c->pool->private)
-        return;
-    g_autofree char *line =
-        g_strdup_printf("%s: %s: %s after %.1f s", transport_caller(c->transport),
-                        c->request ? c->request : "no request", outcome,
-                        clock_seconds(clock_now_ns() - c->started_ns));
-    g_autofree char *printable = text_printable(line);
-    fprintf(stderr, "pcd: %s\n", printable);
+    return policy_config(c->pool->policy)->limits;
 }
 
-static char *describe(const Pcd__RecordRequest *request)
+static void log_request(const struct connection *c, const char *outcome)
 {
-    GString *text = g_string_new("record");
-    for (size_t i = 0; i < request->n_targets; i++) {
-        const Pcd__Selector *selector = request->targets[i];
-        const ProtobufCEnumValue *kind = protobuf_c_enum_descriptor_get_value(
-            &pcd__selector__kind__descriptor, (int)selector->kind);
-        g_autofree char *word = g_ascii_strdown(kind->name, -1);
-        if (selector->pid)
-            g_string_append_printf(text, " %s=%u", word, selector->pid);
-        else
-            g_string_append_printf(text, " %s%s%.200s", word, *selector->text ? "=" : "",
-                                   selector->text);
-    }
-    return g_string_free(text, false);
+    if (!c->pool->private)
+        audit_log(c->pool->policy, c->peer, c->request ? c->request : "no request", outcome,
+                  clock_now_ns() - c->started_ns);
 }
 
 static void end_job(struct connection *c)
@@ -83,9 +64,8 @@ void connection_free(void *connection)
     ev_io_stop(c->pool->loop, &c->readable);
     ev_io_stop(c->pool->loop, &c->writable);
     ev_timer_stop(c->pool->loop, &c->deadline);
-    transport_free(c->transport);
-    frame_reader_free(c->frames);
-    g_byte_array_unref(c->unsent);
+    peer_free(c->peer);
+    message_free(c->grant);
     g_free(c->request);
     g_free(c);
 }
@@ -118,12 +98,13 @@ static void watch(struct ev_loop *loop, ev_io *watcher, bool wanted)
 /* Every callback ends here, since this may free the connection. */
 static void flush(struct connection *c)
 {
-    if (!transport_write(c->transport, c->unsent) || (c->state == CLOSING && !c->unsent->len)) {
+    if (!duplex_flush(c->peer->stream) || (c->state == CLOSING && !c->unsent->len)) {
         drop(c);
         return;
     }
-    watch(c->pool->loop, &c->readable, c->state != CLOSING);
-    watch(c->pool->loop, &c->writable, c->unsent->len);
+    watch(c->pool->loop, &c->readable,
+          c->state != CLOSING || !duplex_wants_to_write(c->peer->stream));
+    watch(c->pool->loop, &c->writable, duplex_wants_to_write(c->peer->stream));
     watch(c->pool->loop, &c->stream, c->job && c->unsent->len < MAX_UNSENT_BYTES);
 }
 
@@ -135,19 +116,20 @@ static bool may_record(const struct connection *c, struct error *err)
     g_hash_table_iter_init(&each, c->pool->connections);
     for (struct connection *other; g_hash_table_iter_next(&each, (void **)&other, NULL);) {
         in_all += other->recording;
-        by_caller += other->recording &&
-                     !strcmp(transport_caller(other->transport), transport_caller(c->transport));
+        by_caller += other->recording && !strcmp(other->peer->caller, c->peer->caller);
     }
-    if (in_all < LIMIT_RECORDINGS && by_caller < LIMIT_RECORDINGS_PER_CALLER)
+    if (in_all < limits_of(c)->recordings && by_caller < limits_of(c)->recordings_per_caller)
         return true;
     return error_set(err, ERROR_LIMIT, 0, "try again when one has ended",
                      "pcd is at its limit of recordings: %u are running, %u of them yours", in_all,
                      by_caller);
 }
 
-static bool start_job(struct connection *c, const Ipc__Order *order, struct error *err)
+static bool start_job(struct connection *c, Ipc__Order *order, struct error *err)
 {
-    c->job = job_new(c->pool->supervisor, order, err);
+    order->grant = c->grant;
+    c->job =
+        job_new(c->pool->supervisor, order, c->peer->pidfd, duplex_passed_fd(c->peer->stream), err);
     if (!c->job)
         return false;
     c->state = RELAYING;
@@ -160,7 +142,19 @@ static bool start_job(struct connection *c, const Ipc__Order *order, struct erro
 static bool handle_hello(struct connection *c, const Pcd__ClientFrame *frame, struct error *err)
 {
     c->state = AWAITING_REQUEST;
-    return wire_check_version(frame->hello, "the client", err);
+    if (!wire_check_version(frame->hello, "the client", err))
+        return false;
+    g_autofree char *token_name = NULL;
+    c->grant = policy_grant(c->pool->policy, c->peer->listener,
+                            c->peer->needs_token ? frame->hello->token : NULL, &token_name, err);
+    if (!c->grant)
+        return false;
+    c->grant->peer_pid = (uint32_t)c->peer->pid;
+    if (token_name) {
+        g_free(c->peer->caller);
+        c->peer->caller = g_strconcat("token ", token_name, NULL);
+    }
+    return true;
 }
 
 static bool handle_list(struct connection *c, const Pcd__ClientFrame *frame, struct error *err)
@@ -174,7 +168,7 @@ static bool handle_record(struct connection *c, const Pcd__ClientFrame *frame, s
 {
     if (!request_check_record(frame->record, err))
         return false;
-    c->request = describe(frame->record);
+    c->request = audit_describe(frame->record);
     Ipc__Order order = WITH_BODY(ipc__order, IPC__ORDER__BODY_RECORD, record, frame->record);
     if (!may_record(c, err) || !start_job(c, &order, err))
         return false;
@@ -185,7 +179,17 @@ static bool handle_record(struct connection *c, const Pcd__ClientFrame *frame, s
 static bool handle_stop(struct connection *c, G_GNUC_UNUSED const Pcd__ClientFrame *frame,
                         G_GNUC_UNUSED struct error *err)
 {
-    job_stop(c->job);
+    job_pass_on(c->job, &(Ipc__Order)WITH_BODY(ipc__order, IPC__ORDER__BODY_STOP, stop,
+                                               &(Pcd__Stop)PCD__STOP__INIT));
+    return true;
+}
+
+static bool handle_adopt(struct connection *c, const Pcd__ClientFrame *frame,
+                         G_GNUC_UNUSED struct error *err)
+{
+    Pcd__Adopt adopt = PCD__ADOPT__INIT;
+    adopt.pid = frame->adopt->pid;
+    job_pass_on(c->job, &(Ipc__Order)WITH_BODY(ipc__order, IPC__ORDER__BODY_ADOPT, adopt, &adopt));
     return true;
 }
 
@@ -197,6 +201,7 @@ static const struct route {
     [PCD__CLIENT_FRAME__BODY_LIST] = {AWAITING_REQUEST, handle_list},
     [PCD__CLIENT_FRAME__BODY_RECORD] = {AWAITING_REQUEST, handle_record},
     [PCD__CLIENT_FRAME__BODY_STOP] = {RELAYING, handle_stop},
+    [PCD__CLIENT_FRAME__BODY_ADOPT] = {RELAYING, handle_adopt},
 };
 
 static bool handle_frame(struct connection *c, struct frame bytes, struct error *err)
@@ -219,7 +224,7 @@ static bool handle_frames(struct connection *c, struct error *err)
 {
     struct frame frame;
     enum frame_status status;
-    while ((status = frame_reader_next(c->frames, &frame, err)) == FRAME_READY)
+    while ((status = duplex_next(c->peer->stream, &frame, err)) == FRAME_READY)
         if (!handle_frame(c, frame, err))
             return false;
     return status == FRAME_INCOMPLETE || error_hint(err, PROTOCOL_HINT);
@@ -229,12 +234,12 @@ static void on_readable(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher,
                         G_GNUC_UNUSED int events)
 {
     struct connection *c = watcher->data;
-    if (!transport_read(c->transport, c->frames)) {
+    if (!duplex_read(c->peer->stream)) {
         drop(c);
         return;
     }
     struct error err;
-    if (!handle_frames(c, &err))
+    if (c->state != CLOSING && !handle_frames(c, &err))
         fail(c, &err);
     flush(c);
 }
@@ -264,47 +269,45 @@ static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
 {
     struct connection *c = watcher->data;
     struct error err;
-    error_set(&err, ERROR_TIMEOUT, 0, PROTOCOL_HINT, "no request came within %d s",
-              LIMIT_HANDSHAKE_S);
+    error_set(&err, ERROR_TIMEOUT, 0, PROTOCOL_HINT, "no request came within %g s",
+              clock_seconds(limits_of(c)->handshake_ns));
     fail(c, &err);
-    transport_write(c->transport, c->unsent);
+    duplex_flush(c->peer->stream);
     drop(c);
 }
 
 static void greet(struct connection *c)
 {
-    static const char *const features[] = {"list", "record", "capture-copy"};
+    static const char *const features[] = {"list", "record", "capture-copy", "command", "wait"};
     Pcd__Hello hello = PCD__HELLO__INIT;
     hello.version = WIRE_VERSION;
     hello.software = "pcd " PCD_VERSION;
     hello.features = (char **)features;
     hello.n_features = COUNT_OF(features);
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_HELLO, hello, &hello);
-    g_byte_array_append(c->unsent, (const uint8_t *)WIRE_MAGIC, strlen(WIRE_MAGIC));
     frame_append(c->unsent, &frame.base);
 }
 
-void connection_start(struct connection_pool *pool, struct transport *transport)
+void connection_start(struct connection_pool *pool, struct peer *peer)
 {
     struct connection *c = g_new0(struct connection, 1);
     c->pool = pool;
-    c->transport = transport;
-    c->frames = frame_reader_new(WIRE_MAGIC);
-    c->unsent = g_byte_array_new();
+    c->peer = peer;
+    c->unsent = duplex_unsent(peer->stream);
     c->started_ns = clock_now_ns();
-    ev_io_init(&c->readable, on_readable, transport_read_fd(transport), EV_READ);
-    ev_io_init(&c->writable, on_writable, transport_write_fd(transport), EV_WRITE);
+    ev_io_init(&c->readable, on_readable, duplex_read_fd(peer->stream), EV_READ);
+    ev_io_init(&c->writable, on_writable, duplex_write_fd(peer->stream), EV_WRITE);
     ev_init(&c->stream, on_stream);
-    ev_timer_init(&c->deadline, on_deadline, LIMIT_HANDSHAKE_S, 0);
+    ev_timer_init(&c->deadline, on_deadline, clock_seconds(limits_of(c)->handshake_ns), 0);
     c->readable.data = c->writable.data = c->stream.data = c->deadline.data = c;
     ev_timer_start(pool->loop, &c->deadline);
     g_hash_table_add(pool->connections, c);
 
     greet(c);
-    if (g_hash_table_size(pool->connections) > LIMIT_CONNECTIONS) {
+    if (g_hash_table_size(pool->connections) > limits_of(c)->connections) {
         struct error err;
         error_set(&err, ERROR_LIMIT, 0, "try again shortly",
-                  "pcd is at its limit of %d connections", LIMIT_CONNECTIONS);
+                  "pcd is at its limit of %u connections", (unsigned)limits_of(c)->connections);
         fail(c, &err);
     }
     flush(c);

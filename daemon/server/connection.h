@@ -3,16 +3,17 @@
 
 #include <ev.h>
 
-#include "server/transport.h"
+#include "server/peer.h"
 
 /* What all connections share. It outlives them. */
 struct connection_pool {
     struct ev_loop *loop;
     int supervisor;
+    struct policy *policy;
     GHashTable *connections; /* a set, which owns them */
     bool private;            /* no log, and the loop ends with the last connection */
 };
 
-/* Takes over the transport. The connection joins the pool, and leaves it when it is done. */
-void connection_start(struct connection_pool *pool, struct transport *transport);
+/* Takes over the peer. The connection joins the pool, and leaves it when it is done. */
+void connection_start(struct connection_pool *pool, struct peer *peer);
 void connection_free(void *connection);

@@ -12,11 +12,12 @@ struct job {
     int orders;
     int stream;
     struct frame_reader *frames;
-    bool stopping;
+    unsigned orders_sent; /* a bit for each kind */
     bool is_answered;
 };
 
-struct job *job_new(int supervisor, const Ipc__Order *order, struct error *err)
+struct job *job_new(int supervisor, Ipc__Order *order, int peer_pidfd, int command_pidfd,
+                    struct error *err)
 {
     OWNED_SOCKET_PAIR orders = NO_SOCKET_PAIR;
     OWNED_SOCKET_PAIR stream = NO_SOCKET_PAIR;
@@ -26,8 +27,12 @@ struct job *job_new(int supervisor, const Ipc__Order *order, struct error *err)
     fcntl(orders.ours, F_SETFL, O_NONBLOCK);
     fcntl(stream.ours, F_SETFL, O_NONBLOCK);
 
-    Ipc__StartBroker start = IPC__START_BROKER__INIT;
-    if (!channel_send(orders.ours, &order->base, NULL, 0, err) ||
+    order->has_peer_pidfd = peer_pidfd >= 0;
+    order->has_command_pidfd = command_pidfd >= 0;
+    int pidfds[] = {peer_pidfd, command_pidfd};
+    size_t n_pidfds = (size_t)order->has_peer_pidfd + (size_t)order->has_command_pidfd;
+    Ipc__ToSupervisor start = IPC__TO_SUPERVISOR__INIT;
+    if (!channel_send(orders.ours, &order->base, pidfds + !order->has_peer_pidfd, n_pidfds, err) ||
         !channel_send(supervisor, &start.base, (int[]){orders.theirs, stream.theirs}, 2, err))
         return NULL;
 
@@ -53,14 +58,12 @@ int job_stream_fd(const struct job *job)
     return job->stream;
 }
 
-void job_stop(struct job *job)
+void job_pass_on(struct job *job, const Ipc__Order *order)
 {
-    Pcd__Stop stop = PCD__STOP__INIT;
-    Ipc__Order order = WITH_BODY(ipc__order, IPC__ORDER__BODY_STOP, stop, &stop);
-    struct error ignored; /* a broker that has gone has stopped */
-    if (!job->stopping)
-        channel_send(job->orders, &order.base, NULL, 0, &ignored);
-    job->stopping = true;
+    struct error ignored; /* a broker that has gone needs no orders */
+    if (!(job->orders_sent >> order->body_case & 1))
+        channel_send(job->orders, &order->base, NULL, 0, &ignored);
+    job->orders_sent |= 1U << order->body_case;
 }
 
 bool job_is_answered(const struct job *job)

@@ -4,14 +4,16 @@
 #include "ipc/channel.h"
 
 struct job;
-/* Has the supervisor start a broker, and gives it the order. */
-struct job *job_new(int supervisor, const Ipc__Order *order, struct error *err);
+/* Has the supervisor start a broker, and gives it the order with those pidfds that are not -1. */
+struct job *job_new(int supervisor, Ipc__Order *order, int peer_pidfd, int command_pidfd,
+                    struct error *err);
 /* Ends the broker, and with it everything that it opened. */
 void job_free(struct job *job);
 DEFINE_OWNED(job);
 
 int job_stream_fd(const struct job *job);
-void job_stop(struct job *job);
+/* A later order. Only the first of each kind is passed on. */
+void job_pass_on(struct job *job, const Ipc__Order *order);
 /* Its last frame has been relayed, though the broker may not have exited yet. */
 bool job_is_answered(const struct job *job);
 

@@ -7,37 +7,66 @@
 #include "ipc/sandbox.h"
 #include "server/connection.h"
 
+struct door {
+    ev_io clients;
+    struct connection_pool *pool;
+    Ipc__Entrance *entrance;
+};
+
 struct server {
     struct connection_pool pool;
-    GPtrArray *listeners; /* of ev_io */
+    GPtrArray *doors;
 };
+
+static void free_door(void *element)
+{
+    message_free(((struct door *)element)->entrance);
+    g_free(element);
+}
 
 static void on_client(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
 {
-    struct transport *transport = transport_accept(watcher->fd);
-    if (transport)
-        connection_start(watcher->data, transport);
+    const struct door *door = watcher->data;
+    struct peer *peer = peer_accept(watcher->fd, door->entrance, door->pool->policy);
+    if (peer)
+        connection_start(door->pool, peer);
 }
 
-static void on_entrance(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
+static void add_entrance(struct server *server, const Ipc__Entrance *entrance, const int *fds)
+{
+    if (entrance->kind == IPC__ENTRANCE__KIND__STDIO) {
+        server->pool.private = true;
+        connection_start(&server->pool, peer_over_stdio(fds[0], fds[1], entrance));
+        return;
+    }
+    struct door *door = g_new0(struct door, 1);
+    g_ptr_array_add(server->doors, door);
+    door->pool = &server->pool;
+    door->entrance = message_copy(&entrance->base);
+    fcntl(fds[0], F_SETFL, O_NONBLOCK);
+    ev_io_init(&door->clients, on_client, fds[0], EV_READ);
+    door->clients.data = door;
+    ev_io_start(server->pool.loop, &door->clients);
+}
+
+static void on_supervisor(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
 {
     struct server *server = watcher->data;
     struct error err;
     int fds[2];
-    OWNED_MESSAGE(Ipc__Entrance) entrance =
-        channel_receive(watcher->fd, &ipc__entrance__descriptor, fds, COUNT_OF(fds), 0, &err);
-    if (!entrance) {
+    OWNED_MESSAGE(Ipc__ToServer) message =
+        channel_receive(watcher->fd, &ipc__to_server__descriptor, fds, COUNT_OF(fds), 0, &err);
+    if (!message) {
         ev_break(loop, EVBREAK_ALL);
-    } else if (entrance->stdio) {
-        server->pool.private = true;
-        connection_start(&server->pool, transport_over_stdio(fds[0], fds[1]));
+    } else if (message->body_case == IPC__TO_SERVER__BODY_CONFIG) {
+        policy_free(server->pool.policy);
+        server->pool.policy = policy_new(message->config);
+    } else if (message->body_case == IPC__TO_SERVER__BODY_ENTRANCE) {
+        add_entrance(server, message->entrance, fds);
     } else {
-        ev_io *listener = g_new0(ev_io, 1);
-        g_ptr_array_add(server->listeners, listener);
-        fcntl(fds[0], F_SETFL, O_NONBLOCK);
-        ev_io_init(listener, on_client, fds[0], EV_READ);
-        listener->data = &server->pool;
-        ev_io_start(loop, listener);
+        Ipc__ToSupervisor pong = IPC__TO_SUPERVISOR__INIT;
+        pong.pong = true;
+        channel_send(watcher->fd, &pong.base, NULL, 0, &err);
     }
 }
 
@@ -49,16 +78,17 @@ bool server_run(G_GNUC_UNUSED const char *argument, struct error *err)
         .pool = {.loop = ev_loop_new(EVFLAG_NOENV | EVBACKEND_POLL),
                  .supervisor = CHILD_FIRST_FD,
                  .connections = g_hash_table_new_full(NULL, NULL, connection_free, NULL)},
-        .listeners = g_ptr_array_new_with_free_func(g_free),
+        .doors = g_ptr_array_new_with_free_func(free_door),
     };
     fcntl(server.pool.supervisor, F_SETFL, O_NONBLOCK);
-    ev_io entrances = {.data = &server};
-    ev_io_init(&entrances, on_entrance, server.pool.supervisor, EV_READ);
-    ev_io_start(server.pool.loop, &entrances);
+    ev_io messages = {.data = &server};
+    ev_io_init(&messages, on_supervisor, server.pool.supervisor, EV_READ);
+    ev_io_start(server.pool.loop, &messages);
     ev_run(server.pool.loop, 0);
 
     g_hash_table_unref(server.pool.connections);
     ev_loop_destroy(server.pool.loop);
-    g_ptr_array_unref(server.listeners);
+    g_ptr_array_unref(server.doors);
+    policy_free(server.pool.policy);
     return true;
 }

@@ -3,15 +3,18 @@
 #include <ev.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <systemd/sd-daemon.h>
+#include <sys/wait.h>
 
-#include "ipc/channel.h"
+#include "base/clock.h"
+#include "engine/engine.h"
 #include "ipc/child.h"
-#include "supervisor/listener.h"
-#include "supervisor/settings.h"
+#include "ipc/service.h"
+#include "supervisor/entrances.h"
 
 struct supervisor {
     const struct settings *settings;
+    const struct entrances *entrances;
+    char *engines;
     int channel;
     int server_status;
 };
@@ -21,108 +24,124 @@ static void on_server_message(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSE
     const struct supervisor *supervisor = watcher->data;
     struct error err;
     int fds[2];
-    OWNED_MESSAGE(Ipc__StartBroker) message =
-        channel_receive(watcher->fd, &ipc__start_broker__descriptor, fds, COUNT_OF(fds), 0, &err);
+    OWNED_MESSAGE(Ipc__ToSupervisor) message =
+        channel_receive(watcher->fd, &ipc__to_supervisor__descriptor, fds, COUNT_OF(fds), 0, &err);
     OWNED_FD orders = fds[0];
     OWNED_FD stream = fds[1];
     if (!message && err.kind == ERROR_CLOSED)
         ev_io_stop(loop, watcher);
+    if (message && message->pong)
+        service_notify("WATCHDOG=1");
     /* The server sees a failure as the end of the stream. The loop reaps the broker. */
     if (orders >= 0 && stream >= 0 &&
-        child_start("broker", supervisor->settings->engines, fds, COUNT_OF(fds), &err) < 0)
+        child_start("broker", supervisor->engines, fds, COUNT_OF(fds), &err) < 0)
         error_print(&err, "pcd");
+}
+
+/* The watchdog is fed only when the server answers, since that is the loop that clients need. */
+static void on_watchdog_due(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
+                            G_GNUC_UNUSED int events)
+{
+    const struct supervisor *supervisor = watcher->data;
+    Ipc__ToServer ping = WITH_BODY(ipc__to_server, IPC__TO_SERVER__BODY_PING, ping, true);
+    channel_send(supervisor->channel, &ping.base, NULL, 0, &(struct error){0});
 }
 
 static void on_server_exit(struct ev_loop *loop, ev_child *watcher, G_GNUC_UNUSED int events)
 {
     struct supervisor *supervisor = watcher->data;
-    supervisor->server_status = watcher->rstatus;
+    /* A service manager may signal us all at once. */
+    bool was_told = WIFSIGNALED(watcher->rstatus) && WTERMSIG(watcher->rstatus) == SIGTERM;
+    supervisor->server_status = was_told ? 0 : watcher->rstatus;
     ev_break(loop, EVBREAK_ALL);
 }
 
-static void on_signal(struct ev_loop *loop, G_GNUC_UNUSED ev_signal *watcher,
-                      G_GNUC_UNUSED int events)
+static bool apply(struct supervisor *supervisor, Ipc__Config *config, struct error *err)
 {
-    ev_break(loop, EVBREAK_ALL);
-}
-
-static bool send_entrance(int channel, const int *fds, bool stdio, struct error *err)
-{
-    Ipc__Entrance entrance = IPC__ENTRANCE__INIT;
-    entrance.stdio = stdio;
-    return channel_send(channel, &entrance.base, fds, stdio ? 2 : 1, err);
-}
-
-static bool listen_on(int channel, const char *url, GPtrArray *listeners, struct error *err)
-{
-    struct listener *listener = listener_new(url, err);
-    if (!listener)
+    entrances_complete(supervisor->entrances, config);
+    config->logs_to_journal = g_getenv("JOURNAL_STREAM") && !isatty(STDERR_FILENO);
+    Ipc__ToServer message = WITH_BODY(ipc__to_server, IPC__TO_SERVER__BODY_CONFIG, config, config);
+    if (!channel_send(supervisor->channel, &message.base, NULL, 0, err))
         return false;
-    g_ptr_array_add(listeners, listener);
-    int fd = listener_fd(listener);
-    if (!send_entrance(channel, &fd, false, err))
-        return false;
-    fprintf(stderr, "pcd: listening on %s\n", url);
+    const char *flag = supervisor->settings->docker_host;
+    g_free(supervisor->engines);
+    supervisor->engines = engine_addresses(flag ? flag : config->docker_host);
     return true;
 }
 
-static bool open_entrances(const struct supervisor *supervisor, GPtrArray *listeners,
-                           struct error *err)
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, G_GNUC_UNUSED int events)
 {
-    if (supervisor->settings->stdio)
-        return send_entrance(supervisor->channel, (int[]){STDIN_FILENO, STDOUT_FILENO}, true, err);
-
-    const GPtrArray *addresses = supervisor->settings->addresses;
-    for (guint i = 0; i < addresses->len; i++)
-        if (!listen_on(supervisor->channel, addresses->pdata[i], listeners, err))
-            return false;
-    int n_passed = addresses->len ? 0 : sd_listen_fds(true);
-    for (int fd = SD_LISTEN_FDS_START; fd < SD_LISTEN_FDS_START + n_passed; fd++) {
-        /* Whoever can connect may profile, so only a socket with file permissions will do. */
-        if (sd_is_socket_unix(fd, SOCK_STREAM, 1, NULL, 0) <= 0)
-            return error_set(err, ERROR_USAGE, 0, "give ListenStream= a path",
-                             "systemd passed something other than a listening Unix socket");
-        if (!send_entrance(supervisor->channel, &fd, false, err))
-            return false;
+    struct supervisor *supervisor = watcher->data;
+    if (watcher->signum != SIGHUP || supervisor->settings->stdio) {
+        ev_break(loop, EVBREAK_ALL);
+        return;
     }
-    return addresses->len || n_passed > 0 ||
-           listen_on(supervisor->channel, WIRE_DEFAULT_ADDRESS, listeners, err);
+    struct error err;
+    OWNED_MESSAGE(Ipc__Config) config = settings_load(supervisor->settings, &err);
+    if (config && apply(supervisor, config, &err)) {
+        fputs("pcd: reloaded the config\n", stderr);
+    } else {
+        error_prefix(&err, "keeping the old config");
+        error_print(&err, "pcd");
+    }
 }
 
-static bool supervise(const struct settings *settings, struct error *err)
+static void watch(struct ev_loop *loop, struct supervisor *supervisor, pid_t server)
 {
-    struct ev_loop *loop = ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL);
-    ev_signal interrupt;
-    ev_signal terminate;
-    ev_signal_init(&interrupt, on_signal, SIGINT);
-    ev_signal_init(&terminate, on_signal, SIGTERM);
-    ev_signal_start(loop, &interrupt);
-    ev_signal_start(loop, &terminate);
+    ev_io messages = {.data = supervisor};
+    ev_child server_exit = {.data = supervisor};
+    ev_timer watchdog = {.data = supervisor};
+    ev_io_init(&messages, on_server_message, supervisor->channel, EV_READ);
+    ev_child_init(&server_exit, on_server_exit, server, 0);
+    ev_timer_init(&watchdog, on_watchdog_due, 0,
+                  clock_seconds(service_watchdog_us() * NS_PER_US) / 3);
+    ev_io_start(loop, &messages);
+    ev_child_start(loop, &server_exit);
+    if (!supervisor->settings->stdio) {
+        ev_timer_again(loop, &watchdog);
+        service_notify("READY=1");
+    }
+    ev_run(loop, 0);
+}
 
+static bool supervise(const struct settings *settings, Ipc__Config *config, struct error *err)
+{
+    struct supervisor supervisor = {.settings = settings};
+    struct ev_loop *loop = ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL);
+    static const int caught[] = {SIGINT, SIGTERM, SIGHUP};
+    ev_signal signals[COUNT_OF(caught)];
+    for (size_t i = 0; i < COUNT_OF(caught); i++) {
+        ev_signal_init(&signals[i], on_signal, caught[i]);
+        signals[i].data = &supervisor;
+        ev_signal_start(loop, &signals[i]);
+    }
+
+    OWNED(entrances) entrances = entrances_new(settings, config, err);
     OWNED_SOCKET_PAIR channel = NO_SOCKET_PAIR;
-    if (!socket_pair_open(&channel, SOCK_SEQPACKET, err))
+    if (!entrances || !socket_pair_open(&channel, SOCK_SEQPACKET, err))
         return false;
     pid_t server = child_start("server", NULL, &channel.theirs, 1, err);
     fd_close(&channel.theirs);
-    struct supervisor supervisor = {.settings = settings, .channel = channel.ours};
-    g_autoptr(GPtrArray) listeners = g_ptr_array_new_with_free_func((GDestroyNotify)listener_free);
-    if (server < 0 || !open_entrances(&supervisor, listeners, err))
-        return false;
-
-    ev_io messages = {.data = &supervisor};
-    ev_child server_exit = {.data = &supervisor};
-    ev_io_init(&messages, on_server_message, channel.ours, EV_READ);
-    ev_child_init(&server_exit, on_server_exit, server, 0);
-    ev_io_start(loop, &messages);
-    ev_child_start(loop, &server_exit);
-    if (!settings->stdio)
-        sd_notify(false, "READY=1");
-    ev_run(loop, 0);
-    return !supervisor.server_status || child_failed("server", supervisor.server_status, err);
+    supervisor.entrances = entrances;
+    supervisor.channel = channel.ours;
+    bool ok = server > 0 && apply(&supervisor, config, err) &&
+              entrances_send(entrances, channel.ours, err);
+    if (ok)
+        watch(loop, &supervisor, server);
+    g_free(supervisor.engines);
+    return ok &&
+           (!supervisor.server_status || child_failed("server", supervisor.server_status, err));
 }
 
 bool supervisor_run(int argc, char **argv, struct error *err)
 {
     OWNED(settings) settings = settings_new(argc, argv, err);
-    return settings && (settings->done || supervise(settings, err));
+    if (!settings || settings->done)
+        return settings;
+    OWNED_MESSAGE(Ipc__Config) config = settings_load(settings, err);
+    if (config && settings->only_checks) {
+        fputs("pcd: the config is good\n", stderr);
+        return true;
+    }
+    return config && supervise(settings, config, err);
 }

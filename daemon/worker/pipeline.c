@@ -69,6 +69,13 @@ static void meet_members(struct pipeline *p, const Ipc__Members *members)
                            p->start->origin_ns + entry->facts->start_ns);
 }
 
+static void adopt(struct pipeline *p, uint32_t pid)
+{
+    if (p->start->awaits_adoption)
+        roster_adopt(p->roster, pid, p->start->adopts_children);
+    p->start->awaits_adoption = false;
+}
+
 static void handle_notice(struct pipeline *p, const Ipc__ToWorker *notice)
 {
     struct roster_entry *entry;
@@ -93,7 +100,11 @@ static void handle_notice(struct pipeline *p, const Ipc__ToWorker *notice)
         if ((entry = roster_find(p->roster, notice->release->target)))
             entry->release_ns = notice->release->time_ns;
         break;
+    case IPC__TO_WORKER__BODY_ADOPT:
+        adopt(p, notice->adopt->pid);
+        break;
     case IPC__TO_WORKER__BODY_FINISH:
+        adopt(p, 0);
         p->end = message_copy(&notice->finish->base);
         break;
     default:
@@ -137,13 +148,11 @@ static void handle_sample(struct pipeline *p, uint32_t target, const struct reco
 
 static void handle_record(struct pipeline *p, const struct record *record)
 {
-    const struct roster_entry *entry = roster_find_by_event(p->roster, record->event_id);
-    if (!entry || entry->is_released || (entry->only_pid && entry->only_pid != record->pid))
-        return;
-    if (record->kind == RECORD_SAMPLE)
-        handle_sample(p, entry->facts->id, record);
-    else
-        process_table_follow(p->processes, entry->facts->id, record);
+    uint32_t target = roster_claim(p->roster, record);
+    if (target && record->kind == RECORD_SAMPLE)
+        handle_sample(p, target, record);
+    else if (target)
+        process_table_follow(p->processes, target, record);
 }
 
 static void take_haul(struct pipeline *p)
@@ -182,7 +191,7 @@ static void open_segment(struct pipeline *p)
     header.index = (uint32_t)(header.start_ns / p->start->segment_ns);
     uint64_t age_ns = clock_since(header.start_ns, since_origin(p, clock_now_ns()));
     header.start_unix_ns = (int64_t)(clock_read_ns(CLOCK_REALTIME) - age_ns);
-    p->segment = segment_new(&header, outlet_buffer(p->outlet));
+    p->segment = segment_new(&header, p->start->hides_pids, outlet_buffer(p->outlet));
     p->segment_end_ns += p->start->segment_ns;
     const GPtrArray *targets = roster_entries(p->roster);
     for (guint i = 0; i < targets->len; i++)
@@ -217,7 +226,7 @@ void pipeline_advance(struct pipeline *p)
 {
     while (p->segment) {
         /* Records first: the broker tells whose an event is before it enables it. */
-        if (p->n_done == p->haul.n_records && !p->closing_since_ns)
+        if (p->n_done == p->haul.n_records && !p->closing_since_ns && !p->start->awaits_adoption)
             take_haul(p);
         bool knew_the_end = p->end;
         handle_notices(p);

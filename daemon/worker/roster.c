@@ -4,6 +4,9 @@ struct roster {
     GPtrArray *entries;
     GHashTable *by_event;
     bool has_per_thread_events;
+    GHashTable *family; /* the PIDs of an adopted command, or NULL */
+    uint32_t adopted;
+    bool adopts_children;
 };
 
 static void free_entry(void *element)
@@ -26,6 +29,8 @@ void roster_free(struct roster *roster)
     if (!roster)
         return;
     g_hash_table_unref(roster->by_event);
+    if (roster->family)
+        g_hash_table_unref(roster->family);
     g_ptr_array_unref(roster->entries);
     g_free(roster);
 }
@@ -56,9 +61,38 @@ struct roster_entry *roster_find(const struct roster *roster, uint32_t target)
     return NULL;
 }
 
-const struct roster_entry *roster_find_by_event(const struct roster *roster, uint64_t event_id)
+void roster_adopt(struct roster *roster, uint32_t pid, bool with_children)
 {
-    return g_hash_table_lookup(roster->by_event, GSIZE_TO_POINTER(event_id));
+    if (!roster->family)
+        roster->family = g_hash_table_new(NULL, NULL);
+    roster->adopted = pid;
+    roster->adopts_children = with_children;
+}
+
+static bool is_family(struct roster *roster, const struct record *record)
+{
+    void *pid = GUINT_TO_POINTER(record->pid);
+    if (record->kind == RECORD_EXEC && record->pid == roster->adopted) {
+        g_hash_table_add(roster->family, pid); /* until now it was the engine's launcher */
+        roster->adopted = 0;
+    } else if (record->kind == RECORD_FORK && record->pid != record->parent.pid) {
+        if (roster->adopts_children &&
+            g_hash_table_contains(roster->family, GUINT_TO_POINTER(record->parent.pid)))
+            g_hash_table_add(roster->family, pid);
+        else
+            g_hash_table_remove(roster->family, pid);
+    }
+    return g_hash_table_contains(roster->family, pid);
+}
+
+uint32_t roster_claim(struct roster *roster, const struct record *record)
+{
+    const struct roster_entry *entry =
+        g_hash_table_lookup(roster->by_event, GSIZE_TO_POINTER(record->event_id));
+    bool belongs = entry && !entry->is_released &&
+                   (!entry->only_pid || entry->only_pid == record->pid) &&
+                   (!roster->family || is_family(roster, record));
+    return belongs ? entry->facts->id : 0;
 }
 
 const GPtrArray *roster_entries(const struct roster *roster)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ipc/channel.h"
+#include "worker/record.h"
 
 struct roster_entry {
     Pcd__Target *facts;
@@ -19,9 +20,14 @@ DEFINE_OWNED(roster);
 void roster_add(struct roster *roster, const Ipc__Attach *attach);
 void roster_add_events(struct roster *roster, const Ipc__EventIds *events);
 
-/* Each gives NULL if there is none. */
+/* From now on, only this process belongs, from its next exec, and its descendants if wanted. */
+void roster_adopt(struct roster *roster, uint32_t pid, bool with_children);
+
+/* The target of a record, or 0 if it is to be dropped. Records must come in order of time. */
+uint32_t roster_claim(struct roster *roster, const struct record *record);
+
+/* NULL if there is none. */
 struct roster_entry *roster_find(const struct roster *roster, uint32_t target);
-const struct roster_entry *roster_find_by_event(const struct roster *roster, uint64_t event_id);
 
 /* The entries, in the order they were added. */
 const GPtrArray *roster_entries(const struct roster *roster);

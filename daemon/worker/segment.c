@@ -35,6 +35,7 @@ struct name {
 
 struct segment {
     uint32_t serial; /* never 0 */
+    bool hides_pids;
     GByteArray *out;
     GHashTable *string_ids; /* owns the text as it came */
     struct pair_map stack_ids;
@@ -50,10 +51,11 @@ struct segment {
     uint64_t through_ns;
 };
 
-struct segment *segment_new(const Pcd__Segment *header, GByteArray *out)
+struct segment *segment_new(const Pcd__Segment *header, bool hides_pids, GByteArray *out)
 {
     struct segment *segment = g_new0(struct segment, 1);
     segment->serial = header->index + 1;
+    segment->hides_pids = hides_pids;
     segment->out = out;
     segment->through_ns = header->start_ns;
     segment->string_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -228,7 +230,7 @@ static uint32_t process_id(struct segment *segment, struct process *process)
         Pcd__Process entry = PCD__PROCESS__INIT;
         entry.target = process->target;
         entry.serial = process->serial;
-        entry.pid = process->pid;
+        entry.pid = segment->hides_pids ? 0 : process->pid;
         entry.container_pid = process->container_pid;
         entry.name = string_id(segment, process->name);
         process->entry = send_entry(segment, PROCESSES, &entry.base);
@@ -242,7 +244,7 @@ static uint32_t thread_id(struct segment *segment, struct thread *thread)
     if (!is_sent(segment, thread->entry) || thread->process_entry_id != process) {
         Pcd__Thread entry = PCD__THREAD__INIT;
         entry.process = thread->process_entry_id = process;
-        entry.tid = thread->tid;
+        entry.tid = segment->hides_pids ? 0 : thread->tid;
         entry.name = string_id(segment, thread->name);
         thread->entry = send_entry(segment, THREADS, &entry.base);
     }

@@ -15,7 +15,7 @@ struct sample {
 
 struct segment;
 /* Opens the segment with `header`. Borrows `out`. */
-struct segment *segment_new(const Pcd__Segment *header, GByteArray *out);
+struct segment *segment_new(const Pcd__Segment *header, bool hides_pids, GByteArray *out);
 /* Drops what has not been flushed. */
 void segment_free(struct segment *segment);
 DEFINE_OWNED(segment);

@@ -83,9 +83,9 @@ static void on_tick(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNU
     work(watcher->data, pipeline_tick);
 }
 
-bool worker_run(G_GNUC_UNUSED const char *argument, struct error *err)
+bool worker_run(const char *limits, struct error *err)
 {
-    if (!sandbox_enter(err))
+    if (!sandbox_enter(limits, err))
         return false;
     struct worker worker = {
         .loop = ev_loop_new(EVFLAG_NOENV | EVBACKEND_POLL),

@@ -3,4 +3,4 @@
 
 #include "base/error.h"
 
-bool worker_run(const char *argument, struct error *err);
+bool worker_run(const char *limits, struct error *err);

@@ -1,8 +1,8 @@
 /* engine_reply.c: an engine's HTTP reply, and the JSON documents in its body. */
 #include "fuzz.h"
 
-#include "broker/engine_json.h"
-#include "broker/http_reply.h"
+#include "engine/engine_json.h"
+#include "engine/http_reply.h"
 #include "stream/message.h"
 
 static void read_document(const json_t *document)

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "broker/engine_json.h"
+#include "engine/engine_json.h"
 #include "stream/message.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "broker/http_reply.h"
+#include "engine/http_reply.h"
 
 #include <sys/socket.h>
 

@@ -6,8 +6,15 @@
 
 #include "stream/wire.h"
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
 /* From an entry of the list, or from an inspection. For message_free; NULL if it has no ID. */
 Pcd__Container *engine_json_container(const json_t *document);
+
+/* A label's value, or NULL. */
+const char *engine_label(const Pcd__Container *container, const char *key);
+/* `text` is KEY=VALUE, or KEY for any value. */
+bool engine_has_label(const Pcd__Container *container, const char *text);
 
 enum {
     CONTAINER_ID_LENGTH = 64,

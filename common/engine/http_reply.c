@@ -1,4 +1,4 @@
-#include "broker/http_reply.h"
+#include "engine/http_reply.h"
 
 #include <errno.h>
 #include <http_parser.h>
@@ -80,10 +80,16 @@ struct http_reply *http_reply_new(int fd)
     return reply;
 }
 
-struct http_reply *http_get(const struct sockaddr_un *address, const char *path, struct error *err)
+struct http_reply *http_send(const struct sockaddr_un *address, const char *path, const char *json,
+                             struct error *err)
 {
+    g_autofree char *rest =
+        json ? g_strdup_printf("Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+                               strlen(json), json)
+             : g_strdup("\r\n");
     g_autofree char *request =
-        g_strdup_printf("GET %s HTTP/1.1\r\nHost: engine\r\nConnection: close\r\n\r\n", path);
+        g_strdup_printf("%s %s HTTP/1.1\r\nHost: engine\r\nConnection: close\r\n%s",
+                        json ? "POST" : "GET", path, rest);
     OWNED_FD fd = io_unix_connect(address, TIMEOUT_S);
     if (fd >= 0 && io_write_all(fd, request, strlen(request)))
         return http_reply_new(MOVE_FD(fd));

@@ -1,4 +1,4 @@
-/* http_reply.h: the reply to one GET on a Unix socket, as it arrives. */
+/* http_reply.h: the reply to one request on a Unix socket, as it arrives. */
 #pragma once
 
 #include <sys/un.h>
@@ -7,8 +7,10 @@
 #include "base/owned.h"
 
 struct http_reply;
-/* Sends the request. When the connection is what failed, err->os_errno says how. */
-struct http_reply *http_get(const struct sockaddr_un *address, const char *path, struct error *err);
+/* Sends a GET, or a POST of `json` unless that is NULL.
+ * When the connection is what failed, err->os_errno says how. */
+struct http_reply *http_send(const struct sockaddr_un *address, const char *path, const char *json,
+                             struct error *err);
 /* Takes over fd, on which a reply is about to come. */
 struct http_reply *http_reply_new(int fd);
 void http_reply_free(struct http_reply *reply);

@@ -1,4 +1,4 @@
-#include "broker/engine_json.h"
+#include "engine/engine_json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -103,4 +103,19 @@ bool engine_json_event(const json_t *document, struct engine_event *event)
     event->unix_ns = (uint64_t)json_integer_value(json_object_get(document, "timeNano"));
     g_strlcpy(event->id, text_at(actor, "ID"), sizeof event->id);
     return true;
+}
+
+const char *engine_label(const Pcd__Container *container, const char *key)
+{
+    for (size_t i = 0; i < container->n_labels; i++)
+        if (strcmp(container->labels[i]->key, key) == 0)
+            return container->labels[i]->value;
+    return NULL;
+}
+
+bool engine_has_label(const Pcd__Container *container, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "=", 2);
+    const char *value = engine_label(container, parts[0]);
+    return value && (!parts[1] || strcmp(value, parts[1]) == 0);
 }

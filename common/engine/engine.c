@@ -1,4 +1,4 @@
-#include "broker/engine.h"
+#include "engine/engine.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "broker/http_reply.h"
 
 #define NO_ENGINE_HINT                                                                             \
     "start Docker or Podman, or set DOCKER_HOST to its socket; --pid, --cgroup and "               \
@@ -17,9 +16,22 @@ struct engine {
     struct sockaddr_un address;
     char prefix[16]; /* "/v1.41" */
     struct http_reply *events;
+    engine_filter_fn *is_visible;
+    const void *filter_context;
 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+char *engine_addresses(const char *chosen)
+{
+    chosen = chosen && *chosen ? chosen : g_getenv("DOCKER_HOST");
+    if (chosen && *chosen)
+        return g_strdup(chosen);
+    GString *list = g_string_new("unix:///var/run/docker.sock\nunix:///run/podman/podman.sock");
+    const char *own = g_getenv("XDG_RUNTIME_DIR");
+    if (own && *own)
+        g_string_append_printf(list, "\nunix://%s/docker.sock\nunix://%s/podman/podman.sock", own,
+                               own);
+    return g_string_free(list, false);
+}
 
 static bool blame_engine(const struct engine *engine, struct error *err)
 {
@@ -30,7 +42,7 @@ static bool blame_engine(const struct engine *engine, struct error *err)
 static bool check_status(const struct http_reply *reply, struct error *err)
 {
     unsigned status = http_reply_status(reply);
-    if (status == 200)
+    if (status / 100 == 2)
         return true;
     g_autoptr(json_t) body = json_loads(http_reply_body(reply)->str, 0, NULL);
     const char *message = json_string_value(json_object_get(body, "message"));
@@ -38,20 +50,21 @@ static bool check_status(const struct http_reply *reply, struct error *err)
                      message ? message : "no reason given");
 }
 
-static struct http_reply *get(const struct engine *engine, const char *path, enum http_stage stage,
-                              struct error *err)
+struct http_reply *engine_ask(const struct engine *engine, const char *path, const char *json,
+                              enum http_stage stage, struct error *err)
 {
     g_autofree char *versioned = g_strconcat(engine->prefix, path, NULL);
-    OWNED(http_reply) reply = http_get(&engine->address, versioned, err);
+    OWNED(http_reply) reply = http_send(&engine->address, versioned, json, err);
     if (reply && http_reply_wait(reply, stage, err) && check_status(reply, err))
         return MOVE(reply);
     blame_engine(engine, err);
     return NULL;
 }
 
-static json_t *get_json(const struct engine *engine, const char *path, struct error *err)
+json_t *engine_ask_json(const struct engine *engine, const char *path, const char *json,
+                        struct error *err)
 {
-    OWNED(http_reply) reply = get(engine, path, HTTP_BODY_DONE, err);
+    OWNED(http_reply) reply = engine_ask(engine, path, json, HTTP_BODY_DONE, err);
     /* Never quote a reply: an inspection holds the container's environment. */
     json_t *document = reply ? json_loads(http_reply_body(reply)->str, JSON_ALLOW_NUL, NULL) : NULL;
     if (reply && !document) {
@@ -64,7 +77,7 @@ static json_t *get_json(const struct engine *engine, const char *path, struct er
 /* No one version suits every engine, so speak the one that it calls its own. */
 static bool negotiate(struct engine *engine, struct error *err)
 {
-    OWNED(http_reply) reply = get(engine, "/_ping", HTTP_BODY_DONE, err);
+    OWNED(http_reply) reply = engine_ask(engine, "/_ping", NULL, HTTP_BODY_DONE, err);
     g_autofree char *version = reply ? http_reply_header(reply, "api-version") : NULL;
     if (version && *version && strlen(version) < 8 && !version[strspn(version, "0123456789.")])
         snprintf(engine->prefix, sizeof engine->prefix, "/v%s", version);
@@ -115,63 +128,86 @@ void engine_free(struct engine *engine)
     g_free(engine);
 }
 
+void engine_set_filter(struct engine *engine, engine_filter_fn *is_visible, const void *context)
+{
+    engine->is_visible = is_visible;
+    engine->filter_context = context;
+}
+
+static Pcd__Container *read_if_visible(const struct engine *engine, const json_t *document)
+{
+    OWNED_MESSAGE(Pcd__Container) container = engine_json_container(document);
+    bool is_hidden =
+        container && engine->is_visible && !engine->is_visible(engine->filter_context, container);
+    return is_hidden ? NULL : MOVE(container);
+}
+
 GPtrArray *engine_list(struct engine *engine, bool stopped_too, struct error *err)
 {
-    g_autoptr(json_t) list =
-        get_json(engine, stopped_too ? "/containers/json?all=1" : "/containers/json", err);
+    g_autoptr(json_t) list = engine_ask_json(
+        engine, stopped_too ? "/containers/json?all=1" : "/containers/json", NULL, err);
     if (!list)
         return NULL;
     GPtrArray *containers = g_ptr_array_new_with_free_func(message_free);
     for (size_t i = 0; i < json_array_size(list); i++) {
-        Pcd__Container *container = engine_json_container(json_array_get(list, i));
+        Pcd__Container *container = read_if_visible(engine, json_array_get(list, i));
         if (container)
             g_ptr_array_add(containers, container);
     }
     return containers;
 }
 
-/* Engines disagree on how they refuse a name, so the list is what tells the reason. If it shows
- * exactly one match, the engine's own complaint stands. */
-static void explain_refusal(struct engine *engine, const char *name, struct error *err)
+static Pcd__Container *inspect(const struct engine *engine, const char *name, struct error *err)
+{
+    error_set(err, ERROR_NOT_FOUND, 0, "`pcctl ps` lists them", "no container named \"%s\"", name);
+    bool fits_a_url = g_ascii_isalnum(*name) &&
+                      !name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-")];
+    g_autofree char *path = g_strdup_printf("/containers/%s/json", name);
+    g_autoptr(json_t) document = fits_a_url ? engine_ask_json(engine, path, NULL, err) : NULL;
+    return read_if_visible(engine, document);
+}
+
+/* Engines disagree on how they refuse a name, and their reasons may involve a hidden container. So
+ * the visible list has the last word. */
+static Pcd__Container *find_in_list(struct engine *engine, const char *name, struct error *err)
 {
     g_autoptr(GPtrArray) all = engine_list(engine, true, err);
     if (!all)
-        return;
+        return NULL;
     g_autoptr(GString) matches = g_string_new(NULL);
     unsigned n_matches = 0;
+    const char *id = NULL;
     struct text_guess guess = {.typed = name};
     for (guint i = 0; i < all->len; i++) {
         const Pcd__Container *container = all->pdata[i];
         if (strcmp(container->name, name) == 0)
-            return;
-        if (g_str_has_prefix(container->id, name))
-            g_string_append_printf(matches, "%s%.12s (%s)", n_matches++ ? ", " : "", container->id,
+            return inspect(engine, container->id, err);
+        if (*name && g_str_has_prefix(container->id, name)) {
+            id = container->id;
+            g_string_append_printf(matches, "%s%.12s (%s)", n_matches++ ? ", " : "", id,
                                    container->name);
+        }
         text_guess_consider(&guess, container->name);
     }
-    if (n_matches > 1) {
+    if (n_matches == 1)
+        return inspect(engine, id, err);
+    if (n_matches)
         error_set(err, ERROR_FAILED, 0, "give more of the ID, or the name",
                   "\"%s\" is ambiguous: it begins the IDs of %u containers: %s", name, n_matches,
                   matches->str);
-    } else if (!n_matches) {
+    else
         error_set(err, ERROR_NOT_FOUND, 0, "`pcctl ps` lists them", "no container named \"%s\"",
                   name);
-        if (guess.best)
-            error_hint(err, "did you mean \"%s\"? `pcctl ps` lists them", guess.best);
-    }
+    if (!n_matches && guess.best)
+        error_hint(err, "did you mean \"%s\"? `pcctl ps` lists them", guess.best);
+    return NULL;
 }
 
 Pcd__Container *engine_find(struct engine *engine, const char *name, struct error *err)
 {
     name += *name == '/';
-    error_set(err, ERROR_MALFORMED, 0, NULL, "the engine's facts about \"%s\" lack an ID", name);
-    bool fits_a_url = g_ascii_isalnum(*name) &&
-                      !name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-")];
-    g_autofree char *path = g_strdup_printf("/containers/%s/json", name);
-    g_autoptr(json_t) document = fits_a_url ? get_json(engine, path, err) : NULL;
-    if (!document && err->kind != ERROR_TIMEOUT)
-        explain_refusal(engine, name, err);
-    return document ? engine_json_container(document) : NULL;
+    Pcd__Container *container = inspect(engine, name, err);
+    return container || err->kind == ERROR_TIMEOUT ? container : find_in_list(engine, name, err);
 }
 
 bool engine_subscribe(struct engine *engine, struct error *err)
@@ -181,7 +217,7 @@ bool engine_subscribe(struct engine *engine, struct error *err)
     g_autofree char *filters = g_uri_escape_string("{\"type\":[\"container\"]}", NULL, false);
     g_autofree char *path = g_strdup_printf("/events?since=%" PRIu64 ".%09" PRIu64 "&filters=%s",
                                             now_ns / NS_PER_S, now_ns % NS_PER_S, filters);
-    engine->events = get(engine, path, HTTP_HEADERS_DONE, err);
+    engine->events = engine_ask(engine, path, NULL, HTTP_HEADERS_DONE, err);
     return engine->events;
 }
 

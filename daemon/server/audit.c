@@ -1,0 +1,47 @@
+#include "server/audit.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "ipc/service.h"
+
+char *audit_describe(const Pcd__RecordRequest *request)
+{
+    GString *text = g_string_new("record");
+    for (size_t i = 0; i < request->n_targets; i++) {
+        const Pcd__Selector *selector = request->targets[i];
+        const ProtobufCEnumValue *kind = protobuf_c_enum_descriptor_get_value(
+            &pcd__selector__kind__descriptor, (int)selector->kind);
+        g_autofree char *word = g_ascii_strdown(kind->name, -1);
+        if (selector->pid)
+            g_string_append_printf(text, " %s=%u", word, selector->pid);
+        else
+            g_string_append_printf(text, " %s%s%.200s", word, *selector->text ? "=" : "",
+                                   selector->text);
+    }
+    return g_string_free(text, false);
+}
+
+void audit_log(const struct policy *policy, const struct peer *peer, const char *request,
+               const char *outcome, uint64_t duration_ns)
+{
+    g_autofree char *what = text_printable(request);
+    g_autofree char *how = text_printable(outcome);
+    g_autofree char *line = g_strdup_printf("%s (%s): %s: %s after %.1f s", peer->caller,
+                                            peer->origin, what, how, clock_seconds(duration_ns));
+    if (policy_config(policy)->logs_to_journal) {
+        g_auto(GStrv) fields = g_new0(char *, 10);
+        char **next = fields;
+        *next++ = g_strconcat("MESSAGE=", line, NULL);
+        *next++ = g_strdup("PRIORITY=6");
+        *next++ = g_strdup("SYSLOG_IDENTIFIER=pcd");
+        *next++ = g_strconcat("PCD_CALLER=", peer->caller, NULL);
+        *next++ = g_strconcat("PCD_ORIGIN=", peer->origin, NULL);
+        *next++ = g_strconcat("PCD_LISTENER=", peer->listener, NULL);
+        *next++ = g_strconcat("PCD_REQUEST=", what, NULL);
+        *next++ = g_strconcat("PCD_OUTCOME=", how, NULL);
+        *next = g_strdup_printf("PCD_DURATION_S=%.3f", clock_seconds(duration_ns));
+        if (service_journal((const char *const *)fields))
+            return;
+    }
+    fprintf(stderr, "pcd: %s\n", line);
+}

@@ -1,0 +1,124 @@
+#include "supervisor/config_values.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "stream/address.h"
+
+enum {
+    MAX_PEM_BYTES = 32 << 10,
+    SHA256_BYTES = 32,
+    LEAST_WORKER_MEMORY_BYTES = 256 << 20,
+};
+
+static bool is_not(struct config_value value, const char *what, const char *hint, struct error *err)
+{
+    return error_set(err, ERROR_MALFORMED, 0, hint, "\"%s\" is not %s", value.text, what);
+}
+
+bool config_read_address(void *field, struct config_value value, struct error *err)
+{
+    *(char **)field = g_strdup(value.text);
+    return address_parse(value.text, &(struct address){0}, err);
+}
+
+bool config_read_unix_address(void *field, struct config_value value, struct error *err)
+{
+    *(char **)field = g_strdup(value.text);
+    return io_unix_address(value.text, &(struct sockaddr_un){0}, err);
+}
+
+static bool add_term(Ipc__Scope *scope, const char *word, struct error *err)
+{
+    size_t kind_length = strcspn(word, ":");
+    g_autofree char *kind = g_ascii_strdown(word, (gssize)kind_length);
+    const char *rest = word + kind_length;
+    bool takes_a_name = !strcmp(kind, "container") || !strcmp(kind, "namespace") ||
+                        (!strcmp(kind, "label") && strchr(rest, '='));
+    if (!(takes_a_name ? strlen(rest) > 1 : !strcmp(kind, "all") && !*rest))
+        return error_set(
+            err, ERROR_MALFORMED, 0,
+            "use all, container:GLOB, label:KEY=VALUE or namespace:NAME, with spaces between",
+            "\"%s\" is not a scope", word);
+    scope->terms = g_renew(char *, scope->terms, scope->n_terms + 1);
+    scope->terms[scope->n_terms++] = g_strconcat(kind, rest, NULL);
+    return true;
+}
+
+bool config_read_scope(void *field, struct config_value value, struct error *err)
+{
+    Ipc__Scope **scope = field;
+    if (!*scope)
+        ipc__scope__init(*scope = g_new(Ipc__Scope, 1));
+    g_auto(GStrv) words = g_strsplit_set(value.text, " \t", -1);
+    for (char **word = words; *word; word++)
+        if (**word && !add_term(*scope, *word, err))
+            return false;
+    return true;
+}
+
+bool config_read_level(void *field, struct config_value value, struct error *err)
+{
+    static const char *const names[] = {[IPC__LEVEL__LEVEL_SAMPLE] = "sample",
+                                        [IPC__LEVEL__LEVEL_TRACE] = "trace",
+                                        [IPC__LEVEL__LEVEL_PROBE] = "probe"};
+    for (Ipc__Level level = IPC__LEVEL__LEVEL_SAMPLE; level < COUNT_OF(names); level++) {
+        if (g_ascii_strcasecmp(value.text, names[level]) == 0) {
+            *(Ipc__Level *)field = level;
+            return true;
+        }
+    }
+    return is_not(value, "a level", "use sample, trace or probe", err);
+}
+
+bool config_read_file(void *field, struct config_value value, struct error *err)
+{
+    g_autofree char *path = g_canonicalize_filename(value.text, value.folder);
+    struct stat file;
+    if (stat(path, &file) == 0 && (!S_ISREG(file.st_mode) || file.st_size > MAX_PEM_BYTES))
+        return is_not(value, "a file of at most 32 KiB", "name a PEM file", err);
+    char *text = io_read_text_at(AT_FDCWD, path);
+    if (!text)
+        return error_set(err, ERROR_FAILED, errno,
+                         "a relative path starts from the config's folder", "cannot read %s", path);
+    *(ProtobufCBinaryData *)field = (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+    return true;
+}
+
+bool config_read_digest(void *field, struct config_value value, struct error *err)
+{
+    long size = 0;
+    uint8_t digest[SHA256_BYTES];
+    for (const char *at = value.text;
+         size < SHA256_BYTES && g_ascii_isxdigit(at[0]) && g_ascii_isxdigit(at[1]); at += 2)
+        digest[size++] = (uint8_t)(g_ascii_xdigit_value(at[0]) << 4 | g_ascii_xdigit_value(at[1]));
+    /* Not quoted back: it may be the token itself. */
+    if (size != SHA256_BYTES || strlen(value.text) != 2 * sizeof digest)
+        return error_set(err, ERROR_MALFORMED, 0, "`printf %s TOKEN | sha256sum` gives it",
+                         "the value is not 64 hexadecimal digits");
+    *(ProtobufCBinaryData *)field =
+        (ProtobufCBinaryData){sizeof digest, g_memdup2(digest, sizeof digest)};
+    return true;
+}
+
+bool config_read_count(void *field, struct config_value value, struct error *err)
+{
+    return text_to_number(value.text, 1, INT32_MAX, field) ||
+           is_not(value, "a whole number above 0", "write it in digits alone, like 256", err);
+}
+
+bool config_read_duration(void *field, struct config_value value, struct error *err)
+{
+    return (quantity_duration(value.text, field) && *(uint64_t *)field) ||
+           is_not(value, "a duration above 0", "write it like 500ms or 5s", err);
+}
+
+bool config_read_memory(void *field, struct config_value value, struct error *err)
+{
+    return (quantity_bytes(value.text, field) && *(uint64_t *)field >= LEAST_WORKER_MEMORY_BYTES) ||
+           is_not(value, "a size of at least 256M", "write it like 512M or 1G", err);
+}
