@@ -18,11 +18,17 @@ endif
 
 cc = meson.get_compiler('c')
 sanitized = get_option('b_sanitize') != 'none'
+static_wanted = get_option('static').require(
+  not sanitized,
+  error_message: 'the sanitizers cannot be linked statically',
+).allowed()
 
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DPCD_VERSION="@0@"'.format(meson.project_version()),
   '-DPCD_SANITIZED=@0@'.format(sanitized.to_int()),
+  '-DPCD_LIBEXECDIR="@0@"'.format(get_option('prefix') / get_option('libexecdir')),
+  '-DPCD_STATIC=0',
   cc.get_supported_arguments(
     '-Wformat=2',
     '-Wimplicit-fallthrough',
@@ -60,6 +66,12 @@ libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 libm = cc.find_library('m')
 protoc = find_program('protoc')
 
+static_args = [
+  '-UPCD_STATIC',
+  '-DPCD_STATIC=1',
+  '-include', meson.project_source_root() / 'deploy/static/programs.h',
+]
+
 subdir('proto')
 subdir('common')
 subdir('daemon')
@@ -67,3 +79,20 @@ subdir('client')
 subdir('systemd')
 subdir('docs')
 subdir('tests')
+
+if static_wanted
+  subdir('deploy/static')
+  # Defined here so that it lands at the top of the build folder, where pcctl looks for it.
+  executable(
+    'pcd-static',
+    'deploy/static/main.c',
+    objects: static_objects,
+    dependencies: static_deps,
+    c_args: '-fPIE',
+    link_args: ['-static-pie', '-s', '-Wl,--gc-sections'],
+    pie: false, # -pie would ask for the dynamic loader
+    override_options: 'werror=false', # glibc warns of name lookups, which main.c makes safe
+    install: true,
+    install_dir: get_option('libexecdir') / 'pcd',
+  )
+endif

@@ -5,9 +5,7 @@ assets = custom_target(
 )
 
 client_deps = [declare_dependency(include_directories: '.'), stream_dep, jansson, libm, zlib]
-client_dep = declare_dependency(
-  link_with: static_library(
-    'client',
+client_sources = [
     assets,
     'analysis/analysis.c',
     'analysis/call_tree.c',
@@ -41,9 +39,21 @@ client_dep = declare_dependency(
     'terminal/wording.c',
     'transport/link.c',
     'transport/private_daemon.c',
-    dependencies: client_deps,
-  ),
+]
+client_dep = declare_dependency(
+  link_with: static_library('client', client_sources, dependencies: client_deps),
   dependencies: client_deps,
 )
 
 pcctl = executable('pcctl', 'main.c', dependencies: client_dep, install: true)
+
+if static_wanted
+  # The client looks for its daemon elsewhere there, so its objects cannot be shared.
+  static_client_lib = static_library(
+    'static-client',
+    client_sources,
+    'main.c',
+    c_args: static_args + '-Dmain=pcctl_main',
+    dependencies: client_deps,
+  )
+endif

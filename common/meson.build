@@ -1,40 +1,39 @@
 common_includes = include_directories('.')
 
 stream_deps = [glib, http_parser, jansson, libm, openssl, proto_dep, zstd]
+stream_lib = static_library(
+  'stream',
+  'base/error.c',
+  'base/io.c',
+  'base/pair_map.c',
+  'base/quantity.c',
+  'base/text.c',
+  'engine/engine.c',
+  'engine/engine_json.c',
+  'engine/http_reply.c',
+  'stream/address.c',
+  'stream/duplex.c',
+  'stream/frame.c',
+  'stream/message.c',
+  'stream/pcprof.c',
+  'stream/wire.c',
+  dependencies: stream_deps,
+)
 stream_dep = declare_dependency(
-  link_with: static_library(
-    'stream',
-    'base/error.c',
-    'base/io.c',
-    'base/pair_map.c',
-    'base/quantity.c',
-    'base/text.c',
-    'engine/engine.c',
-    'engine/engine_json.c',
-    'engine/http_reply.c',
-    'stream/address.c',
-    'stream/duplex.c',
-    'stream/frame.c',
-    'stream/message.c',
-    'stream/pcprof.c',
-    'stream/wire.c',
-    dependencies: stream_deps,
-  ),
+  link_with: stream_lib,
   include_directories: common_includes,
   dependencies: stream_deps,
 )
 
 symbols_deps = [stream_dep, libelf, libdw, libiberty]
-symbols_dep = declare_dependency(
-  link_with: static_library(
-    'symbols',
-    'object/elf_image.c',
-    'object/function_index.c',
-    'object/symbol_table.c',
-    'object/unwind_table.c',
-    'symbols/demangle.c',
-    'symbols/kernel_symbols.c',
-    dependencies: symbols_deps,
-  ),
+symbols_lib = static_library(
+  'symbols',
+  'object/elf_image.c',
+  'object/function_index.c',
+  'object/symbol_table.c',
+  'object/unwind_table.c',
+  'symbols/demangle.c',
+  'symbols/kernel_symbols.c',
   dependencies: symbols_deps,
 )
+symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: symbols_deps)

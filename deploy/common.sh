@@ -15,8 +15,8 @@ require_root() {
     fi
 }
 
-# build NAME [MESON_OPTION...]: configures and compiles build/NAME, and is quiet unless that fails.
-build() {
+# configure NAME [MESON_OPTION...]: sets up build/NAME, and is quiet unless that fails.
+configure() {
     local folder=$checkout/build/$1 output
     shift
     [[ ! -f $folder/build.ninja ]] || set -- --reconfigure "$@"
@@ -24,7 +24,11 @@ build() {
         echo "$output" >&2
         return 1
     fi
-    ninja -C "$folder" --quiet >&2
+}
+
+# build NAME [MESON_OPTION...]: configures and compiles build/NAME.
+build() {
+    configure "$@" && ninja -C "$checkout/build/$1" --quiet >&2
 }
 
 install_node_modules() {

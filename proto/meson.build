@@ -14,8 +14,9 @@ pprof_proto = custom_target(
   command: [protoc_c_command, proto_dir / 'pprof.proto'],
 )
 
+proto_lib = static_library('proto', pcd_proto, pprof_proto, dependencies: protobuf_c)
 proto_dep = declare_dependency(
-  link_with: static_library('proto', pcd_proto, pprof_proto, dependencies: protobuf_c),
+  link_with: proto_lib,
   sources: [pcd_proto[1], pprof_proto[1]],
   include_directories: '.',
   dependencies: protobuf_c,

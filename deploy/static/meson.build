@@ -1,0 +1,26 @@
+# Objects, not archives: linking an archive would bring its shared libraries along.
+static_objects = []
+foreach lib : [proto_lib, stream_lib, symbols_lib, daemon_lib, static_daemon_lib, static_client_lib]
+  static_objects += lib.extract_all_objects(recursive: false)
+endforeach
+
+# docs/containers.md lists these with their licences.
+static_deps = [libm, threads]
+foreach name : [
+  'glib-2.0',
+  'inih',
+  'jansson',
+  'libcap',
+  'libdw',
+  'libelf',
+  'libprotobuf-c',
+  'libseccomp',
+  'libzstd',
+  'openssl',
+  'zlib',
+]
+  static_deps += dependency(name, static: true)
+endforeach
+foreach name : ['ev', 'http_parser', 'iberty']
+  static_deps += cc.find_library(name, static: true)
+endforeach

@@ -1,0 +1,5 @@
+/* programs.h: the names that the two main functions have in the static program. */
+#pragma once
+
+int pcd_main(int argc, char **argv);
+int pcctl_main(int argc, char **argv);
