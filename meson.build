@@ -77,6 +77,7 @@ subdir('common')
 subdir('daemon')
 subdir('client')
 subdir('systemd')
+subdir('deploy')
 subdir('docs')
 subdir('tests')
 
