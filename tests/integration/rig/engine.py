@@ -24,10 +24,10 @@ class Container:
 
 
 class Engine:
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.folder = folder
         self.url = f"unix://{folder}/docker.sock"
-        run(ROOT / "deploy/private-engine", "start", folder)
+        run(ROOT / "deploy/private-engine", "start", folder, *options)
 
     def stop(self):
         run(ROOT / "deploy/private-engine", "stop", self.folder)
