@@ -5,11 +5,18 @@
 
 #include "base/owned.h"
 #include "broker/broker.h"
+#include "broker/hierarchy.h"
 #include "ipc/child.h"
 #include "namer/namer.h"
 #include "server/server.h"
 #include "supervisor/supervisor.h"
 #include "worker/worker.h"
+
+static bool run_broker(const char *argument, struct error *err)
+{
+    hierarchy_join_host_namespace();
+    return broker_run(argument, err);
+}
 
 static const struct role {
     const char *name;
@@ -17,7 +24,7 @@ static const struct role {
     bool (*run)(const char *argument, struct error *err);
 } roles[] = {
     {"server", "pcd-server", server_run},
-    {"broker", "pcd-broker", broker_run},
+    {"broker", "pcd-broker", run_broker},
     {"worker", "pcd-worker", worker_run},
     {"namer", "pcd-namer", namer_run},
 };

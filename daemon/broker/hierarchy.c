@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/io.h"
@@ -20,6 +22,15 @@ struct mount {
     char *root; /* the cgroup that the mount point shows */
     char *point;
 };
+
+void hierarchy_join_host_namespace(void)
+{
+    static const ino_t initial_namespace = 0xEFFFFFFB; /* the kernel's PROC_CGROUP_INIT_INO */
+    OWNED_FD first = open("/proc/1/ns/cgroup", O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (first >= 0 && fstat(first, &status) == 0 && status.st_ino == initial_namespace)
+        setns(first, CLONE_NEWCGROUP);
+}
 
 static bool lists_controller(const char *list, enum hierarchy hierarchy)
 {
