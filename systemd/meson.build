@@ -10,3 +10,4 @@ configure_file(
 )
 install_data('pcd.socket', install_dir: unit_dir)
 install_data('pcd.sysusers', rename: 'pcd.conf', install_dir: 'lib/sysusers.d')
+install_data('pcd.conf.example', install_dir: get_option('datadir') / 'doc/pcd')

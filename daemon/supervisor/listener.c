@@ -19,7 +19,9 @@ static bool clear_the_way(const struct sockaddr_un *address, struct error *err)
     struct stat status;
     if (lstat(path, &status) < 0) {
         g_autofree char *folder = g_path_get_dirname(path);
-        mkdir(folder, 0755); /* bind reports what matters */
+        mode_t mask = umask(0); /* the socket's own mode says who may connect */
+        mkdir(folder, 0755);    /* bind reports what matters */
+        umask(mask);
         return true;
     }
     if (!S_ISSOCK(status.st_mode))
