@@ -25,6 +25,7 @@ bool address_parse(const char *url, struct address *address, struct error *err)
     const char *host = uri ? g_uri_get_host(uri) : NULL;
     if ((!is_tls && g_strcmp0(scheme, "tcp+plain") != 0) || !host || !*host ||
         !g_uri_get_port(uri) || g_uri_get_userinfo(uri) || strlen(g_uri_get_path(uri)) > 1 ||
+        strpbrk(url, "?# \t") ||
         g_strlcpy(address->host, host, sizeof address->host) >= sizeof address->host)
         return error_set(err, ERROR_USAGE, 0,
                          "write it as unix:///path/to/socket or tcp://HOST:PORT",

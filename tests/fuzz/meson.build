@@ -1,5 +1,7 @@
 # NAME.c is the target, and corpus/NAME holds its seeds.
 fuzz_targets = {
+  'address': stream_dep,
+  'config': daemon_dep,
   'duration': client_dep,
   'elf': daemon_dep,
   'engine_reply': daemon_dep,
@@ -9,6 +11,7 @@ fuzz_targets = {
   'pcprof': client_dep,
   'perf_record': daemon_dep,
   'proc_text': daemon_dep,
+  'quantity': stream_dep,
   'recording': client_dep,
   'request': daemon_dep,
 }

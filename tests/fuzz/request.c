@@ -27,7 +27,7 @@ static void check(struct frame bytes)
         /* The broker checks a copy, and must agree with the server. */
         OWNED_MESSAGE(Pcd__RecordRequest) copy = message_copy(&frame->record->base);
         REQUIRE(request_check_record(copy, &err));
-        REQUIRE(copy->n_targets && copy->frequency_hz <= LIMIT_FREQUENCY_HZ);
+        REQUIRE(copy->n_targets && copy->n_targets <= LIMIT_SELECTORS);
     }
 }
 

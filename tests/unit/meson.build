@@ -1,6 +1,7 @@
 # NAME.c tests one subject. The daemon and the client have include roots of their own, so a test
 # links one or the other.
 unit_tests = {
+  'address': stream_dep,
   'address_space': daemon_dep,
   'analysis': client_dep,
   'cgroup': daemon_dep,
@@ -16,6 +17,7 @@ unit_tests = {
   'maps_file': daemon_dep,
   'pair_map': stream_dep,
   'pcprof': stream_dep,
+  'quantity': stream_dep,
   'record': daemon_dep,
   'request': daemon_dep,
   'ring_reader': daemon_dep,

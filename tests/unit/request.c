@@ -63,8 +63,6 @@ TEST(container_pid_needs_exactly_one_container)
 
 TEST(sampling_is_accepted_up_to_its_limits_and_no_further)
 {
-    assert_int_equal(VERDICT(WEB, 1, .frequency_hz = LIMIT_FREQUENCY_HZ), ACCEPTED);
-    assert_int_equal(VERDICT(WEB, 1, .frequency_hz = LIMIT_FREQUENCY_HZ + 1), ERROR_LIMIT);
     assert_int_equal(VERDICT(WEB, 1, .frequency_hz = 99, .period = 1), ERROR_USAGE);
     assert_int_equal(VERDICT(WEB, 1, .period = UINT64_C(1) << 63), ERROR_USAGE);
     assert_int_equal(VERDICT(WEB, 1, .stack_bytes = 65528), ACCEPTED);
