@@ -83,6 +83,7 @@ bool server_run(G_GNUC_UNUSED const char *argument, struct error *err)
     fcntl(server.pool.supervisor, F_SETFL, O_NONBLOCK);
     ev_io messages = {.data = &server};
     ev_io_init(&messages, on_supervisor, server.pool.supervisor, EV_READ);
+    ev_set_priority(&messages, EV_MAXPRI); /* a reload holds for every client that came after it */
     ev_io_start(server.pool.loop, &messages);
     ev_run(server.pool.loop, 0);
 

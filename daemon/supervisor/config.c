@@ -116,7 +116,7 @@ static const struct section_kind kinds[] = {
          KEY("frequency", Ipc__Limits, frequency_hz, count, false),
          KEY("handshake", Ipc__Limits, handshake_ns, duration, false),
          KEY("worker-memory", Ipc__Limits, worker_memory_bytes, memory, false),
-         KEY("worker-files", Ipc__Limits, worker_files, count, false),
+         KEY("worker-files", Ipc__Limits, worker_files, file_count, false),
      }},
 };
 
@@ -230,6 +230,17 @@ bool config_check_listener(const Ipc__Config *config, const Ipc__Listen *listene
     return trial || !has_certificate;
 }
 
+/* Only the first of two would ever be used, whichever has the narrower scope. */
+static bool check_token(const Ipc__Config *config, const Ipc__Token *token, struct error *err)
+{
+    for (size_t i = 0; config->tokens[i] != token; i++)
+        if (memcmp(config->tokens[i]->sha256.data, token->sha256.data, token->sha256.len) == 0)
+            return error_set(err, ERROR_MALFORMED, 0, "give each a token of its own",
+                             "[token %s] has the same sha256 as [token %s]", token->name,
+                             config->tokens[i]->name);
+    return true;
+}
+
 static bool check_section(const Ipc__Config *config, const struct section *section,
                           struct error *err)
 {
@@ -239,6 +250,8 @@ static bool check_section(const Ipc__Config *config, const struct section *secti
             return error_hint(err, "add a line: %s = ...", key->name);
         }
     }
+    if (section->kind->open == open_token)
+        return check_token(config, section->message, err);
     return section->kind->open != open_listen ||
            config_check_listener(config, section->message, err);
 }

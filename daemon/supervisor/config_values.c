@@ -12,6 +12,7 @@
 enum {
     MAX_PEM_BYTES = 32 << 10,
     SHA256_BYTES = 32,
+    LEAST_WORKER_FILES = 64,
     LEAST_WORKER_MEMORY_BYTES = 256 << 20,
 };
 
@@ -39,7 +40,9 @@ static bool add_term(Ipc__Scope *scope, const char *word, struct error *err)
     const char *rest = word + kind_length;
     bool takes_a_name = !strcmp(kind, "container") || !strcmp(kind, "namespace") ||
                         (!strcmp(kind, "label") && strchr(rest, '='));
-    if (!(takes_a_name ? strlen(rest) > 1 : !strcmp(kind, "all") && !*rest))
+    /* A list with commas would otherwise pass, and match nothing. */
+    if (!(takes_a_name ? strlen(rest) > 1 : !strcmp(kind, "all") && !*rest) ||
+        g_str_has_suffix(word, ",") || (strcmp(kind, "label") != 0 && strchr(word, ',')))
         return error_set(
             err, ERROR_MALFORMED, 0,
             "use all, container:GLOB, label:KEY=VALUE or namespace:NAME, with spaces between",
@@ -109,6 +112,13 @@ bool config_read_count(void *field, struct config_value value, struct error *err
 {
     return text_to_number(value.text, 1, INT32_MAX, field) ||
            is_not(value, "a whole number above 0", "write it in digits alone, like 256", err);
+}
+
+bool config_read_file_count(void *field, struct config_value value, struct error *err)
+{
+    return text_to_number(value.text, LEAST_WORKER_FILES, INT32_MAX, field) ||
+           is_not(value, "a whole number of at least 64", "write it in digits alone, like 16384",
+                  err);
 }
 
 bool config_read_duration(void *field, struct config_value value, struct error *err)

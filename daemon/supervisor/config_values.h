@@ -15,4 +15,5 @@ config_value_fn config_read_address, config_read_unix_address; /* char *, initia
 config_value_fn config_read_scope;                             /* Ipc__Scope *, added to */
 config_value_fn config_read_level;                             /* Ipc__Level */
 config_value_fn config_read_file, config_read_digest;          /* ProtobufCBinaryData */
-config_value_fn config_read_count, config_read_duration, config_read_memory; /* uint64_t */
+config_value_fn config_read_count, config_read_file_count;     /* uint64_t */
+config_value_fn config_read_duration, config_read_memory;      /* uint64_t */

@@ -7,8 +7,13 @@
 /* inih reports keys only. This one follows each section's line, so that an empty one is seen. */
 #define OPENING_KEY "\001"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0" /* comes with text that is pasted from a web page */
+
 struct reading {
     FILE *file;
+    GString *text;
+    char *section; /* whole: inih cuts a long one short */
     ini_line_fn *on_line;
     void *context;
     int line;
@@ -39,6 +44,22 @@ static bool check_line(const char *text, int room, struct error *err)
                      "the line is neither a section nor a setting");
 }
 
+/* A line ends in LF, CRLF or CR. A NUL ends it too, and is kept for the caller to refuse. */
+static bool read_line(FILE *file, GString *text)
+{
+    g_string_truncate(text, 0);
+    int c = getc(file);
+    for (; c != EOF && c != '\n' && c != '\r'; c = getc(file)) {
+        g_string_append_c(text, (char)c);
+        if (!c)
+            return true;
+    }
+    int after = c == '\r' ? getc(file) : '\n';
+    if (after != '\n')
+        ungetc(after, file);
+    return c != EOF || text->len;
+}
+
 /* Hands inih trimmed lines, since it takes an indented one to continue the one before. */
 static char *next_line(char *buffer, int room, void *context)
 {
@@ -47,38 +68,47 @@ static char *next_line(char *buffer, int room, void *context)
         r->owes_opening = false;
         return g_strlcpy(buffer, OPENING_KEY "=", (size_t)room) ? buffer : NULL;
     }
-    g_autofree char *raw = NULL;
-    ssize_t size = r->has_failed ? -1 : getline(&raw, &(size_t){0}, r->file);
-    if (size < 0)
+    if (r->has_failed || !read_line(r->file, r->text))
         return NULL;
     r->line++;
-    if (memchr(raw, '\0', (size_t)size)) {
+    if (strlen(r->text->str) != r->text->len) {
         r->has_failed = !error_set(r->err, ERROR_MALFORMED, 0, "save the file as UTF-8",
                                    "the line is not UTF-8 text");
         return NULL;
     }
-    char *text = raw + (r->line == 1 && g_str_has_prefix(raw, "\xef\xbb\xbf") ? 3 : 0);
+    g_string_replace(r->text, BYTE_ORDER_MARK, "", 0);
+    g_string_replace(r->text, NO_BREAK_SPACE, " ", 0);
+    char *text = r->text->str;
     drop_comment(text);
     r->has_failed = !check_line(g_strstrip(text), room, r->err);
     r->owes_opening = text[0] == '[';
+    if (r->owes_opening) {
+        g_free(r->section);
+        r->section = g_strstrip(g_strndup(text + 1, strcspn(text + 1, "]")));
+    }
     g_strlcpy(buffer, text, (size_t)room);
     return r->has_failed ? NULL : buffer;
 }
 
-static int on_key(void *context, const char *section, const char *key, const char *value)
+static int on_key(void *context, G_GNUC_UNUSED const char *section, const char *key,
+                  const char *value)
 {
     struct reading *r = context;
-    g_autofree char *trimmed = g_strstrip(g_strdup(section));
-    r->has_failed = !r->on_line(r->context, r->line, trimmed, strcmp(key, OPENING_KEY) ? key : NULL,
-                                value, r->err);
+    r->has_failed = !r->on_line(r->context, r->line, r->section,
+                                strcmp(key, OPENING_KEY) ? key : NULL, value, r->err);
     return true;
 }
 
 bool ini_lines_read(FILE *file, ini_line_fn *on_line, void *context, int *line, struct error *err)
 {
-    struct reading r = {.file = file, .on_line = on_line, .context = context, .err = err};
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct reading r = {
+        .file = file, .text = text, .on_line = on_line, .context = context, .err = err};
     ini_parse_stream(next_line, &r, on_key, &r);
-    *line = r.line;
+    int os_errno = errno;
+    g_free(r.section);
+    *line = MAX(r.line, 1);
     return !r.has_failed &&
-           (!ferror(file) || error_set(err, ERROR_FAILED, errno, NULL, "the read failed"));
+           (!ferror(file) || error_set(err, ERROR_FAILED, os_errno, "name a file that can be read",
+                                       "the read failed"));
 }

@@ -3,10 +3,16 @@
 #include <errno.h>
 #include <getopt.h>
 
+#include "ipc/bounds.h"
 #include "stream/address.h"
 #include "supervisor/config.h"
 
 #define DEFAULT_CONFIG "/etc/pcd/pcd.conf"
+
+/* It reaches the server in one packet, and a share of it reaches a broker beside a request. */
+enum {
+    MAX_CONFIG_BYTES = CHANNEL_MAX_BYTES - LIMIT_REQUEST_BYTES - (4 << 10)
+};
 
 static const char usage[] =
     "Usage: pcd [OPTIONS]\n"
@@ -150,5 +156,10 @@ Ipc__Config *settings_load(const struct settings *settings, struct error *err)
             config->listeners[n_kept++] = listener;
     }
     config->n_listeners = n_kept;
-    return MOVE(config);
+    if (protobuf_c_message_get_packed_size(&config->base) <= MAX_CONFIG_BYTES)
+        return MOVE(config);
+    error_set(err, ERROR_LIMIT, 0, "remove tokens, or let a glob or a label stand for a long scope",
+              "the config, with its certificates, comes to more than %d KiB",
+              MAX_CONFIG_BYTES >> 10);
+    return NULL;
 }
