@@ -7,6 +7,7 @@ services:
     container_name: pcd
     restart: unless-stopped
     pid: host
+    userns_mode: host # for an engine with --userns-remap
     network_mode: none
     read_only: true
     tmpfs: [/run/pcd]

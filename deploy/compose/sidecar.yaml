@@ -13,7 +13,8 @@ services:
     cap_drop: [ALL]
     cap_add:
       - SYS_ADMIN # perf events
-      - SETUID # these two read the target's files as the target's user
+      - SYS_PTRACE # a target that has capabilities, as root does by default
+      - SETUID # these two read files as the target's user, and run the parsers as nobody
       - SETGID
     security_opt:
       - no-new-privileges:true

@@ -1,10 +1,9 @@
 """Adds the static program, its image and Compose to the fixtures of the end-to-end tests."""
 
 import pytest
-from deployment import Project, build_image
+from deployment import Project, build_image, build_pcd_image
 from integration.conftest import *  # noqa: F403
-from rig import BUILD, ROOT, run
-from rig.programs import PLAIN_ENVIRONMENT
+from rig import BUILD
 
 
 @pytest.fixture(scope="session")
@@ -14,14 +13,14 @@ def static_program():
 
 @pytest.fixture(scope="session")
 def image(shared_engine):
-    run(ROOT / "deploy/image/build", env={**PLAIN_ENVIRONMENT, "DOCKER_HOST": shared_engine.url})
-    return "pcd"
+    return build_pcd_image(shared_engine)
 
 
 @pytest.fixture(scope="session")
 def app_images(shared_engine, image):
-    """Build what users bring: a program under its own user, and one that has pcctl beside it."""
+    """Build what users bring: a program under its own user, as root, and beside pcctl."""
     build_image(shared_engine, "app:user", "USER 1234:1234", 'CMD ["split-pie"]')
+    build_image(shared_engine, "app:root", 'CMD ["split-pie"]')
     copy = f"COPY --from={image} /usr/bin/pcctl /usr/bin/pcctl"
     build_image(shared_engine, "app:pcctl", copy, 'CMD ["split-pie"]')
 

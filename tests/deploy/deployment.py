@@ -8,7 +8,7 @@ from rig import ROOT, run, wait_for
 from rig.programs import PLAIN_ENVIRONMENT, Profile
 
 COMPOSE = shutil.which("docker-compose", path=ROOT / "build/compose/bin") or "docker-compose"
-# For about 2,000 samples even on a busy machine, which puts the tolerance at four deviations.
+# For 2,000 samples even on a busy machine, where the tolerance is then four standard deviations.
 BRISKLY = ["-F", "2999"]
 SECONDS = 3
 
@@ -24,13 +24,28 @@ def assert_is_split(profile):
     assert (hot + cool) / whole >= 0.98, profile.screen
 
 
+def profile_through(inside, outside, *words):
+    """Record with a container's own pcctl, and read the result with one out here."""
+    path = inside.folder / "inside.pcprof"
+    words = ["profile", *words, *BRISKLY, "-d", SECONDS, "--format", "pcprof", "-o", "-"]
+    with path.open("wb") as file:
+        done = inside.run(*words, stdout=file)
+    assert done.returncode == 0, done.stderr
+    return Profile(outside, path, done.stderr)
+
+
+def build_pcd_image(engine):
+    run(ROOT / "deploy/image/build", env={**PLAIN_ENVIRONMENT, "DOCKER_HOST": engine.url})
+    return "pcd"
+
+
 def build_image(engine, tag, *instructions):
     dockerfile = "\n".join(["FROM workloads:1", *instructions])
     run("docker", "-H", engine.url, "build", "-t", tag, "-", input=dockerfile)
 
 
 class Project:
-    def __init__(self, engine, folder, new_client, name, app):
+    def __init__(self, engine, folder, new_client, name, app=None):
         self.engine, self.folder, self.new_client = engine, folder, new_client
         self.pcctl_outside = new_client({})
         self.environment = {
@@ -62,10 +77,4 @@ class Project:
         return self.new_client(self.environment, prefix=prefix, program="pcctl")
 
     def profile_in(self, service, *words, user="0"):
-        """Record with the service's own pcctl, and read the result out here."""
-        path = self.folder / "inside.pcprof"
-        words = ["profile", *words, *BRISKLY, "-d", SECONDS, "--format", "pcprof", "-o", "-"]
-        with path.open("wb") as file:
-            done = self.pcctl_in(service, user).run(*words, stdout=file)
-        assert done.returncode == 0, done.stderr
-        return Profile(self.pcctl_outside, path, done.stderr)
+        return profile_through(self.pcctl_in(service, user), self.pcctl_outside, *words)

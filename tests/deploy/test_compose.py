@@ -4,8 +4,8 @@ import json
 import os
 
 import pytest
-from deployment import BRISKLY, SECONDS, assert_is_split
-from rig import processes, wait_for
+from deployment import BRISKLY, SECONDS, assert_is_split, profile_through
+from rig import processes, run, wait_for
 
 DOCKER_SECCOMP = {"Seccomp": "2", "NoNewPrivs": "1"}
 
@@ -47,23 +47,28 @@ def test_a_host_wide_container_opens_cgroup_events_from_a_cgroup_namespace(
     assert "per_thread_events" not in profile.warnings
 
 
-def test_a_sidecar_names_the_functions_of_another_user(compose):
-    project = compose("sidecar", app="app:user")
+@pytest.mark.parametrize(("app", "uid"), [("app:user", "1234"), ("app:root", "0")])
+def test_a_sidecar_names_the_functions_of_any_user(compose, app, uid):
+    project = compose("sidecar", app=app)
     sidecar = project.inspect("pcd")
-    assert status_of(project.inspect("app"), "Uid")["Uid"].split() == ["1234"] * 4
-    sys_admin, setuid, setgid = 1 << 21, 1 << 7, 1 << 6
-    assert int(status_of(sidecar, "CapBnd")["CapBnd"], 16) == sys_admin | setuid | setgid
+    assert status_of(project.inspect("app"), "Uid")["Uid"].split() == [uid] * 4
+    rights = run("capsh", f"--decode={status_of(sidecar, 'CapBnd')['CapBnd']}").split("=")[1]
+    assert rights.strip() == "cap_setgid,cap_setuid,cap_sys_ptrace,cap_sys_admin"
     assert status_of(sidecar, *DOCKER_SECCOMP) == DOCKER_SECCOMP
     assert sidecar["Mounts"] == []
 
     profile = project.profile_in("pcd", "--pid", 1)
     assert_is_split(profile)
-    (process,) = profile.json["processes"]
-    assert (process["pid"], process["container_pid"]) == (None, 1)
     wait_for(
         lambda: list(processes.descendants(sidecar["State"]["Pid"]).values()) == ["pcd-server"],
         "pcd's children to exit",
     )
+
+
+def test_a_sidecar_does_not_pass_its_numbers_off_as_host_pids(compose):
+    profile = compose("sidecar", app="app:user").profile_in("pcd", "--pid", 1)
+    (process,) = profile.json["processes"]
+    assert (process["pid"], process["container_pid"]) == (None, 1)
 
 
 def test_a_sidecar_saves_its_profile_in_its_working_folder(compose, engine, scratch):
@@ -72,6 +77,14 @@ def test_a_sidecar_saves_its_profile_in_its_working_folder(compose, engine, scra
     folder = scratch()
     engine.docker("cp", f"{project.inspect('pcd')['Id']}:/profiles/.", folder)
     assert sorted(path.suffix for path in folder.iterdir()) == [".html", ".pcprof"]
+
+
+def test_one_docker_run_profiles_a_running_container(engine, image, new_client):
+    engine.start("api", "split-pie", flags=["--user", "1234"])
+    rights = [f"--cap-add={name}" for name in ("SYS_ADMIN", "SYS_PTRACE", "SETUID", "SETGID")]
+    sidecar = ["docker", "-H", engine.url, "run", "--rm", "--pid=container:api", "--network=none"]
+    pcctl = new_client({}, prefix=[*sidecar, "--cap-drop=ALL", *rights, image], program="pcctl")
+    assert_is_split(profile_through(pcctl, new_client({}), "--pid", 1))
 
 
 @pytest.mark.parametrize("user", ["0", "1234"])
