@@ -13,8 +13,10 @@ static const struct command {
     command_fn *run;
 } commands[] = {
     {"ps", "[--json]", "list the containers that can be profiled", command_ps},
-    {"profile", "TARGET... [FLAGS]", "record where a target spends its CPU time", command_profile},
+    {"profile", "[TARGET]... [FLAGS] [-- COMMAND...]", "record where a target spends its CPU time",
+     command_profile},
     {"report", "FILE... [FLAGS]", "show, merge or convert saved profiles", command_report},
+    {"agent", "", "the far end of ssh:// and docker://", command_agent},
 };
 
 static void print_help(void)
@@ -32,12 +34,12 @@ static void print_help(void)
 static int find_command_word(int argc, char **argv)
 {
     int at = 1;
-    while (at < argc && (!strcmp(argv[at], "--host") || g_str_has_prefix(argv[at], "--host=")))
-        at += strchr(argv[at], '=') ? 1 : 2;
+    while (at < argc && options_general_words(argv[at]))
+        at += options_general_words(argv[at]);
     return at;
 }
 
-static enum exit_status run(int argc, char **argv, struct error *err)
+static int run(int argc, char **argv, struct error *err)
 {
     int at = find_command_word(argc, argv);
     const char *word = at < argc ? argv[at] : NULL;
@@ -79,8 +81,8 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     struct error err;
-    enum exit_status status = run(argc, argv, &err);
-    if (status != EXIT_DONE)
+    int status = run(argc, argv, &err);
+    if (status != EXIT_DONE && *err.cause)
         error_print(&err, "pcctl");
-    return (int)status;
+    return status;
 }

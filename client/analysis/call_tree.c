@@ -14,6 +14,7 @@ struct builder {
     struct pair_map groups;   /* (process, is cut) to node */
     GArray *unplaced;         /* scratch: stacks */
     bool by_container;
+    bool by_host;
 };
 
 static uint32_t child_of(struct builder *b, uint32_t parent, uint32_t function)
@@ -44,8 +45,11 @@ static uint32_t group_of(struct builder *b, const struct profile_sample *sample)
         return node;
     const struct profile_process *process = profile_process(b->profile, index);
     const struct profile_container *container = &process->stint->target->container;
-    if (b->by_container)
-        node = group_under(b, node, FUNCTION_CONTAINER, container->id ? container->name : "[host]");
+    g_autofree char *label =
+        g_strconcat(b->by_host ? process->stint->target->host : "", b->by_host ? "/" : "",
+                    container->id ? container->name : "[host]", NULL);
+    if (b->by_container || b->by_host)
+        node = group_under(b, node, FUNCTION_CONTAINER, label);
     node = group_under(b, node, FUNCTION_PROCESS, process->name);
     if (is_cut)
         node = group_under(b, node, FUNCTION_TRUNCATED, "[truncated]");
@@ -148,6 +152,7 @@ GArray *call_tree_build(const struct profile *profile, struct weights weights,
         .nodes = g_array_new(false, false, sizeof(struct call_node)),
         .unplaced = g_array_new(false, false, sizeof(uint32_t)),
         .by_container = holds_several_containers(profile),
+        .by_host = profile_has_several_hosts(profile),
     };
     struct call_node root = {.function = function_table_group(functions, FUNCTION_ROOT, "all")};
     g_array_append_val(b.nodes, root);

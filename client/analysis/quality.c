@@ -102,12 +102,21 @@ static void warn_of_coverage(struct profile *profile, struct weights weights,
          reason.cause);
 }
 
+static bool is_measured(const struct profile *profile)
+{
+    for (guint i = 0; i < profile->targets->len; i++)
+        if (((struct profile_target *)profile->targets->pdata[i])->measured_ns)
+            return true;
+    return false;
+}
+
 static void warn_of_amount(struct profile *profile, struct weights weights,
                            const struct quality *quality)
 {
     double charged_ms = quality->charged_ns / (double)NS_PER_MS;
     double duration_s = clock_seconds(profile->duration_ns);
-    bool is_idle = quality->charged_ns < NOTABLE_SHARE * (double)profile->duration_ns;
+    bool is_idle =
+        is_measured(profile) && quality->charged_ns < NOTABLE_SHARE * (double)profile->duration_ns;
     if (profile->samples->len >= FEW_SAMPLES || profile->is_cut)
         return;
     if (is_idle)

@@ -3,63 +3,34 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
+#include "agent/agent.h"
 #include "base/clock.h"
+#include "base/io.h"
 #include "profile/loader.h"
 #include "terminal/progress.h"
-#include "transport/link.h"
+#include "transport/fleet.h"
 
 enum {
     SAVE_INTERVAL_MS = 700, /* batches come four times a second */
     /* `timeout` and `sudo` can each deliver one signal twice. */
     SAME_INTERRUPT_MS = 500,
     MAX_SAMPLES = 10000000, /* about 500 MB */
+    INPUT_BYTES = 32 << 10,
 };
 
 struct session {
     struct capture *capture;
-    struct link *link;
+    struct fleet *fleet;
     struct loader *loader;
-    int signals;
+    bool command_is_remote;
+    bool input_has_ended;
+    uint32_t source; /* that the last frame belonged to */
     uint64_t saved_ns;
     uint64_t interrupted_ns;
     bool is_stopping;
-    bool has_ended;
+    bool has_failed;
+    struct error *err; /* the first failure */
 };
-
-/* The signals stay blocked afterwards, so that none cuts the writing of the outputs short. */
-static int catch_signals(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    if (signal(SIGHUP, SIG_DFL) == SIG_IGN) /* as under nohup */
-        signal(SIGHUP, SIG_IGN);
-    else
-        sigaddset(&set, SIGHUP);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC);
-}
-
-static void stop(struct session *s)
-{
-    if (!s->is_stopping)
-        link_stop(s->link);
-    s->is_stopping = true;
-}
-
-static bool handle_interrupt(struct session *s, struct error *err)
-{
-    struct signalfd_siginfo taken;
-    if (read(s->signals, &taken, sizeof taken) < 0 || !s->capture->is_armed ||
-        (s->interrupted_ns && clock_now_ns() - s->interrupted_ns > SAME_INTERRUPT_MS * NS_PER_MS))
-        return error_set(err, ERROR_FAILED, 0, NULL, "interrupted before pcd had %s",
-                         s->capture->is_armed ? "finished" : "begun");
-    s->interrupted_ns = clock_now_ns();
-    s->capture->was_interrupted = true;
-    stop(s);
-    return true;
-}
 
 static void add_own_frame(struct session *s, const Pcd__Frame *frame)
 {
@@ -68,12 +39,48 @@ static void add_own_frame(struct session *s, const Pcd__Frame *frame)
     frame_append(s->capture->frames, &frame->base);
 }
 
+/* With several hosts, the file says whose each run of frames is. */
+static void turn_to(struct session *s, size_t host)
+{
+    if (s->capture->n_endpoints == 1 || s->source == host + 1)
+        return;
+    if (!s->source) {
+        Pcd__Hello hello = PCD__HELLO__INIT;
+        hello.version = WIRE_VERSION;
+        hello.required_frames = (uint32_t[]){PCD__FRAME__BODY_SOURCE};
+        hello.n_required_frames = 1;
+        add_own_frame(s, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_HELLO, hello, &hello));
+    }
+    s->source = (uint32_t)host + 1;
+    add_own_frame(s,
+                  &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_SOURCE, source, s->source));
+}
+
+/* Stored, so that whoever opens the file later learns why it is short. */
+static void on_failure(void *context, size_t host, const struct error *err)
+{
+    struct session *s = context;
+    OWNED_MESSAGE(Pcd__Error) fault = wire_error_pack(err);
+    turn_to(s, host);
+    add_own_frame(s, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_ERROR, error, fault));
+    if (!s->has_failed)
+        *s->err = *err;
+    s->has_failed = true;
+}
+
+static void stop(struct session *s)
+{
+    for (size_t i = 0; !s->is_stopping && i < s->capture->n_endpoints; i++)
+        if (fleet_link(s->fleet, i))
+            link_stop(fleet_link(s->fleet, i));
+    s->is_stopping = true;
+}
+
 static void add_notes(struct session *s)
 {
     for (guint i = 0; i < s->capture->notes->len; i++) {
         g_autofree char *note = g_utf8_make_valid(s->capture->notes->pdata[i], -1);
-        Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_NOTE, note, note);
-        add_own_frame(s, &frame);
+        add_own_frame(s, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_NOTE, note, note));
     }
 }
 
@@ -90,63 +97,163 @@ static void stop_at_the_limit(struct session *s)
     stop(s);
 }
 
-static bool handle_frame(struct session *s, const Pcd__Frame *frame, struct frame raw,
-                         struct error *err)
+static void signal_command(const struct session *s, uint32_t number)
 {
+    Pcd__CommandSignal signal = PCD__COMMAND_SIGNAL__INIT;
+    signal.number = number;
+    if (fleet_link(s->fleet, 0))
+        link_send(fleet_link(s->fleet, 0),
+                  &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame,
+                                               PCD__CLIENT_FRAME__BODY_COMMAND_SIGNAL,
+                                               command_signal, &signal));
+}
+
+static void pass_output(const struct session *s, const Pcd__CommandData *output)
+{
+    int fd = output->stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO;
+    if (s->command_is_remote && !io_write_all(fd, output->data.data, output->data.len))
+        signal_command(s, SIGPIPE);
+}
+
+static void pass_input(struct session *s)
+{
+    uint8_t chunk[INPUT_BYTES];
+    ssize_t n = read(STDIN_FILENO, chunk, sizeof chunk);
+    s->input_has_ended = n <= 0;
+    Pcd__CommandData input = PCD__COMMAND_DATA__INIT;
+    input.data = (ProtobufCBinaryData){(size_t)MAX(n, 0), chunk};
+    link_send(fleet_link(s->fleet, 0),
+              &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_COMMAND_INPUT,
+                                           command_input, &input));
+}
+
+static bool on_frame(void *context, size_t host, Pcd__Frame *frame, struct frame raw,
+                     struct error *err)
+{
+    struct session *s = context;
     struct capture *capture = s->capture;
+    if (frame->body_case == PCD__FRAME__BODY_COMMAND_OUTPUT) {
+        pass_output(s, frame->command_output);
+        return true;
+    }
+    if (frame->body_case == PCD__FRAME__BODY_SOURCE)
+        return error_set(err, ERROR_MALFORMED, 0, NULL,
+                         "pcd sent a frame that belongs in files only");
+    if (frame->body_case == PCD__FRAME__BODY_COMMAND_EXIT)
+        capture->command_status = frame->command_exit->exit_code & 0xff;
+
+    turn_to(s, host);
     if (!loader_add(s->loader, frame, err))
-        return error_prefix(err, "pcd's stream cannot be read");
+        return error_prefix(err, "pcd's stream cannot be used");
     frame_append_copy(capture->frames, raw);
-    s->has_ended = frame->body_case == PCD__FRAME__BODY_END;
     if (frame->body_case == PCD__FRAME__BODY_ARMED && capture->profile->series &&
         !capture->is_armed) {
         capture->is_armed = true;
         add_notes(s);
     }
-    if (!capture->is_armed || s->has_ended)
-        return true;
-
-    stop_at_the_limit(s);
-    if (clock_now_ns() - s->saved_ns > SAVE_INTERVAL_MS * NS_PER_MS) {
-        s->saved_ns = clock_now_ns();
-        if (!capture->save(capture->context))
-            stop(s);
-    }
-    if (frame->body_case == PCD__FRAME__BODY_BATCH)
+    if (frame->body_case == PCD__FRAME__BODY_BATCH && capture->is_armed &&
+        !capture->request->command)
         progress_show(capture->profile, capture->request->duration_ns, s->is_stopping);
     return true;
 }
 
-static bool receive(struct session *s, struct error *err)
+/* The signals stay blocked afterwards, so that none cuts the writing of the outputs short. */
+static int catch_signals(bool has_command)
 {
-    while (!s->has_ended) {
-        OWNED_MESSAGE(Pcd__Frame) frame = NULL;
-        struct frame raw;
-        enum link_status status = link_next(s->link, s->signals, &frame, &raw, err);
-        if (status == LINK_FAILED ||
-            !(status == LINK_FRAME ? handle_frame(s, frame, raw, err) : handle_interrupt(s, err)))
-            return false;
+    static const int numbers[] = {SIGINT,  SIGTERM, SIGHUP, /* a command's: */ SIGQUIT,
+                                  SIGUSR1, SIGUSR2};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < (has_command ? COUNT_OF(numbers) : 3); i++)
+        sigaddset(&set, numbers[i]);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN) /* as under nohup */
+        sigdelset(&set, SIGHUP);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+/* Gives false when the user has given up waiting. */
+static bool handle_signal(struct session *s, int signals)
+{
+    struct capture *capture = s->capture;
+    struct signalfd_siginfo taken;
+    if (read(signals, &taken, sizeof taken) < 0 || !capture->is_armed)
+        return false;
+    if (capture->request->command && capture->command_status < 0) {
+        /* The terminal has already sent it to a command that runs here. */
+        if (s->command_is_remote || taken.ssi_code != SI_KERNEL)
+            signal_command(s, taken.ssi_signo);
+        return true;
     }
-    return s->capture->is_armed ||
-           error_set(err, ERROR_MALFORMED, 0, NULL, "pcd ended the recording before it began");
+    if (s->interrupted_ns && clock_now_ns() - s->interrupted_ns > SAME_INTERRUPT_MS * NS_PER_MS)
+        return false;
+    s->interrupted_ns = clock_now_ns();
+    capture->was_interrupted = true;
+    stop(s);
+    return true;
+}
+
+static void keep_up(struct session *s)
+{
+    stop_at_the_limit(s);
+    if (s->capture->is_armed && clock_now_ns() - s->saved_ns > SAVE_INTERVAL_MS * NS_PER_MS) {
+        s->saved_ns = clock_now_ns();
+        if (!s->capture->save(s->capture->context))
+            stop(s);
+    }
+}
+
+static void receive(struct session *s)
+{
+    struct capture *capture = s->capture;
+    OWNED_FD signals = catch_signals(capture->request->command);
+    Pcd__RecordRequest *request = (Pcd__RecordRequest *)capture->request;
+    fleet_request(s->fleet,
+                  &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECORD,
+                                               record, request));
+    while (!fleet_is_done(s->fleet)) {
+        bool takes_input = s->command_is_remote && capture->is_armed && !s->input_has_ended &&
+                           link_backlog(fleet_link(s->fleet, 0)) < INPUT_BYTES;
+        struct pollfd others[] = {{signals, POLLIN, 0},
+                                  {takes_input ? STDIN_FILENO : -1, POLLIN, 0}};
+        fleet_wait(s->fleet, others, COUNT_OF(others));
+        if (others[1].revents && !fleet_is_done(s->fleet))
+            pass_input(s);
+        keep_up(s);
+        if (others[0].revents && !handle_signal(s, signals)) {
+            struct error err;
+            error_set(&err, ERROR_FAILED, 0, NULL, "interrupted before pcd had %s",
+                      capture->is_armed ? "finished" : "begun");
+            on_failure(s, 0, &err);
+            return;
+        }
+    }
 }
 
 bool capture_run(struct capture *capture, struct error *err)
 {
-    OWNED_FD signals = catch_signals();
-    Pcd__ClientFrame request = WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECORD, record,
-                                         (Pcd__RecordRequest *)capture->request);
-    OWNED(link) link = link_open(capture->host, &request, err);
     OWNED(loader) loader = loader_new(capture->profile);
-    struct session s = {.capture = capture, .link = link, .loader = loader, .signals = signals};
-    bool ok = link && receive(&s, err);
-    progress_clear();
-    if (!ok && capture->is_armed) {
-        /* Stored, so that whoever opens the file later learns why it is short. */
-        OWNED_MESSAGE(Pcd__Error) fault = wire_error_pack(err);
-        Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_ERROR, error, fault);
-        add_own_frame(&s, &frame);
+    struct session s = {.capture = capture, .loader = loader, .err = err};
+    struct fleet_callbacks callbacks = {on_frame, on_failure, &s};
+    capture->command_status = -1;
+    s.command_is_remote = capture->request->command && endpoint_has_agent(capture->endpoints);
+    if (capture->request->command && !s.command_is_remote) {
+        struct link *agent = agent_fork(capture->endpoints, err);
+        if (!agent)
+            return false;
+        s.fleet = fleet_of_one(agent, callbacks);
+    } else {
+        s.fleet = fleet_connect(capture->endpoints, capture->n_endpoints, callbacks);
     }
+    if (capture->request->wait && !fleet_is_done(s.fleet))
+        fputs("Waiting for a container to start\n", stderr);
+    receive(&s);
+    fleet_free(s.fleet);
+    if (!capture->request->command)
+        progress_clear();
     loader_end_recording(loader);
-    return ok;
+    return !s.has_failed &&
+           (capture->is_armed ||
+            error_set(err, ERROR_MALFORMED, 0, NULL, "pcd ended the recording before it began"));
 }

@@ -1,10 +1,13 @@
-/* capture.h: receives one recording from pcd, until it ends, fails or is interrupted. */
+/* capture.h: receives a recording from each host, until all have ended, failed or been interrupted.
+ */
 #pragma once
 
 #include "profile/profile.h"
+#include "transport/carrier.h"
 
 struct capture {
-    const char *host;
+    const struct endpoint *endpoints;
+    size_t n_endpoints;
     const Pcd__RecordRequest *request;
     GPtrArray *notes;
     /* Called once sampling has begun, and then at least once a second. If it fails, the recording
@@ -14,9 +17,11 @@ struct capture {
     /* What arrives is added to these: */
     struct profile *profile;
     GByteArray *frames;
-    bool is_armed;
+    bool is_armed; /* on any host */
     bool was_interrupted;
+    int command_status; /* -1 until the request's command has exited */
 };
 
-/* Ctrl-C ends the recording and is no failure. A second one gives up waiting for the rest. */
+/* Fails if any host did. Ctrl-C ends the recording and is no failure; a second one gives up waiting
+ * for the rest. With a command, signals are the command's, and its exit ends the recording. */
 bool capture_run(struct capture *capture, struct error *err);

@@ -8,11 +8,12 @@ enum exit_status {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     EXIT_CUT_SHORT = 4, /* by a fault, with what had arrived saved */
+    EXIT_FAILED_WITH_COMMAND = 125,
 };
 
-/* Fills `err` unless it gives EXIT_DONE. */
-typedef enum exit_status command_fn(struct command_line *line, struct error *err);
-command_fn command_profile, command_ps, command_report;
+/* Gives the exit status. Unless that is 0, `err` says why, or has an empty cause. */
+typedef int command_fn(struct command_line *line, struct error *err);
+command_fn command_agent, command_profile, command_ps, command_report;
 
 static inline enum exit_status exit_status_of(const struct error *err)
 {

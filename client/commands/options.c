@@ -2,18 +2,15 @@
 
 #include <getopt.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/quantity.h"
 #include "base/text.h"
 
 enum {
     FIRST_LONG_CODE = 256
 };
-
-#define LONGEST_DURATION_NS (366.0 * 24 * 3600 * NS_PER_S)
 
 struct bound_flag {
     const struct flag *flag;
@@ -24,12 +21,38 @@ static bool set_host(void *settings, G_GNUC_UNUSED const struct flag *flag, cons
                      struct error *err)
 {
     struct command_line *line = settings;
-    if (line->host)
-        return error_set(err, ERROR_USAGE, 0,
-                         "run pcctl once for each; `pcctl report` merges profiles",
-                         "--host was given twice");
-    line->host = value;
+    if (line->n_endpoints == MAX_HOSTS)
+        return error_set(err, ERROR_USAGE, 0, "`pcctl report` merges the profiles of several runs",
+                         "there are more than %d hosts", MAX_HOSTS);
+    line->endpoints[line->n_endpoints++].url = value;
     return true;
+}
+
+/* These are kept with the first host until all are known. */
+static bool set_credential(void *settings, const struct flag *flag, const char *value,
+                           G_GNUC_UNUSED struct error *err)
+{
+    struct endpoint *first = ((struct command_line *)settings)->endpoints;
+    if (flag->detail == 'c')
+        first->tls_ca = value;
+    else if (flag->detail == 't')
+        first->token_file = value;
+    else
+        first->sudo = true;
+    return true;
+}
+
+static void settle_endpoints(struct command_line *line)
+{
+    const char *from_environment = g_getenv("PCD_HOST");
+    if (!line->n_endpoints && from_environment && *from_environment)
+        line->endpoints[0].url = from_environment;
+    line->n_endpoints = MAX(line->n_endpoints, 1);
+    for (size_t i = 1; i < line->n_endpoints; i++) {
+        const char *url = line->endpoints[i].url;
+        line->endpoints[i] = line->endpoints[0];
+        line->endpoints[i].url = url;
+    }
 }
 
 static bool set_help(void *settings, G_GNUC_UNUSED const struct flag *flag,
@@ -40,7 +63,10 @@ static bool set_help(void *settings, G_GNUC_UNUSED const struct flag *flag,
 }
 
 static const struct flag general_flags[] = {
-    {"host", 0, "URL", "the pcd to ask, as unix://PATH (default: PCD_HOST)", set_host, 0},
+    {"host", 0, "URL", "unix://, tcp://, ssh:// or docker://; repeatable", set_host, 0},
+    {"tls-ca", 0, "FILE", "for tcp://: the certificate to trust", set_credential, 'c'},
+    {"token-file", 0, "FILE", "for tcp://: the token to show", set_credential, 't'},
+    {"sudo", 0, NULL, "for ssh://: run the far end through sudo -n", set_credential, 's'},
     {"help", 'h', NULL, "print this help", set_help, 0},
     {0},
 };
@@ -121,6 +147,7 @@ bool options_parse(struct command_line *line, const struct flag_group *groups, s
             return false;
     }
     line->operands = line->argv + optind;
+    settle_endpoints(line);
     if (line->wants_help)
         print_help(line, all);
     return true;
@@ -137,23 +164,19 @@ bool options_number(const struct flag *flag, const char *value, uint64_t least, 
 
 bool options_duration(const char *value, uint64_t *duration_ns, struct error *err)
 {
-    static const struct {
-        const char *suffix;
-        uint64_t ns;
-    } units[] = {
-        {"ms", NS_PER_MS},    {"", NS_PER_S},         {"s", NS_PER_S},
-        {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S},
-    };
-    char *suffix = NULL;
-    double number = g_ascii_strtod(value, &suffix);
-    bool is_decimal = suffix > value && suffix == value + strspn(value, "0123456789.");
-    for (size_t i = 0; is_decimal && i < COUNT_OF(units); i++) {
-        double ns = ceil(number * (double)units[i].ns);
-        if (strcmp(suffix, units[i].suffix) == 0 && ns <= LONGEST_DURATION_NS) {
-            *duration_ns = (uint64_t)ns;
-            return true;
-        }
-    }
-    return error_set(err, ERROR_USAGE, 0, "write it like 500ms, 30s or 2m; 0 means until Ctrl-C",
+    return quantity_duration(value, duration_ns) ||
+           error_set(err, ERROR_USAGE, 0, "write it like 500ms, 30s or 2m; 0 means until Ctrl-C",
                      "\"%s\" is not a duration", value);
+}
+
+int options_general_words(const char *word)
+{
+    for (const struct flag *flag = general_flags; flag->name; flag++) {
+        size_t length = strlen(flag->name);
+        if (flag->set != set_help && g_str_has_prefix(word, "--") &&
+            !strncmp(word + 2, flag->name, length) &&
+            (!word[2 + length] || word[2 + length] == '='))
+            return flag->value && !word[2 + length] ? 2 : 1;
+    }
+    return 0;
 }

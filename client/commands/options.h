@@ -1,8 +1,11 @@
 /* options.h: a command's flags, from tables that also make its help. */
 #pragma once
 
-#include "base/error.h"
-#include "base/owned.h"
+#include "transport/carrier.h"
+
+enum {
+    MAX_HOSTS = 256
+};
 
 struct flag {
     const char *name;
@@ -24,15 +27,19 @@ struct command_line {
     char **argv; /* argv[0] is the command's name */
     const char *usage;
     /* What options_parse finds: */
-    const char *host;
-    char **operands; /* ended by NULL */
-    bool wants_help; /* it has been printed */
+    struct endpoint endpoints[MAX_HOSTS];
+    size_t n_endpoints; /* at least one */
+    char **operands;    /* ended by NULL */
+    bool wants_help;    /* it has been printed */
 };
 
-/* Also takes --host and --help. `groups` is ended by one with no flags. */
+/* Also takes the general flags. `groups` is ended by one with no flags. */
 bool options_parse(struct command_line *line, const struct flag_group *groups, struct error *err);
 
 bool options_number(const struct flag *flag, const char *value, uint64_t least, uint64_t most,
                     uint64_t *number, struct error *err);
 /* "500ms", "30s", "2m", "1h", or a bare number of seconds. */
 bool options_duration(const char *value, uint64_t *duration_ns, struct error *err);
+
+/* How many words the general flag that begins with this one takes up, or 0 if it begins none. */
+int options_general_words(const char *word);

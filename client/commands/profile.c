@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "commands/capture.h"
 #include "commands/command.h"
+#include "commands/command_flags.h"
 #include "commands/destinations.h"
 #include "commands/sampling_flags.h"
 #include "commands/target_flags.h"
@@ -41,7 +42,10 @@ static char *file_stem(const struct profile *profile)
 {
     const struct profile_target *only =
         profile->targets->len == 1 ? profile->targets->pdata[0] : NULL;
-    const char *name = !only ? "profile" : only->container.id ? only->container.name : only->name;
+    const char *name = !only ? "profile"
+                       : only->container.id && only->kind != PCD__TARGET__KIND__COMMAND
+                           ? only->container.name
+                           : only->name;
     g_autofree char *safe = g_strcanon(g_strndup(name, MAX_STEM_BYTES),
                                        G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-", ' ');
     GString *stem = g_string_new(NULL);
@@ -136,7 +140,7 @@ static void show_closing_screen(const struct analysis *analysis,
     fputs(screen->str, stderr);
 }
 
-static enum exit_status record(struct job *job, struct error *err)
+static int record(struct job *job, struct error *err)
 {
     bool is_whole = capture_run(&job->capture, err);
     if (!job->capture.is_armed)
@@ -161,21 +165,24 @@ static bool check_target(const struct command_line *line, const Pcd__RecordReque
         error_set(err, ERROR_USAGE, 0, NULL, "unexpected argument \"%s\"", line->operands[0]);
         return error_hint(err, "a target needs its flag, as in --container %s or --pid N", word);
     }
-    return request->n_targets ||
+    return request->n_targets || request->command ||
            error_set(err, ERROR_USAGE, 0,
                      "name one, as with --container NAME; `pcctl ps` lists them",
                      "nothing to profile was named");
 }
 
-enum exit_status command_profile(struct command_line *line, struct error *err)
+static int profile_with(struct command_line *line, Pcd__Command *command, int *command_status,
+                        struct error *err)
 {
     __attribute__((cleanup(target_flags_clear))) Pcd__RecordRequest request =
         PCD__RECORD_REQUEST__INIT;
-    request.duration_ns = DEFAULT_DURATION_S * NS_PER_S;
+    request.command = command->n_arguments ? command : NULL;
+    request.duration_ns = request.command ? 0 : DEFAULT_DURATION_S * NS_PER_S;
     OWNED(destinations) destinations = destinations_new();
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
     const struct flag_group groups[] = {
         {"Targets, which add up", target_flags, &request},
+        {"A command after --, run here or in the one --container", command_flags, command},
         {"Sampling", sampling_flags, &request},
         {"Output (default: NAME-TIME.pcprof and NAME-TIME.html)", destination_flags, destinations},
         {"Remarks", note_flags, notes},
@@ -189,10 +196,28 @@ enum exit_status command_profile(struct command_line *line, struct error *err)
     OWNED(profile) profile = profile_new();
     g_autoptr(GByteArray) frames = g_byte_array_new();
     struct job job = {
-        .capture = {line->host, &request, notes, save, &job, profile, frames, false, false},
+        .capture = {line->endpoints, line->n_endpoints, &request, notes, save, &job, profile,
+                    frames, .command_status = -1},
         .destinations = destinations,
     };
-    if (!check_target(line, &request, err) || !check_destinations(&job, err))
+    if (!check_target(line, &request, err) ||
+        !command_flags_check(command, line, destinations, err) || !check_destinations(&job, err))
         return exit_status_of(err);
-    return record(&job, err);
+    int status = record(&job, err);
+    /* One that never ran has said why, and has a status of its own for that. */
+    *command_status =
+        status == EXIT_DONE || !job.capture.is_armed ? job.capture.command_status : -1;
+    return status;
+}
+
+int command_profile(struct command_line *line, struct error *err)
+{
+    __attribute__((cleanup(command_flags_clear))) Pcd__Command command = command_flags_split(line);
+    int command_status = -1;
+    int status = profile_with(line, &command, &command_status, err);
+    if (!command.n_arguments || line->wants_help)
+        return status;
+    if (status == EXIT_DONE)
+        *err = (struct error){0};
+    return command_status >= 0 ? command_status : EXIT_FAILED_WITH_COMMAND;
 }

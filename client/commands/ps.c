@@ -6,7 +6,7 @@
 #include "commands/command.h"
 #include "export/json_value.h"
 #include "terminal/table.h"
-#include "transport/link.h"
+#include "transport/fleet.h"
 
 enum {
     MAX_CELL_WIDTH = 200,
@@ -30,35 +30,46 @@ static int by_name(const void *left, const void *right)
     return strcmp((*(Pcd__Container *const *)left)->name, (*(Pcd__Container *const *)right)->name);
 }
 
-static GPtrArray *fetch(const char *host, struct error *err)
+struct listing {
+    GPtrArray *containers;
+    GArray *failures; /* of struct error */
+};
+
+static bool on_frame(void *context, G_GNUC_UNUSED size_t host, Pcd__Frame *frame,
+                     G_GNUC_UNUSED struct frame raw, G_GNUC_UNUSED struct error *err)
 {
-    Pcd__ListRequest list = PCD__LIST_REQUEST__INIT;
-    Pcd__ClientFrame request =
-        WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_LIST, list, &list);
-    OWNED(link) link = link_open(host, &request, err);
-    g_autoptr(GPtrArray) containers = g_ptr_array_new_with_free_func(message_free);
-    for (bool has_ended = false; !has_ended;) {
-        OWNED_MESSAGE(Pcd__Frame) frame = NULL;
-        struct frame raw;
-        if (!link || link_next(link, -1, &frame, &raw, err) != LINK_FRAME)
-            return NULL;
-        if (frame->body_case == PCD__FRAME__BODY_CONTAINER)
-            g_ptr_array_add(containers, MOVE(frame->container));
-        has_ended = frame->body_case == PCD__FRAME__BODY_END;
-    }
-    g_ptr_array_sort(containers, by_name);
-    return MOVE(containers);
+    if (frame->body_case == PCD__FRAME__BODY_CONTAINER)
+        g_ptr_array_add(((struct listing *)context)->containers, MOVE(frame->container));
+    return true;
 }
 
-static void write_table(const GPtrArray *containers, GString *out)
+static void on_failure(void *context, G_GNUC_UNUSED size_t host, const struct error *err)
 {
-    OWNED(table) table = table_new("llllr", MAX_CELL_WIDTH);
-    table_add_row(table, (const char *[]){"NAME", "ID", "IMAGE", "STATE", "PID"});
+    g_array_append_vals(((struct listing *)context)->failures, err, 1);
+}
+
+static void fetch(const struct command_line *line, struct listing *listing)
+{
+    OWNED(fleet) fleet = fleet_connect(line->endpoints, line->n_endpoints,
+                                       (struct fleet_callbacks){on_frame, on_failure, listing});
+    Pcd__ListRequest list = PCD__LIST_REQUEST__INIT;
+    fleet_request(fleet, &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame,
+                                                      PCD__CLIENT_FRAME__BODY_LIST, list, &list));
+    while (!fleet_is_done(fleet))
+        fleet_wait(fleet, NULL, 0);
+    g_ptr_array_sort(listing->containers, by_name);
+}
+
+static void write_table(const GPtrArray *containers, bool with_hosts, GString *out)
+{
+    OWNED(table) table = table_new(with_hosts ? "llllrl" : "llllr", MAX_CELL_WIDTH);
+    table_add_row(table, (const char *[]){"NAME", "ID", "IMAGE", "STATE", "PID", "HOST"});
     for (guint i = 0; i < containers->len; i++) {
         const Pcd__Container *c = containers->pdata[i];
         g_autofree char *id = g_strndup(c->id, SHORT_ID_LENGTH);
         g_autofree char *pid = g_strdup_printf("%u", c->pid);
-        table_add_row(table, (const char *[]){c->name, id, c->image, c->state, pid});
+        table_add_row(
+            table, (const char *[]){c->name, id, c->image, c->state, c->pid ? pid : "-", c->host});
     }
     table_write(table, out);
 }
@@ -76,35 +87,58 @@ static json_t *describe(const Pcd__Container *c)
                      json_object_get(labels, "io.kubernetes.pod.namespace"), "labels", labels);
 }
 
-static void write_json(const GPtrArray *containers, GString *out)
+static void write_json(const struct listing *listing, GString *out)
 {
-    json_t *list = json_array();
-    for (guint i = 0; i < containers->len; i++)
-        json_array_append_new(list, describe(containers->pdata[i]));
-    json_append(json_pack("{si so s[]}", "format_version", JSON_FORMAT_VERSION, "containers", list,
-                          "warnings"),
+    json_t *containers = json_array();
+    for (guint i = 0; i < listing->containers->len; i++)
+        json_array_append_new(containers, describe(listing->containers->pdata[i]));
+    json_t *warnings = json_array();
+    for (guint i = 0; i < listing->failures->len; i++) {
+        const struct error *failure = &g_array_index(listing->failures, struct error, i);
+        json_array_append_new(warnings, json_pack("{ss so so}", "code", "fault", "message",
+                                                  json_text_or_null(failure->cause), "hint",
+                                                  json_text_or_null(failure->hint)));
+    }
+    json_append(json_pack("{si so so}", "format_version", JSON_FORMAT_VERSION, "containers",
+                          containers, "warnings", warnings),
                 JSON_INDENT(2), out);
 }
 
-static bool list(const struct command_line *line, bool as_json, struct error *err)
+static int list(const struct command_line *line, bool as_json, struct error *err)
 {
-    if (line->operands[0])
-        return error_set(err, ERROR_USAGE, 0, "`pcctl ps` lists every running container",
-                         "unexpected argument \"%s\"", line->operands[0]);
-    g_autoptr(GPtrArray) containers = fetch(line->host, err);
-    if (!containers)
-        return false;
+    g_autoptr(GPtrArray) containers = g_ptr_array_new_with_free_func(message_free);
+    g_autoptr(GArray) failures = g_array_new(false, false, sizeof(struct error));
+    struct listing listing = {containers, failures};
+    fetch(line, &listing);
+    for (guint i = 0; i < failures->len; i++) {
+        if (i)
+            error_print(err, "pcctl");
+        *err = g_array_index(failures, struct error, i);
+    }
+    if (failures->len == line->n_endpoints)
+        return exit_status_of(err);
+
     g_autoptr(GString) out = g_string_new(NULL);
-    (as_json ? write_json : write_table)(containers, out);
-    return io_write_all(STDOUT_FILENO, out->str, out->len) || errno == EPIPE ||
-           error_set(err, ERROR_FAILED, errno, NULL, "cannot write to standard output");
+    if (as_json)
+        write_json(&listing, out);
+    else
+        write_table(containers, line->n_endpoints > 1, out);
+    if (io_write_all(STDOUT_FILENO, out->str, out->len) || errno == EPIPE)
+        return failures->len ? EXIT_CUT_SHORT : EXIT_DONE;
+    error_set(err, ERROR_FAILED, errno, NULL, "cannot write to standard output");
+    return EXIT_FAILED;
 }
 
-enum exit_status command_ps(struct command_line *line, struct error *err)
+int command_ps(struct command_line *line, struct error *err)
 {
     bool as_json = false;
     const struct flag_group groups[] = {{"Output", flags, &as_json}, {0}};
-    if (options_parse(line, groups, err) && (line->wants_help || list(line, as_json, err)))
-        return EXIT_DONE;
-    return exit_status_of(err);
+    if (!options_parse(line, groups, err))
+        return EXIT_USAGE;
+    if (line->operands[0]) {
+        error_set(err, ERROR_USAGE, 0, "`pcctl ps` lists every running container",
+                  "unexpected argument \"%s\"", line->operands[0]);
+        return EXIT_USAGE;
+    }
+    return line->wants_help ? EXIT_DONE : list(line, as_json, err);
 }

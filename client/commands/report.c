@@ -57,7 +57,7 @@ static bool report(char **paths, struct destinations *destinations, struct error
     return destinations_finish(destinations, frames, analysis, err);
 }
 
-enum exit_status command_report(struct command_line *line, struct error *err)
+int command_report(struct command_line *line, struct error *err)
 {
     OWNED(destinations) destinations = destinations_new();
     const struct flag_group groups[] = {

@@ -61,7 +61,8 @@ static bool check_capture(G_GNUC_UNUSED void *request, G_GNUC_UNUSED const struc
 }
 
 const struct flag sampling_flags[] = {
-    {"duration", 'd', "T", "500ms, 30s, 2m; 0 is until Ctrl-C (default: 10s)", set_duration, 0},
+    {"duration", 'd', "T", "30s, 2m; 0 is until Ctrl-C (default: 10s, or a command's life)",
+     set_duration, 0},
     {"frequency", 'F', "HZ", "samples per second of CPU time (default: 999)", set_frequency, 0},
     {"event", 'e', "NAME", "in perf's spelling (default: cycles, else cpu-clock)", set_event, 0},
     {"period", 0, "N", "sample every Nth event, instead of at a frequency", set_period, 0},

@@ -48,6 +48,13 @@ static bool set_no_inherit(void *request, G_GNUC_UNUSED const struct flag *flag,
     return true;
 }
 
+static bool set_wait(void *request, G_GNUC_UNUSED const struct flag *flag,
+                     G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
+{
+    ((Pcd__RecordRequest *)request)->wait = true;
+    return true;
+}
+
 const struct flag target_flags[] = {
     {"container", 'c', "NAME", "a container, by name, ID or ID prefix", add_named,
      PCD__SELECTOR__KIND__CONTAINER},
@@ -56,6 +63,7 @@ const struct flag target_flags[] = {
     {"service", 0, "[PROJECT/]NAME", "a Compose service's containers, later ones too", add_named,
      PCD__SELECTOR__KIND__SERVICE},
     {"all", 0, NULL, "every container, later ones too", add_named, PCD__SELECTOR__KIND__ALL},
+    {"self", 0, NULL, "the caller's own container", add_named, PCD__SELECTOR__KIND__SELF},
     {"container-of", 0, "PID", "the container that holds this process", add_numbered,
      PCD__SELECTOR__KIND__CONTAINER_OF},
     {"cgroup", 0, "PATH", "a cgroup and those below it", add_named, PCD__SELECTOR__KIND__CGROUP},
@@ -66,6 +74,7 @@ const struct flag target_flags[] = {
     {"container-pid", 0, "N", "narrow --container to a process, by its PID inside",
      set_container_pid, 0},
     {"no-inherit", 'i', NULL, "leave out child processes", set_no_inherit, 0},
+    {"wait", 0, NULL, "begin at the container's next start", set_wait, 0},
     {0},
 };
 

@@ -33,11 +33,12 @@ static json_t *container_of(const struct profile *profile, const struct profile_
         json_real_or_null(has_quota ? target->quota_cpus : NAN), "throttled", throttled);
     /* Only the engine reports exit codes, and only those of containers. */
     bool has_ended = target->has_ended &&
-                     (target->kind == PCD__TARGET__KIND__CONTAINER || target->has_exit_code);
-    return json_pack("{ss ss ss so so so so}", "host", target->host, "name", container->name, "id",
-                     container->id, "image", json_text_or_null(container->image), "image_id",
+                     (target->kind == PCD__TARGET__KIND__CONTAINER ||
+                      (target->kind != PCD__TARGET__KIND__COMMAND && target->has_exit_code));
+    return json_pack("{ss ss ss so so so so si}", "host", target->host, "name", container->name,
+                     "id", container->id, "image", json_text_or_null(container->image), "image_id",
                      json_text_or_null(container->image_id), "cpu", cpu, "end",
-                     end_of(profile, target, has_ended));
+                     end_of(profile, target, has_ended), "restarts", (int)target->n_restarts);
 }
 
 static json_t *containers_of(const struct profile *profile)
@@ -54,7 +55,7 @@ static json_t *containers_of(const struct profile *profile)
 
 static json_t *targets_of(const struct profile *profile)
 {
-    static const char *const kinds[] = {"container", "cgroup", "process", "thread"};
+    static const char *const kinds[] = {"container", "cgroup", "process", "thread", "command"};
     json_t *list = json_array();
     for (guint i = 0; i < profile->targets->len; i++) {
         const struct profile_target *target = profile->targets->pdata[i];
@@ -103,7 +104,8 @@ static json_t *processes_of(const struct analysis *analysis)
             list, json_pack("{ss ss? ss? so so ss sI}", "host", target->host, "container",
                             target->container.name, "container_id", target->container.id, "pid",
                             json_id_or_null(process->pid), "container_pid",
-                            json_id_or_null(target->container.id ? process->container_pid : 0),
+                            json_id_or_null(
+                                target->container.id || !process->pid ? process->container_pid : 0),
                             "name", process->name, "total", llround(totals[i])));
     }
     return list;

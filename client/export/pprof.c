@@ -11,7 +11,7 @@
 enum {
     GZIP_WINDOW_BITS = 15 + 16,
     DEFAULT_MEMORY_LEVEL = 8,
-    MAX_LABELS = 5,
+    MAX_LABELS = 6,
 };
 
 /* Every ID is a place in its table, from 1, as some stores insist. */
@@ -157,6 +157,7 @@ static void add_sample(struct builder *b, const struct profile_sample *ours)
     const struct profile_thread *thread = profile_thread(profile, ours->thread);
     const struct profile_process *process = profile_process(profile, thread->process);
     sample->label = allocate(b, MAX_LABELS, sizeof(Pprof__Label *));
+    add_label(b, sample, "host", process->stint->target->host, 0);
     add_label(b, sample, "container", process->stint->target->container.name, 0);
     add_label(b, sample, "process", process->name, 0);
     add_label(b, sample, "thread", thread->name, 0);

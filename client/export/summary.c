@@ -40,19 +40,21 @@ static char *describe_target(const struct profile_target *target)
 
 static char *describe_cpu(const struct profile_target *target)
 {
-    if (!target->measured_ns)
+    if (!target->measured_ns && !target->cgroup_measured_ns)
         return g_strdup("Its CPU use was not measured");
-    double own = (double)target->charged_ns / (double)target->measured_ns;
+    double own = (double)target->charged_ns / (double)MAX(target->measured_ns, 1);
     if (!target->cgroup_measured_ns)
         return g_strdup_printf("Used %.2f CPUs", own);
 
     bool is_part =
-        target->kind == PCD__TARGET__KIND__PROCESS || target->kind == PCD__TARGET__KIND__THREAD;
+        target->kind != PCD__TARGET__KIND__CONTAINER && target->kind != PCD__TARGET__KIND__CGROUP;
     bool is_limited = target->periods &&
                       (double)target->throttled_periods >= LIMITED_SHARE * (double)target->periods;
     GString *text = g_string_new(NULL);
+    if (is_part && target->measured_ns)
+        g_string_append_printf(text, "Used %.2f CPUs. ", own);
     if (is_part)
-        g_string_append_printf(text, "Used %.2f CPUs. Its container%s used", own,
+        g_string_append_printf(text, "Its container%s used",
                                is_limited ? " was limited by its CPU quota:" : "");
     else
         g_string_append(text, is_limited ? "Limited by its CPU quota: used" : "Used");
@@ -67,15 +69,20 @@ static char *describe_cpu(const struct profile_target *target)
     return g_string_free(text, false);
 }
 
-/* NULL while it is running. */
+/* NULL if it ran throughout. */
 static char *describe_end(const struct profile_target *target)
 {
     if (!target->has_ended)
-        return NULL;
+        return target->n_restarts
+                   ? g_strdup_printf("Restarted %u time%s; it last exited with code %d",
+                                     target->n_restarts, target->n_restarts > 1 ? "s" : "",
+                                     target->exit_code)
+                   : NULL;
     GString *text = g_string_new(target->oom_killed ? "Ran out of memory, and exited" : "Exited");
     if (target->has_exit_code)
         g_string_append_printf(text, " with code %d", target->exit_code);
-    g_string_append_printf(text, ", %s into the recording", word_seconds(target->end_ns).text);
+    if (target->end_ns)
+        g_string_append_printf(text, ", %s into the recording", word_seconds(target->end_ns).text);
     return g_string_free(text, false);
 }
 

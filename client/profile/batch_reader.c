@@ -11,18 +11,22 @@ enum {
 /* Far beyond any real one, and small enough that sums cannot overflow. */
 #define MAX_PERIOD (UINT64_C(1) << 40)
 
+enum table {
+    MODULES,
+    LOCATIONS,
+    STACKS,
+    PROCESSES,
+    THREADS,
+    N_TABLES,
+};
+
 struct batch_reader {
     struct profile *profile;
     const struct recording_tables *tables;
     uint64_t period;
     GPtrArray *strings;
-    GArray *processes; /* the profile's index for each */
-    /* Where the segment's other tables begin in the profile's. */
-    guint first_module;
-    guint first_location;
-    guint first_stack;
-    guint first_thread;
-    bool is_bad; /* sticks: from then on nothing is added */
+    GArray *indexes[N_TABLES]; /* the profile's index for each entry of the segment's */
+    bool is_bad;               /* sticks: from then on nothing is added */
 };
 
 struct batch_reader *batch_reader_new(struct profile *profile,
@@ -34,11 +38,8 @@ struct batch_reader *batch_reader_new(struct profile *profile,
     r->period = period;
     r->strings = g_ptr_array_new();
     g_ptr_array_add(r->strings, (char *)profile_string(profile, ""));
-    r->processes = g_array_new(false, false, sizeof(uint32_t));
-    r->first_module = profile->modules->len;
-    r->first_location = profile->locations->len;
-    r->first_stack = profile->stacks->len;
-    r->first_thread = profile->threads->len;
+    for (size_t i = 0; i < N_TABLES; i++)
+        r->indexes[i] = g_array_new(false, false, sizeof(uint32_t));
     return r;
 }
 
@@ -47,15 +48,16 @@ void batch_reader_free(struct batch_reader *r)
     if (!r)
         return;
     g_ptr_array_unref(r->strings);
-    g_array_unref(r->processes);
+    for (size_t i = 0; i < N_TABLES; i++)
+        g_array_unref(r->indexes[i]);
     g_free(r);
 }
 
-/* Turns a segment's number for an entry into its index in `array`. */
-static uint32_t index_of(struct batch_reader *r, uint32_t id, const GArray *array, guint first)
+/* Turns a segment's number for an entry into its index in the profile. */
+static uint32_t index_of(struct batch_reader *r, enum table table, uint32_t id)
 {
-    r->is_bad |= !id || id > array->len - first;
-    return r->is_bad ? 0 : first + id - 1;
+    r->is_bad |= !id || id > r->indexes[table]->len;
+    return r->is_bad ? 0 : g_array_index(r->indexes[table], uint32_t, id - 1);
 }
 
 static const char *string_of(struct batch_reader *r, uint32_t id)
@@ -66,12 +68,12 @@ static const char *string_of(struct batch_reader *r, uint32_t id)
 
 static uint32_t stack_of(struct batch_reader *r, uint32_t id)
 {
-    return id ? index_of(r, id, r->profile->stacks, r->first_stack) : 0;
+    return id ? index_of(r, STACKS, id) : 0;
 }
 
 static uint32_t location_of(struct batch_reader *r, uint32_t id)
 {
-    return index_of(r, id, r->profile->locations, r->first_location);
+    return index_of(r, LOCATIONS, id);
 }
 
 static void append(const struct batch_reader *r, GArray *array, const void *element)
@@ -80,22 +82,28 @@ static void append(const struct batch_reader *r, GArray *array, const void *elem
         g_array_append_vals(array, element, 1);
 }
 
+static void define(const struct batch_reader *r, enum table table, GArray *array,
+                   const void *element)
+{
+    append(r, r->indexes[table], &array->len);
+    append(r, array, element);
+}
+
 static void add_code(struct batch_reader *r, const Pcd__Batch *batch)
 {
     struct profile *profile = r->profile;
     for (size_t i = 0; i < batch->n_modules; i++) {
         const Pcd__Module *module = batch->modules[i];
-        append(r, profile->modules,
+        define(r, MODULES, profile->modules,
                &(struct profile_module){module->kind, string_of(r, module->path),
                                         string_of(r, module->build_id),
                                         string_of(r, module->problem)});
     }
     for (size_t i = 0; i < batch->n_locations; i++) {
         const Pcd__Location *location = batch->locations[i];
-        append(r, profile->locations,
-               &(struct profile_location){
-                   .module = index_of(r, location->module, profile->modules, r->first_module),
-                   .offset = location->offset});
+        define(r, LOCATIONS, profile->locations,
+               &(struct profile_location){.module = index_of(r, MODULES, location->module),
+                                          .offset = location->offset});
     }
 }
 
@@ -125,7 +133,7 @@ static void add_stacks(struct batch_reader *r, const Pcd__Batch *batch)
                                       .location = location_of(r, batch->stack_location[i])};
         stack.depth = profile_stack(r->profile, stack.parent)->depth + 1;
         r->is_bad |= stack.depth > MAX_DEPTH;
-        append(r, r->profile->stacks, &stack);
+        define(r, STACKS, r->profile->stacks, &stack);
     }
 }
 
@@ -134,7 +142,7 @@ static void add_process(struct batch_reader *r, const Pcd__Process *sent)
 {
     struct profile_process process = {
         .stint = g_hash_table_lookup(r->tables->stints, GUINT_TO_POINTER(sent->target)),
-        .pid = sent->pid,
+        .pid = r->tables->has_host_pids ? sent->pid : 0,
         .container_pid = sent->container_pid,
         .name = string_of(r, sent->name),
     };
@@ -142,7 +150,7 @@ static void add_process(struct batch_reader *r, const Pcd__Process *sent)
     if (r->is_bad)
         return;
     if (!*process.name)
-        process.name = profile_string(r->profile, process.pid ? "[unknown]" : "[exiting]");
+        process.name = profile_string(r->profile, sent->pid ? "[unknown]" : "[exiting]");
 
     g_autofree char *key =
         g_strdup_printf("%u %" PRIu64 " %s", sent->target, sent->serial, process.name);
@@ -152,16 +160,14 @@ static void add_process(struct batch_reader *r, const Pcd__Process *sent)
         g_hash_table_insert(r->tables->processes, MOVE(key), GUINT_TO_POINTER(number));
     }
     uint32_t index = number - 1;
-    g_array_append_val(r->processes, index);
+    g_array_append_val(r->indexes[PROCESSES], index);
 }
 
 static void add_thread(struct batch_reader *r, const Pcd__Thread *sent)
 {
-    uint32_t process = index_of(r, sent->process, r->processes, 0);
-    if (!r->is_bad)
-        append(r, r->profile->threads,
-               &(struct profile_thread){g_array_index(r->processes, uint32_t, process), sent->tid,
-                                        string_of(r, sent->name)});
+    define(r, THREADS, r->profile->threads,
+           &(struct profile_thread){index_of(r, PROCESSES, sent->process), sent->tid,
+                                    string_of(r, sent->name)});
 }
 
 static void add_samples(struct batch_reader *r, const Pcd__Batch *batch)
@@ -178,7 +184,7 @@ static void add_samples(struct batch_reader *r, const Pcd__Batch *batch)
             .time_ns = time_ns,
             .period = CLAMP(period, 1, MAX_PERIOD),
             .stack = stack_of(r, batch->stack[i]),
-            .thread = index_of(r, batch->thread[i], r->profile->threads, r->first_thread),
+            .thread = index_of(r, THREADS, batch->thread[i]),
             .walk = batch->walk[i],
         };
         if (!batch->n_series || !batch->series[i]) /* a profile shows its first series */

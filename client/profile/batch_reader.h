@@ -7,6 +7,7 @@
 struct recording_tables {
     GHashTable *stints;    /* by target ID */
     GHashTable *processes; /* an index plus one, by target, serial and name */
+    bool has_host_pids;
 };
 
 struct batch_reader;

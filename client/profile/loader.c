@@ -7,28 +7,60 @@
 #include "profile/batch_reader.h"
 #include "stream/pcprof.h"
 
-struct loader {
-    struct profile *profile;
-    GHashTable *targets; /* by host, kind and identity */
-    /* Of the current recording: */
+enum {
+    MAX_SOURCES = 4096
+};
+
+/* The recording that one source is in the middle of. */
+struct recording {
     struct recording_tables tables;
     struct batch_reader *segment; /* NULL before its first segment */
     const char *host;
     uint32_t frequency_hz;
     uint64_t first_ns;
     uint64_t through_ns;
-    uint64_t earlier_duration_ns;
     bool has_ended;
+};
+
+struct loader {
+    struct profile *profile;
+    GHashTable *targets; /* by host, kind and identity */
+    GPtrArray *sources;  /* of struct recording; some may be NULL */
+    struct recording *current;
+    uint64_t earlier_duration_ns;
     unsigned n_recordings;
 };
+
+static void free_recording(void *element)
+{
+    struct recording *recording = element;
+    if (!recording)
+        return;
+    batch_reader_free(recording->segment);
+    g_hash_table_unref(recording->tables.processes);
+    g_hash_table_unref(recording->tables.stints);
+    g_free(recording);
+}
+
+static void turn_to(struct loader *loader, uint32_t source)
+{
+    g_ptr_array_set_size(loader->sources, (gint)MAX(loader->sources->len, source + 1));
+    if (!loader->sources->pdata[source]) {
+        struct recording *recording = g_new0(struct recording, 1);
+        recording->tables.stints = g_hash_table_new(NULL, NULL);
+        recording->tables.processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        loader->sources->pdata[source] = recording;
+    }
+    loader->current = loader->sources->pdata[source];
+}
 
 struct loader *loader_new(struct profile *profile)
 {
     struct loader *loader = g_new0(struct loader, 1);
     loader->profile = profile;
     loader->targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    loader->tables.stints = g_hash_table_new(NULL, NULL);
-    loader->tables.processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    loader->sources = g_ptr_array_new_with_free_func(free_recording);
+    turn_to(loader, 0);
     return loader;
 }
 
@@ -36,38 +68,49 @@ void loader_free(struct loader *loader)
 {
     if (!loader)
         return;
-    batch_reader_free(loader->segment);
-    g_hash_table_unref(loader->tables.processes);
-    g_hash_table_unref(loader->tables.stints);
+    g_ptr_array_unref(loader->sources);
     g_hash_table_unref(loader->targets);
     g_free(loader);
 }
 
 void loader_end_recording(struct loader *loader)
 {
-    if (loader->segment && !loader->has_ended) {
-        g_autofree char *message =
-            g_strdup_printf("the recording was cut short; it is whole up to %.1f s",
-                            clock_seconds(loader->through_ns));
+    for (guint i = 0; i < loader->sources->len; i++) {
+        const struct recording *recording = loader->sources->pdata[i];
+        if (!recording || !recording->segment || recording->has_ended)
+            continue;
+        g_autofree char *message = g_strdup_printf(
+            "the recording%s%s was cut short; it is whole up to %.1f s", i ? " of " : "",
+            i ? recording->host : "", clock_seconds(recording->through_ns));
         profile_warn(loader->profile, "cut_short", message, "");
         loader->profile->is_cut = true;
     }
-    batch_reader_free(MOVE(loader->segment));
-    g_hash_table_remove_all(loader->tables.stints);
-    g_hash_table_remove_all(loader->tables.processes);
-    loader->has_ended = false;
+    /* Sources run side by side. What comes now runs after them. */
+    loader->earlier_duration_ns = loader->profile->duration_ns;
+    g_ptr_array_set_size(loader->sources, 0);
+    turn_to(loader, 0);
+}
+
+static bool add_source(struct loader *loader, const Pcd__Frame *frame, struct error *err)
+{
+    if (frame->source >= MAX_SOURCES)
+        return error_set(err, ERROR_MALFORMED, 0, NULL, "there are too many hosts");
+    turn_to(loader, frame->source);
+    return true;
 }
 
 static void reach(struct loader *loader, uint64_t time_ns)
 {
-    loader->through_ns = MAX(loader->through_ns, time_ns);
+    loader->current->through_ns = MAX(loader->current->through_ns, time_ns);
+    uint64_t lasted_ns = clock_since(loader->current->first_ns, loader->current->through_ns);
     loader->profile->duration_ns =
-        loader->earlier_duration_ns + clock_since(loader->first_ns, loader->through_ns);
+        MAX(loader->profile->duration_ns, loader->earlier_duration_ns + lasted_ns);
 }
 
 static bool add_hello(struct loader *loader, const Pcd__Frame *frame, struct error *err)
 {
-    loader_end_recording(loader);
+    if (loader->current == loader->sources->pdata[0])
+        loader_end_recording(loader);
     for (size_t i = 0; i < frame->hello->n_required_frames; i++)
         if (!protobuf_c_message_descriptor_get_field(&pcd__frame__descriptor,
                                                      frame->hello->required_frames[i]))
@@ -91,7 +134,8 @@ static bool adopt_series(struct profile *profile, const Pcd__Segment *segment, s
         return error_set(err, ERROR_UNSUPPORTED, 0, "upgrade pcctl",
                          "this pcctl does not know mode \"%s\"", series->mode);
     if (strcmp(series->event, profile->series->event) != 0)
-        return error_set(err, ERROR_FAILED, 0, "report on each by itself",
+        return error_set(err, ERROR_FAILED, 0,
+                         "record each with the same -e, or report on each by itself",
                          "its event is %s, which cannot be merged with %s", series->event,
                          profile->series->event);
     /* The finest rate is the unit, so that a sample taken at a lower one counts for more. */
@@ -110,29 +154,29 @@ static bool add_segment(struct loader *loader, const Pcd__Frame *frame, struct e
         return error_set(err, ERROR_MALFORMED, 0, NULL, "a segment lacks its series or its host");
     if (!adopt_series(loader->profile, segment, err))
         return false;
-    if (!loader->segment) {
+    if (!loader->current->segment) {
         loader->n_recordings++;
-        loader->first_ns = loader->through_ns = segment->start_ns;
-        loader->earlier_duration_ns = loader->profile->duration_ns;
+        loader->current->first_ns = loader->current->through_ns = segment->start_ns;
     }
-    loader->host = profile_string(loader->profile, segment->host->name);
-    loader->frequency_hz = segment->series[0]->frequency_hz;
-    batch_reader_free(loader->segment);
-    loader->segment =
-        batch_reader_new(loader->profile, &loader->tables, segment->series[0]->period);
+    loader->current->host = profile_string(loader->profile, segment->host->name);
+    loader->current->tables.has_host_pids = !segment->host->in_pid_namespace;
+    loader->current->frequency_hz = segment->series[0]->frequency_hz;
+    batch_reader_free(loader->current->segment);
+    loader->current->segment =
+        batch_reader_new(loader->profile, &loader->current->tables, segment->series[0]->period);
     return true;
 }
 
 static struct profile_stint *find_stint(const struct loader *loader, uint32_t id)
 {
-    return g_hash_table_lookup(loader->tables.stints, GUINT_TO_POINTER(id));
+    return g_hash_table_lookup(loader->current->tables.stints, GUINT_TO_POINTER(id));
 }
 
 static struct profile_target *new_target(const struct loader *loader, const Pcd__Target *sent)
 {
     struct profile *profile = loader->profile;
     struct profile_target *target = g_new0(struct profile_target, 1);
-    target->host = loader->host;
+    target->host = loader->current->host;
     target->kind = sent->kind;
     target->name = profile_string(profile, sent->name);
     if (sent->container)
@@ -152,7 +196,7 @@ static bool add_target(struct loader *loader, const Pcd__Frame *frame,
     const Pcd__Target *sent = frame->target;
     if (find_stint(loader, sent->id))
         return true;
-    g_autofree char *key = g_strdup_printf("%s\n%d\n%s\n%s", loader->host, (int)sent->kind,
+    g_autofree char *key = g_strdup_printf("%s\n%d\n%s\n%s", loader->current->host, (int)sent->kind,
                                            sent->container ? sent->container->id : "", sent->name);
     struct profile_stint *stint = g_new0(struct profile_stint, 1);
     stint->target = g_hash_table_lookup(loader->targets, key);
@@ -161,9 +205,11 @@ static bool add_target(struct loader *loader, const Pcd__Frame *frame,
         g_hash_table_insert(loader->targets, MOVE(key), stint->target);
     }
     stint->target->per_thread |= sent->per_thread;
+    stint->target->n_restarts +=
+        stint->target->has_ended && loader->current->through_ns > loader->current->first_ns;
     stint->target->has_ended = false;
     g_ptr_array_add(loader->profile->stints, stint);
-    g_hash_table_insert(loader->tables.stints, GUINT_TO_POINTER(sent->id), stint);
+    g_hash_table_insert(loader->current->tables.stints, GUINT_TO_POINTER(sent->id), stint);
     return true;
 }
 
@@ -179,10 +225,12 @@ static bool add_usage(struct loader *loader, const Pcd__Frame *frame, struct err
     struct profile_stint *stint = find_stint(loader, usage->target);
     if (!stint)
         return no_such_target(err);
-    stint->measured_until_ns = usage->end_ns;
     struct profile_target *target = stint->target;
-    target->measured_ns += clock_since(usage->start_ns, usage->end_ns);
-    target->charged_ns += usage->charged_ns;
+    if (!usage->charged_is_unknown) {
+        stint->measured_until_ns = usage->end_ns;
+        target->measured_ns += clock_since(usage->start_ns, usage->end_ns);
+        target->charged_ns += usage->charged_ns;
+    }
     if (usage->has_cgroup) {
         target->cgroup_measured_ns += clock_since(usage->start_ns, usage->end_ns);
         target->cgroup_cpu_ns += usage->cgroup_cpu_ns;
@@ -200,6 +248,8 @@ static bool add_target_end(struct loader *loader, const Pcd__Frame *frame, struc
     if (!stint)
         return no_such_target(err);
     struct profile_target *target = stint->target;
+    if (target->kind == PCD__TARGET__KIND__COMMAND) /* its launcher knows better */
+        return true;
     target->has_ended = true;
     target->end_ns = end->time_ns;
     target->has_exit_code = end->status_case == PCD__TARGET_END__STATUS_EXIT_CODE;
@@ -208,15 +258,27 @@ static bool add_target_end(struct loader *loader, const Pcd__Frame *frame, struc
     return true;
 }
 
+static bool add_command_exit(struct loader *loader, const Pcd__Frame *frame,
+                             G_GNUC_UNUSED struct error *err)
+{
+    const struct profile_stint *stint = find_stint(loader, 1); /* a command is the only target */
+    if (stint) {
+        stint->target->has_ended = stint->target->has_exit_code = true;
+        stint->target->exit_code = frame->command_exit->exit_code;
+    }
+    return true;
+}
+
 static bool add_batch(struct loader *loader, const Pcd__Frame *frame, struct error *err)
 {
     reach(loader, frame->batch->through_ns);
     struct profile *profile = loader->profile;
     guint n_before = profile->samples->len;
-    bool ok = batch_reader_add(loader->segment, frame->batch, err);
-    if (loader->frequency_hz) {
+    bool ok = batch_reader_add(loader->current->segment, frame->batch, err);
+    if (loader->current->frequency_hz) {
         profile->n_paced += profile->samples->len - n_before;
-        profile->paced_s += (double)(profile->samples->len - n_before) / loader->frequency_hz;
+        profile->paced_s +=
+            (double)(profile->samples->len - n_before) / loader->current->frequency_hz;
     }
     return ok;
 }
@@ -224,7 +286,7 @@ static bool add_batch(struct loader *loader, const Pcd__Frame *frame, struct err
 static bool add_end(struct loader *loader, const Pcd__Frame *frame, G_GNUC_UNUSED struct error *err)
 {
     reach(loader, frame->end->time_ns);
-    loader->has_ended = true;
+    loader->current->has_ended = true;
     return true;
 }
 
@@ -254,6 +316,8 @@ static const struct handler {
     [PCD__FRAME__BODY_END] = {add_end, true},
     [PCD__FRAME__BODY_WARNING] = {add_remark, false},
     [PCD__FRAME__BODY_ERROR] = {add_remark, false},
+    [PCD__FRAME__BODY_SOURCE] = {add_source, false},
+    [PCD__FRAME__BODY_COMMAND_EXIT] = {add_command_exit, false},
     [PCD__FRAME__BODY_NOTE] = {add_remark, false},
 };
 
@@ -262,7 +326,7 @@ bool loader_add(struct loader *loader, const Pcd__Frame *frame, struct error *er
     size_t kind = frame->body_case;
     if (kind >= COUNT_OF(handlers) || !handlers[kind].add)
         return true;
-    if (handlers[kind].needs_segment && !loader->segment)
+    if (handlers[kind].needs_segment && !loader->current->segment)
         return error_set(err, ERROR_MALFORMED, 0, NULL, "a frame comes before any segment");
     return handlers[kind].add(loader, frame, err);
 }
@@ -285,6 +349,9 @@ static bool on_saved_frame(void *context, struct frame bytes, struct error *err)
 bool loader_read(struct loader *loader, int fd, GByteArray *frames, struct error *err)
 {
     unsigned n_before = loader->n_recordings;
+    Pcd__Frame first_source = WITH_BODY(pcd__frame, PCD__FRAME__BODY_SOURCE, source, 0);
+    if (frames && frames->len)
+        frame_append(frames, &first_source.base);
     bool ok = pcprof_read(fd, on_saved_frame, &(struct reading){loader, frames}, err);
     loader_end_recording(loader);
     if (!ok && err->kind == ERROR_MALFORMED && !*err->hint)

@@ -63,3 +63,12 @@ bool profile_walk_is_cut(Pcd__Walk walk)
     return walk != PCD__WALK__WALK_COMPLETE && walk != PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS &&
            walk != PCD__WALK__WALK_NO_USER_STACK;
 }
+
+bool profile_has_several_hosts(const struct profile *profile)
+{
+    struct profile_target **targets = (struct profile_target **)profile->targets->pdata;
+    for (guint i = 1; i < profile->targets->len; i++)
+        if (targets[i]->host != targets[0]->host)
+            return true;
+    return false;
+}

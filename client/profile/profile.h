@@ -26,6 +26,7 @@ struct profile_target {
     double quota_cpus;
     uint64_t periods;
     uint64_t throttled_periods;
+    unsigned n_restarts;
     /* How it last ended: */
     bool has_ended;
     uint64_t end_ns;
@@ -151,3 +152,5 @@ static inline const struct profile_process *profile_process_of(const struct prof
 {
     return profile_process(profile, profile_thread(profile, sample->thread)->process);
 }
+
+bool profile_has_several_hosts(const struct profile *profile);

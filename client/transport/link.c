@@ -1,103 +1,116 @@
 #include "transport/link.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <string.h>
-
-#include "base/io.h"
-#include "transport/private_daemon.h"
+#include "base/clock.h"
 
 enum {
-    CONNECT_TIMEOUT_S = 5,
     /* pcd greets at once, and while it records it is never silent for long. */
     HELLO_TIMEOUT_S = 5,
     SILENCE_TIMEOUT_S = 60,
+    HEARTBEAT_S = 2,
 };
 
 struct link {
-    int fd;
-    struct private_daemon *daemon;
-    struct frame_reader *frames;
+    struct carrier carrier;
+    struct duplex *stream;
+    bool is_plain_tcp;
+    bool needs_heartbeats;
+    bool is_patient; /* silence is expected, or someone else watches for it */
     bool is_greeted;
+    uint64_t heard_ns;
+    uint64_t beat_ns;
 };
 
-static bool connect_to(struct link *link, const char *url, struct error *err)
+static struct link *link_new(struct carrier carrier)
 {
-    struct sockaddr_un address;
-    if (!io_unix_address(url, &address, err))
-        return false;
-    link->fd = io_unix_connect(&address, CONNECT_TIMEOUT_S);
-    if (link->fd >= 0)
-        return true;
-    bool is_denied = errno == EACCES;
-    return error_set(err, is_denied ? ERROR_DENIED : ERROR_FAILED, errno,
-                     is_denied
-                         ? "run pcctl with sudo, or join group pcd"
-                         : "start pcd there, or leave out --host and PCD_HOST to use a private one",
-                     "cannot connect to pcd at %s", address.sun_path);
+    struct link *link = g_new0(struct link, 1);
+    link->stream = duplex_new(carrier.fd, carrier.fd, MOVE(carrier.tls));
+    carrier.fd = -1;
+    link->carrier = carrier;
+    return link;
 }
 
-static bool connect_somewhere(struct link *link, const char *host, struct error *err)
+struct link *link_open(const struct endpoint *endpoint, struct error *err)
 {
-    host = host ? host : g_getenv("PCD_HOST");
-    if (host && *host)
-        return connect_to(link, host, err);
-    if (connect_to(link, WIRE_DEFAULT_ADDRESS, err))
-        return true;
-    link->daemon = private_daemon_new(&link->fd, err);
-    return link->daemon;
-}
-
-/* A failure shows when the answer is read, where pcd may also have said why. */
-static void send_frames(const struct link *link, const GByteArray *bytes)
-{
-    io_write_all(link->fd, bytes->data, bytes->len);
-}
-
-struct link *link_open(const char *host, const Pcd__ClientFrame *request, struct error *err)
-{
-    OWNED(link) link = g_new0(struct link, 1);
-    link->fd = -1;
-    link->frames = frame_reader_new(WIRE_MAGIC);
-    if (!connect_somewhere(link, host, err))
+    struct carrier carrier = NO_CARRIER;
+    if (!carrier_open(&carrier, endpoint, err)) {
+        carrier_close(&carrier);
         return NULL;
+    }
+    bool is_plain_tcp = carrier.token && !carrier.tls;
+    struct link *link = link_new(carrier);
+    link->is_plain_tcp = is_plain_tcp;
+    link->is_patient = link->needs_heartbeats = endpoint_has_agent(endpoint);
+    return link;
+}
 
-    Pcd__Hello hello = PCD__HELLO__INIT;
-    hello.version = WIRE_VERSION;
-    hello.software = "pcctl " PCD_VERSION;
-    Pcd__ClientFrame greeting =
-        WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_HELLO, hello, &hello);
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
-    g_byte_array_append(bytes, (const uint8_t *)WIRE_MAGIC, strlen(WIRE_MAGIC));
-    frame_append(bytes, &greeting.base);
-    frame_append(bytes, &request->base);
-    send_frames(link, bytes);
-    return MOVE(link);
+struct link *link_to_child(int fd, pid_t child)
+{
+    struct link *link = link_new((struct carrier){.fd = fd, .child = child, .complaints = -1});
+    link->is_patient = true;
+    return link;
 }
 
 void link_free(struct link *link)
 {
     if (!link)
         return;
-    fd_close(&link->fd);
-    private_daemon_free(link->daemon);
-    frame_reader_free(link->frames);
+    duplex_free(link->stream);
+    carrier_close(&link->carrier);
     g_free(link);
+}
+
+/* A failure shows when the answer is read, where pcd may also have said why. */
+void link_send(struct link *link, const Pcd__ClientFrame *frame)
+{
+    frame_append(duplex_unsent(link->stream), &frame->base);
+    if (!duplex_flush(link->stream))
+        g_byte_array_set_size(duplex_unsent(link->stream), 0);
+}
+
+void link_request(struct link *link, const Pcd__ClientFrame *request, int pidfd)
+{
+    Pcd__Hello hello = PCD__HELLO__INIT;
+    hello.version = WIRE_VERSION;
+    hello.software = "pcctl " PCD_VERSION;
+    hello.token = link->carrier.token ? link->carrier.token : hello.token;
+    Pcd__ClientFrame greeting =
+        WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_HELLO, hello, &hello);
+    frame_append(duplex_unsent(link->stream), &greeting.base);
+    duplex_attach_fd(link->stream, link->carrier.token ? -1 : pidfd);
+    link_send(link, request);
+    link->is_patient |=
+        request->body_case == PCD__CLIENT_FRAME__BODY_RECORD && request->record->wait;
+    link->heard_ns = link->beat_ns = clock_now_ns();
 }
 
 void link_stop(struct link *link)
 {
     Pcd__Stop stop = PCD__STOP__INIT;
-    Pcd__ClientFrame frame =
-        WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_STOP, stop, &stop);
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
-    frame_append(bytes, &frame.base);
-    send_frames(link, bytes);
+    link_send(link, &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_STOP,
+                                                 stop, &stop));
 }
 
-static bool blame_the_peer(struct error *err)
+size_t link_backlog(const struct link *link)
 {
-    error_hint(err, "check that --host or PCD_HOST names pcd's socket");
+    return duplex_unsent(link->stream)->len;
+}
+
+struct pollfd link_poll(const struct link *link)
+{
+    return (struct pollfd){
+        .fd = duplex_read_fd(link->stream),
+        .events = (short)(POLLIN | (duplex_wants_to_write(link->stream) ? POLLOUT : 0))};
+}
+
+static const char *hint_for_a_stranger(const struct link *link)
+{
+    return link->is_plain_tcp ? "if that pcd listens with TLS, use tcp://"
+                              : "check that --host or PCD_HOST names a pcd";
+}
+
+static bool makes_no_sense(const struct link *link, struct error *err)
+{
+    error_hint(err, "%s", hint_for_a_stranger(link));
     return error_prefix(err, "pcd's answer makes no sense");
 }
 
@@ -111,41 +124,59 @@ static bool check_frame(struct link *link, const Pcd__Frame *frame, struct error
     if (frame->body_case == PCD__FRAME__BODY_HELLO)
         return wire_check_version(frame->hello, "pcd", err);
     error_set(err, ERROR_MALFORMED, 0, NULL, "it does not begin with a hello");
-    return blame_the_peer(err);
+    return makes_no_sense(link, err);
 }
 
-/* Gives LINK_FRAME when there are more bytes. */
-static enum link_status wait_for_bytes(struct link *link, int interrupt_fd, struct error *err)
+static enum link_status lost(const struct link *link, struct error *err)
 {
-    int timeout_s = link->is_greeted ? SILENCE_TIMEOUT_S : HELLO_TIMEOUT_S;
-    struct pollfd waits[] = {{.fd = link->fd, .events = POLLIN},
-                             {.fd = interrupt_fd, .events = POLLIN}};
-    long n_ready = TEMP_FAILURE_RETRY(poll(waits, COUNT_OF(waits), timeout_s * 1000));
-    if (n_ready > 0 && waits[1].revents)
-        return LINK_INTERRUPTED;
-    if (n_ready > 0 && frame_reader_read(link->frames, link->fd) > 0)
-        return LINK_FRAME;
-    const char *hint = link->is_greeted ? "pcd's log may say why"
-                                        : "check that --host or PCD_HOST names pcd's socket";
-    if (n_ready)
-        error_set(err, ERROR_CLOSED, 0, hint, "pcd closed the connection before it had finished");
-    else
-        error_set(err, ERROR_TIMEOUT, 0, hint, "pcd has been silent for %d s", timeout_s);
+    g_autofree char *complaint = carrier_complaint(&link->carrier);
+    const char *hint =
+        link->is_greeted ? "pcd's log may say why, unless the network failed"
+        : complaint ? "`pcctl agent` must be able to run there; --sudo needs sudo with no password"
+                    : hint_for_a_stranger(link);
+    error_set(err, ERROR_CLOSED, 0, hint, "pcd closed the connection before it had finished%s%s",
+              complaint ? ": " : "", complaint ? complaint : "");
     return LINK_FAILED;
 }
 
-enum link_status link_next(struct link *link, int interrupt_fd, Pcd__Frame **frame,
-                           struct frame *raw, struct error *err)
+static enum link_status keep_time(struct link *link, struct error *err)
 {
-    enum frame_status status;
-    while ((status = frame_reader_next(link->frames, raw, err)) == FRAME_INCOMPLETE) {
-        enum link_status waited = wait_for_bytes(link, interrupt_fd, err);
-        if (waited != LINK_FRAME)
-            return waited;
+    uint64_t now_ns = clock_now_ns();
+    if (link->needs_heartbeats && now_ns - link->beat_ns > HEARTBEAT_S * NS_PER_S) {
+        link->beat_ns = now_ns;
+        Pcd__Heartbeat beat = PCD__HEARTBEAT__INIT;
+        link_send(link,
+                  &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_HEARTBEAT,
+                                               heartbeat, &beat));
     }
+    unsigned timeout_s = link->is_greeted || link->is_patient ? SILENCE_TIMEOUT_S : HELLO_TIMEOUT_S;
+    if ((link->is_patient && link->is_greeted) || now_ns - link->heard_ns < timeout_s * NS_PER_S)
+        return LINK_WAITING;
+    error_set(err, ERROR_TIMEOUT, 0,
+              link->is_greeted ? "pcd's log may say why" : hint_for_a_stranger(link),
+              "pcd has been silent for %u s", timeout_s);
+    return LINK_FAILED;
+}
+
+enum link_status link_next(struct link *link, Pcd__Frame **frame, struct frame *raw,
+                           struct error *err)
+{
+    enum frame_status status = duplex_next(link->stream, raw, err);
+    if (status == FRAME_INCOMPLETE) {
+        if (!duplex_flush(link->stream))
+            g_byte_array_set_size(duplex_unsent(link->stream), 0);
+        if (!duplex_read(link->stream))
+            return lost(link, err);
+        status = duplex_next(link->stream, raw, err);
+    }
+    if (status != FRAME_INCOMPLETE)
+        link->heard_ns = clock_now_ns();
+    enum link_status timing = keep_time(link, err);
+    if (status == FRAME_INCOMPLETE)
+        return timing;
     *frame = status == FRAME_READY
                  ? message_unpack(&pcd__frame__descriptor, raw->bytes, raw->size, err)
                  : NULL;
-    return (*frame ? check_frame(link, *frame, err) : blame_the_peer(err)) ? LINK_FRAME
-                                                                           : LINK_FAILED;
+    return (*frame ? check_frame(link, *frame, err) : makes_no_sense(link, err)) ? LINK_FRAME
+                                                                                 : LINK_FAILED;
 }

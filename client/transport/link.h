@@ -1,26 +1,40 @@
-/* link.h: a connection to pcd, which carries one request. */
+/* link.h: a connection to pcd, which carries one request. Only opening and freeing one block. */
 #pragma once
 
+#include <poll.h>
+
 #include "stream/wire.h"
+#include "transport/carrier.h"
+
+/* A link is to be asked for frames at least this often, since it keeps time. */
+enum {
+    LINK_POLL_MS = 1000
+};
 
 struct link;
-/* `host` is a URL, or NULL for PCD_HOST, else the default socket, else a private pcd. Sends the
- * hello and the request. */
-struct link *link_open(const char *host, const Pcd__ClientFrame *request, struct error *err);
+struct link *link_open(const struct endpoint *endpoint, struct error *err);
+/* To an agent that is our own child. Takes over fd. */
+struct link *link_to_child(int fd, pid_t child);
 /* Abandons the request if it is still running. */
 void link_free(struct link *link);
 DEFINE_OWNED(link);
 
-/* Asks for a recording to end early. */
+/* Sends the hello and the request. `pidfd` goes with them unless it is -1, and must stay open. */
+void link_request(struct link *link, const Pcd__ClientFrame *request, int pidfd);
+void link_send(struct link *link, const Pcd__ClientFrame *frame);
 void link_stop(struct link *link);
+/* How many bytes are still to be sent. */
+size_t link_backlog(const struct link *link);
+
+/* What to wait for once link_next has given LINK_WAITING. */
+struct pollfd link_poll(const struct link *link);
 
 enum link_status {
     LINK_FRAME,
-    LINK_INTERRUPTED,
+    LINK_WAITING,
     LINK_FAILED,
 };
 
-/* Waits for the next frame, or for `interrupt_fd` (-1 for none) to be readable. `frame` is for
- * message_free, and `raw` lasts until the next call. An error frame is a failure. */
-enum link_status link_next(struct link *link, int interrupt_fd, Pcd__Frame **frame,
-                           struct frame *raw, struct error *err);
+/* `frame` is for message_free, and `raw` lasts until the next call. An error frame is a failure. */
+enum link_status link_next(struct link *link, Pcd__Frame **frame, struct frame *raw,
+                           struct error *err);

@@ -6,6 +6,7 @@
 
 #define WIRE_MAGIC "PCDWIRE\n"
 #define WIRE_DEFAULT_ADDRESS "unix:///run/pcd/pcd.sock"
+#define WIRE_SELF_ADDRESS "unix:///run/pcd-self/pcd.sock"
 
 enum {
     WIRE_VERSION = 1,

@@ -1,0 +1,143 @@
+#include "agent/launch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "agent/container_exec.h"
+
+struct launch {
+    pid_t pid;
+    int pidfd;
+    int channel;
+};
+
+/* To the held process. */
+struct release {
+    char container_id[128]; /* empty: run here */
+};
+
+/* From it. A command that runs here sends none, since exec closes the channel. */
+struct report {
+    uint32_t pid; /* 0 for a failure */
+    struct error failure;
+};
+
+static char *text_of(ProtobufCBinaryData bytes)
+{
+    return g_strndup(bytes.len ? (const char *)bytes.data : "", bytes.len);
+}
+
+static void run_here(char **argv, const char *workdir, struct error *err)
+{
+    if (*workdir && chdir(workdir) < 0) {
+        error_set(err, ERROR_FAILED, errno, "give --workdir a folder that exists",
+                  "cannot enter %s", workdir);
+        return;
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execvp(argv[0], argv);
+    bool is_missing = errno == ENOENT;
+    error_set(err, is_missing ? ERROR_NOT_FOUND : ERROR_FAILED, errno,
+              is_missing ? "check its spelling and PATH"
+                         : "check that it is a program that you may run",
+              "cannot run %s", argv[0]);
+}
+
+G_GNUC_NORETURN static void be_held(const Pcd__Command *command, const int *stdio, int channel)
+{
+    for (int fd = 0; stdio && fd <= STDERR_FILENO; fd++)
+        dup2(stdio[fd], fd);
+    struct release release;
+    if (TEMP_FAILURE_RETRY(read(channel, &release, sizeof release)) != sizeof release)
+        _exit(LAUNCH_CANNOT_RUN);
+
+    char **argv = g_new0(char *, command->n_arguments + 1);
+    for (size_t i = 0; i < command->n_arguments; i++)
+        argv[i] = text_of(command->arguments[i]);
+    const char *workdir = text_of(command->workdir);
+    struct report report = {0};
+    struct container_exec *exec = NULL;
+    if (*release.container_id) {
+        /* No exec will close the agent's descriptors, the other ends of our pipes among them. */
+        channel = dup2(channel, STDERR_FILENO + 1);
+        closefrom(channel + 1);
+        exec =
+            container_exec_start(release.container_id, argv, workdir, &report.pid, &report.failure);
+    } else {
+        run_here(argv, workdir, &report.failure);
+    }
+    send(channel, &report, sizeof report, MSG_NOSIGNAL);
+    if (exec)
+        _exit(container_exec_follow(exec));
+    _exit(report.failure.kind == ERROR_NOT_FOUND ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_RUN);
+}
+
+struct launch *launch_new(const Pcd__Command *command, const int *stdio, struct error *err)
+{
+    int ends[2] = {-1, -1};
+    pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    OWNED_FD ours = ends[0];
+    OWNED_FD theirs = ends[1];
+    if (!pid) {
+        close(ours);
+        be_held(command, stdio, theirs);
+    }
+    int pidfd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    if (pidfd < 0) {
+        error_set(err, ERROR_FAILED, errno,
+                  errno == ENOSYS ? "launching a command needs Linux 5.3" : NULL,
+                  "cannot start the command");
+        return NULL;
+    }
+    return g_memdup2(&(struct launch){pid, pidfd, MOVE_FD(ours)}, sizeof(struct launch));
+}
+
+void launch_free(struct launch *launch)
+{
+    if (!launch)
+        return;
+    close(launch->pidfd);
+    close(launch->channel);
+    g_free(launch);
+}
+
+int launch_pidfd(const struct launch *launch)
+{
+    return launch->pidfd;
+}
+
+bool launch_release(struct launch *launch, const char *container_id, uint32_t *pid,
+                    struct error *err)
+{
+    struct release release = {{0}};
+    g_strlcpy(release.container_id, container_id ? container_id : "", sizeof release.container_id);
+    struct report report;
+    if (send(launch->channel, &release, sizeof release, MSG_NOSIGNAL) < 0 ||
+        TEMP_FAILURE_RETRY(read(launch->channel, &report, sizeof report)) != sizeof report)
+        return true;
+    *pid = report.pid;
+    *err = report.failure;
+    return report.pid;
+}
+
+void launch_signal(const struct launch *launch, int number)
+{
+    syscall(SYS_pidfd_send_signal, launch->pidfd, number, NULL, 0);
+}
+
+Pcd__CommandExit launch_reap(struct launch *launch)
+{
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, 0));
+    Pcd__CommandExit exit = PCD__COMMAND_EXIT__INIT;
+    exit.signal = WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0;
+    exit.exit_code = exit.signal ? 128 + (int)exit.signal : WEXITSTATUS(status);
+    return exit;
+}

@@ -1,0 +1,29 @@
+/* pipes.h: a command's standard streams, carried as frames. No call blocks. */
+#pragma once
+
+#include <poll.h>
+
+#include "stream/wire.h"
+
+enum {
+    PIPES_COUNT = 3
+};
+
+struct pipes;
+struct pipes *pipes_new(struct error *err);
+void pipes_free(struct pipes *pipes);
+DEFINE_OWNED(pipes);
+
+/* The command's three ends, until pipes_hand_over says that it has its own copies. */
+const int *pipes_far_ends(const struct pipes *pipes);
+void pipes_hand_over(struct pipes *pipes);
+
+void pipes_add_input(struct pipes *pipes, const Pcd__CommandData *input);
+/* How much input the command has yet to take. */
+size_t pipes_backlog(const struct pipes *pipes);
+
+/* Fills PIPES_COUNT entries. */
+void pipes_poll(const struct pipes *pipes, bool wants_output, struct pollfd *waits);
+void pipes_feed(struct pipes *pipes);
+/* Appends one frame for each stream that has output, and gives whether there was any. */
+bool pipes_drain(struct pipes *pipes, GByteArray *frames);

@@ -1,0 +1,55 @@
+#include "commands/command_flags.h"
+
+#include <string.h>
+
+static ProtobufCBinaryData bytes_of(const char *text)
+{
+    return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+}
+
+Pcd__Command command_flags_split(struct command_line *line)
+{
+    Pcd__Command command = PCD__COMMAND__INIT;
+    int at = 1;
+    while (at < line->argc && strcmp(line->argv[at], "--") != 0)
+        at++;
+    command.arguments = g_new(ProtobufCBinaryData, (size_t)line->argc);
+    for (int i = at + 1; i < line->argc; i++)
+        command.arguments[command.n_arguments++] = bytes_of(line->argv[i]);
+    line->argv[line->argc = at] = NULL;
+    return command;
+}
+
+void command_flags_clear(Pcd__Command *command)
+{
+    g_free(command->arguments);
+}
+
+static bool set_workdir(void *command, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                        G_GNUC_UNUSED struct error *err)
+{
+    ((Pcd__Command *)command)->workdir = bytes_of(value);
+    return true;
+}
+
+const struct flag command_flags[] = {
+    {"workdir", 0, "DIR", "the folder to run it in", set_workdir, 0},
+    {0},
+};
+
+bool command_flags_check(const Pcd__Command *command, const struct command_line *line,
+                         const struct destinations *destinations, struct error *err)
+{
+    if (!command->n_arguments)
+        return !command->workdir.len ||
+               error_set(err, ERROR_USAGE, 0, "add one after --", "--workdir is for a command");
+    const char *url = line->endpoints[0].url;
+    if (line->n_endpoints > 1 || (url && g_ascii_strncasecmp(url, "tcp", strlen("tcp")) == 0))
+        return error_set(err, ERROR_USAGE, 0, "use one --host, with ssh:// for another machine",
+                         "a command runs on one host, and pcd itself never runs one");
+    if (g_ptr_array_find_with_equal_func(destinations->paths, "-", g_str_equal, NULL) ||
+        (destinations->format && !destinations->paths->len))
+        return error_set(err, ERROR_USAGE, 0, "name a file with -o",
+                         "standard output is the command's");
+    return true;
+}
