@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from rig import processes, wait_for, wire, workloads
+from rig import PCCTL, PCD, processes, wait_for, wire, workloads
 from rig.engine import Engine
-from rig.programs import Client, Daemon
+from rig.programs import NOBODY, Client, Daemon, hiding
 
 
 @pytest.fixture(scope="session")
@@ -127,3 +127,19 @@ def saved(shared_engine, shared_daemon, scratch):
     profile = client.profile("-c", "shop", "-c", "odd", "--note", note, duration=2)
     shared_engine.clear()
     return profile
+
+
+@pytest.fixture
+def plain_user(new_client, scratch):
+    folder = scratch()
+    for program in (PCD, PCCTL):
+        shutil.copy(program, folder)
+
+    def make(environment):
+        client = new_client(
+            environment, prefix=[*hiding("/run"), *NOBODY], program=folder / "pcctl"
+        )
+        client.folder.chmod(0o777)
+        return client
+
+    return make

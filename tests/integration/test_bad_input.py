@@ -1,13 +1,10 @@
 """Each mistake gets one line of cause and one of cure."""
 
-import shutil
 from collections import Counter
 
 import pytest
-from rig import PCCTL, PCD, run
-from rig.programs import hiding
-
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+from rig import run
+from rig.programs import NOBODY, hiding
 
 
 def test_an_unknown_container_gets_the_nearest_name(engine, pcctl):
@@ -96,7 +93,7 @@ def test_what_cannot_be_had_fails(engine, pcctl, flags, cause):
         ("profile", "nothing to profile", "--container"),
         ("report", "no profile was named", ".pcprof"),
         ("porfile", 'unknown command "porfile"', 'did you mean "profile"?'),
-        ("--host web ps", "not the address of a Unix socket", "unix://"),
+        ("--host web ps", "not the address of a pcd", "unix://"),
     ],
 )
 def test_wrong_usage_exits_2(pcctl, words, cause, hint):
@@ -148,22 +145,6 @@ def test_no_engine_and_no_daemon(new_client, environment, cause, hint):
         said = pcctl.fail(*words)
         assert cause in said[0]
         assert hint in said[1]
-
-
-@pytest.fixture
-def plain_user(new_client, scratch):
-    folder = scratch()
-    for program in (PCD, PCCTL):
-        shutil.copy(program, folder)
-
-    def make(environment):
-        client = new_client(
-            environment, prefix=[*hiding("/run"), *NOBODY], program=folder / "pcctl"
-        )
-        client.folder.chmod(0o777)
-        return client
-
-    return make
 
 
 def test_a_plain_user_is_told_which_permission_is_missing(engine, daemon, plain_user):

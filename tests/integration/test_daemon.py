@@ -1,6 +1,7 @@
 """pcd's processes, its ways in and its protocol."""
 
 import os
+import re
 import socket
 import stat
 import struct
@@ -165,8 +166,8 @@ def test_a_bad_frame_from_the_daemon_gets_a_cause_and_a_cure(new_client, answer,
 def test_each_request_is_logged_with_who_what_and_how_long(engine, daemon, pcctl):
     engine.start("logged", "acts", "idle")
     pcctl.profile("-c", "logged", duration="100ms")
-    line = "pcd: uid 0: record container=logged: done after "
-    wait_for(lambda: line in daemon.log.read_text(), "the log line")
+    line = r"pcd: uid 0 \(pid \d+\): record container=logged: done after \d"
+    wait_for(lambda: re.search(line, daemon.log.read_text()), "the log line")
 
 
 def test_pcd_takes_its_socket_from_systemd_and_says_when_it_is_ready(engine, new_client, on_host):

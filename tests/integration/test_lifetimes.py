@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from rig import processes, wait_for
+from rig.programs import Recording
 
 
 def test_a_process_from_docker_exec_appears_with_names(engine, pcctl):
@@ -171,3 +172,38 @@ def test_a_container_that_outlives_a_kill_for_memory_gets_a_warning(engine, pcct
     os.kill(processes.named(container.pid, "acts")[0], signal.SIGUSR1)
     wait_for(lambda: "out_of_memory" in recording.so_far().warnings, "the warning")
     assert recording.interrupt().json["containers"][0]["end"]["reason"] == "running"
+
+
+@pytest.mark.parametrize("by_policy", [False, True], ids=["docker restart", "restart policy"])
+def test_a_restart_is_followed(engine, pcctl, by_policy):
+    container = engine.start("api", "split", flags=["--restart", "on-failure"])
+    recording = pcctl.start("-c", "api")
+    recording.await_function("three_quarters")
+    if by_policy:
+        os.kill(container.pid, signal.SIGALRM)
+    else:
+        engine.docker("restart", "-t", "0", "api")
+
+    def has_two_lives():
+        processes_seen = recording.so_far().json["processes"]
+        return sum(p["name"] == "split" and p["total"] > 50 for p in processes_seen) == 2
+
+    wait_for(has_two_lives, "the second life")
+    profile = recording.interrupt()
+    assert profile.share("_start;.*;inner") > 0.98
+    (facts,) = profile.json["containers"]
+    assert (facts["restarts"], facts["end"]["reason"]) == (1, "running")
+    assert f"Restarted 1 time; it last exited with code {7 if by_policy else 137}" in profile.screen
+
+
+def test_wait_catches_a_function_of_the_first_half_second(engine, pcctl):
+    process = pcctl.spawn("profile", "-c", "newborn", "--wait", "-d", "1", "-o", "a.pcprof")
+    assert process.stderr.readline() == "Waiting for a container to start\n"
+    engine.start("other", "acts", "idle")
+    assert not list(pcctl.folder.iterdir())
+    engine.start("newborn", "acts", "start-up")
+    profile = Recording(pcctl, process, "a.pcprof").finish()
+    print(profile.count("in_start_up"), profile.warnings["late_start"]["message"])
+    assert profile.count("^acts;_start;.*;start_up;in_start_up") > 20
+    assert profile.json["duration_s"] == pytest.approx(1, abs=0.3)
+    assert [container["name"] for container in profile.json["containers"]] == ["newborn"]

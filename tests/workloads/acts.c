@@ -184,6 +184,46 @@ FRAME static void in_brief_process(char **arguments)
     spin(500000);
 }
 
+/* Works for 20 ms, runs the given command, and exits as that does. */
+static void harness(char **arguments)
+{
+    in_brief_process(arguments);
+    if (!fork())
+        _exit(execv(arguments[0], arguments));
+    int status = 0;
+    wait(&status);
+    exit(WEXITSTATUS(status));
+}
+
+/* Copies its input to its output, and says where it is. */
+static void echo(char **arguments)
+{
+    (void)arguments;
+    char chunk[4096];
+    fprintf(stderr, "in %s\n", getcwd(chunk, sizeof chunk));
+    for (size_t n; (n = fread(chunk, 1, sizeof chunk, stdin));)
+        fwrite(chunk, 1, n, stdout);
+}
+
+FRAME static void in_start_up(void)
+{
+    struct timespec start;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    do {
+        spin(100000);
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    } while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 < 500);
+}
+
+/* One function has its first half second, and another the rest. */
+static void start_up(char **arguments)
+{
+    (void)arguments;
+    in_start_up();
+    in_main_thread(NULL);
+}
+
 /* Runs the given command again and again. */
 static void repeat(char **arguments)
 {
@@ -296,6 +336,9 @@ int main(int argc, char **argv)
         {"dlopen", load_in_turn},
         {"dlopen-for-sibling", load_for_sibling},
         {"leaderless", lose_leader},
+        {"echo", echo},
+        {"harness", harness},
+        {"start-up", start_up},
         {"family", family},
         {"fault", fault},
         {"fork-exec", fork_then_exec},

@@ -11,6 +11,7 @@ from collections import Counter
 from . import PCCTL, PCD, wait_for
 
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:|CRITICAL \*\*|WARNING \*\*")
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 PLAIN_ENVIRONMENT = {
     name: value for name, value in os.environ.items() if name not in ("PCD_HOST", "DOCKER_HOST")
 }
