@@ -15,7 +15,7 @@ enum {
 bool address_parse(const char *url, struct address *address, struct error *err)
 {
     *address = (struct address){.kind = ADDRESS_UNIX};
-    const char *scheme = g_uri_peek_scheme(url);
+    g_autofree char *scheme = g_uri_parse_scheme(url); /* peeking would intern it for ever */
     if (g_strcmp0(scheme, "unix") == 0)
         return io_unix_address(url, &address->path, err);
 
