@@ -62,9 +62,9 @@ pcctl = executable('pcctl', 'main.c', dependencies: client_dep, install: true)
 if static_wanted
   # The client looks for its daemon elsewhere there, so its objects cannot be shared.
   static_client_lib = static_library(
-  'static-client',
+    'static-client',
     client_sources,
-  'main.c',
+    'main.c',
     c_args: static_args + '-Dmain=pcctl_main',
     dependencies: client_deps,
   )
