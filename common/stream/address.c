@@ -12,20 +12,23 @@ enum {
     GIVE_UP_MS = 10000,
 };
 
+static bool starts_with(const char *url, const char *scheme)
+{
+    return g_ascii_strncasecmp(url, scheme, strlen(scheme)) == 0;
+}
+
 bool address_parse(const char *url, struct address *address, struct error *err)
 {
     *address = (struct address){.kind = ADDRESS_UNIX};
-    g_autofree char *scheme = g_uri_parse_scheme(url); /* peeking would intern it for ever */
-    if (g_strcmp0(scheme, "unix") == 0)
+    if (starts_with(url, "unix:"))
         return io_unix_address(url, &address->path, err);
 
-    bool is_tls = g_strcmp0(scheme, "tcp") == 0;
+    bool is_tls = starts_with(url, "tcp:");
     address->kind = is_tls ? ADDRESS_TLS : ADDRESS_PLAIN_TCP;
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
     const char *host = uri ? g_uri_get_host(uri) : NULL;
-    if ((!is_tls && g_strcmp0(scheme, "tcp+plain") != 0) || !host || !*host ||
-        !g_uri_get_port(uri) || g_uri_get_userinfo(uri) || strlen(g_uri_get_path(uri)) > 1 ||
-        strpbrk(url, "?# \t") ||
+    if ((!is_tls && !starts_with(url, "tcp+plain:")) || !host || !*host || !g_uri_get_port(uri) ||
+        g_uri_get_userinfo(uri) || strlen(g_uri_get_path(uri)) > 1 || strpbrk(url, "?# \t") ||
         g_strlcpy(address->host, host, sizeof address->host) >= sizeof address->host)
         return error_set(err, ERROR_USAGE, 0,
                          "write it as unix:///path/to/socket or tcp://HOST:PORT",
