@@ -46,6 +46,7 @@ daemon_lib = static_library(
   'broker/plan.c',
   'broker/procfs.c',
   'broker/recording.c',
+  'broker/rig.c',
   'broker/rings.c',
   'broker/scope.c',
   'broker/selection.c',

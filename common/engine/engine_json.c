@@ -100,7 +100,6 @@ bool engine_json_event(const json_t *document, struct engine_event *event)
     const char *code = text_at(attributes, "exitCode");
     event->exit_code =
         (int)strtol(*code ? code : text_at(attributes, "containerExitCode"), NULL, 10);
-    event->unix_ns = (uint64_t)json_integer_value(json_object_get(document, "timeNano"));
     g_strlcpy(event->id, text_at(actor, "ID"), sizeof event->id);
     return true;
 }

@@ -28,7 +28,6 @@ struct engine_event {
         ENGINE_OUT_OF_MEMORY,
     } action;
     char id[CONTAINER_ID_LENGTH + 1];
-    uint64_t unix_ns;
     int exit_code;
 };
 

@@ -327,6 +327,11 @@ const struct target *attachment_target(const struct attachment *a)
     return a->target;
 }
 
+uint64_t attachment_charged_ns(const struct attachment *a)
+{
+    return a->last.cgroup.cpu_ns;
+}
+
 bool attachment_is_sampling(const struct attachment *a)
 {
     return a->events;

@@ -1,21 +1,10 @@
 /* attachment.h: one target's part in a recording, from its events being opened to its end. */
 #pragma once
 
-#include "broker/crew.h"
 #include "broker/event_set.h"
+#include "broker/rig.h"
 #include "broker/view_set.h"
 #include "engine/engine_json.h"
-
-/* What a recording's attachments share. It outlives them. */
-struct rig {
-    struct ev_loop *loop;
-    struct plan *plan;
-    struct rings *rings;
-    struct crew *crew;
-    uint64_t origin_ns;
-    bool hides_pids;
-    bool hears_engine; /* so an exit code may come */
-};
 
 struct attachment;
 /* Takes over the target, and opens its events without enabling them. */
@@ -36,6 +25,8 @@ void attachment_stop(struct attachment *attachment);
 
 uint32_t attachment_id(const struct attachment *attachment);
 const struct target *attachment_target(const struct attachment *attachment);
+/* The CPU time of its cgroup at the last reading, since that was made. */
+uint64_t attachment_charged_ns(const struct attachment *attachment);
 bool attachment_is_sampling(const struct attachment *attachment);
 /* It has ended, and the stream has been told how. */
 bool attachment_is_reported(const struct attachment *attachment);

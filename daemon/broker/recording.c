@@ -1,13 +1,8 @@
 #include "broker/recording.h"
 
-#include <sys/stat.h>
-#include <sys/utsname.h>
-
 #include "base/clock.h"
 #include "broker/answer.h"
 #include "broker/selection.h"
-#include "ipc/bounds.h"
-#include "ipc/request.h"
 
 #define TICK_S 0.25
 /* A reading costs a few system calls for each event, so large targets are read less often. */
@@ -15,7 +10,6 @@
 #define LONGEST_TICK_S 1.0
 /* `docker restart` starts a container again well within this. */
 #define RESTART_WAIT_NS (2 * NS_PER_S)
-#define HOST_PID_NAMESPACE_INODE 0xeffffffc
 
 struct recording {
     const struct brief *brief;
@@ -134,10 +128,11 @@ static void admit(struct recording *r, const struct engine_event *start)
         arm(r);
     else
         attachment_arm(attachment);
-    uint64_t late_ns = clock_since(start->unix_ns, clock_read_ns(CLOCK_REALTIME));
-    crew_warn(r->rig.crew, "late_start", "",
-              "%s started during the recording; sampling began %.0f ms after the engine said so",
-              attachment_target(attachment)->name, clock_seconds(late_ns) * 1000);
+    crew_warn(
+        r->rig.crew, "late_start", "",
+        "%s started during the recording, and had used %.0f ms of CPU time before sampling began",
+        attachment_target(attachment)->name,
+        clock_seconds(attachment_charged_ns(attachment)) * 1000);
 }
 
 static void on_engine_event(void *context, const struct engine_event *event)
@@ -203,59 +198,10 @@ static void on_order(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int eve
                   -1);
 }
 
-static void send_rings(const struct recording *r)
-{
-    for (size_t i = 0; i < 2 * (size_t)r->rig.plan->cpus->len; i++) {
-        const struct ring *ring = rings_get(r->rig.rings, i / 2, i % 2);
-        Ipc__Ring facts = IPC__RING__INIT;
-        facts.cpu = (uint32_t)(i / 2);
-        facts.data_bytes = (uint32_t)ring->data_bytes;
-        facts.side_band = ring->side_band;
-        Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_RING, ring, &facts);
-        crew_send(r->rig.crew, &message, ring->fd);
-    }
-}
-
-static void send_start(const struct recording *r)
-{
-    const struct plan *plan = r->rig.plan;
-    struct utsname system;
-    uname(&system);
-    g_autofree char *name = g_utf8_make_valid(system.nodename, -1);
-    Pcd__Host host = PCD__HOST__INIT;
-    host.name = name;
-    host.kernel = system.release;
-    host.architecture = system.machine;
-    host.cpus = plan->cpus->len;
-    struct stat namespace;
-    host.in_pid_namespace =
-        stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != HOST_PID_NAMESPACE_INODE;
-
-    Pcd__Segment segment = PCD__SEGMENT__INIT;
-    segment.host = &host;
-    segment.series = (Pcd__Series **)&plan->series;
-    segment.n_series = 1;
-    segment.capture = "copy";
-    segment.stack_bytes = plan->sample.sample_stack_user;
-
-    Ipc__Start start = IPC__START__INIT;
-    start.origin_ns = r->rig.origin_ns;
-    start.segment_ns = r->request->segment_ns ? r->request->segment_ns : LIMIT_SEGMENT_S * NS_PER_S;
-    start.segment = &segment;
-    start.adopts_children = !r->request->no_inherit;
-    start.hides_pids = r->rig.hides_pids;
-    start.awaits_adoption = request_count(r->request, PCD__SELECTOR__KIND__COMMAND) &&
-                            request_count(r->request, PCD__SELECTOR__KIND__CONTAINER);
-    Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_START, start, &start);
-    crew_send(r->rig.crew, &message, r->brief->stream);
-}
-
 static void arm(struct recording *r)
 {
     r->stage = SAMPLING;
-    send_rings(r);
-    r->rig.origin_ns = clock_now_ns();
-    send_start(r);
+    rig_start(&r->rig, r->brief);
     for (guint i = 0; i < r->attachments->len; i++)
         attachment_arm(r->attachments->pdata[i]);
 

@@ -79,7 +79,6 @@ TEST(death_is_read_in_dockers_and_podmans_spelling)
                          &event));
     assert_int_equal(event.action, ENGINE_DIED);
     assert_int_equal(event.exit_code, 137);
-    assert_int_equal(event.unix_ns, 1700000000000000001);
     assert_string_equal(event.id, ID);
 
     assert_true(event_of("{'Type':'container','Action':'died',"

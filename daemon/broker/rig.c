@@ -1,0 +1,61 @@
+#include "broker/rig.h"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "ipc/bounds.h"
+#include "ipc/request.h"
+
+#define HOST_PID_NAMESPACE_INODE 0xeffffffc
+
+static void send_rings(const struct rig *rig)
+{
+    for (size_t i = 0; i < 2 * (size_t)rig->plan->cpus->len; i++) {
+        const struct ring *ring = rings_get(rig->rings, i / 2, i % 2);
+        Ipc__Ring facts = IPC__RING__INIT;
+        facts.cpu = (uint32_t)(i / 2);
+        facts.data_bytes = (uint32_t)ring->data_bytes;
+        facts.side_band = ring->side_band;
+        Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_RING, ring, &facts);
+        crew_send(rig->crew, &message, ring->fd);
+    }
+}
+
+void rig_start(struct rig *rig, const struct brief *brief)
+{
+    send_rings(rig);
+    rig->origin_ns = clock_now_ns();
+
+    const struct plan *plan = rig->plan;
+    struct utsname system;
+    uname(&system);
+    g_autofree char *name = g_utf8_make_valid(system.nodename, -1);
+    Pcd__Host host = PCD__HOST__INIT;
+    host.name = name;
+    host.kernel = system.release;
+    host.architecture = system.machine;
+    host.cpus = plan->cpus->len;
+    struct stat namespace;
+    host.in_pid_namespace =
+        stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != HOST_PID_NAMESPACE_INODE;
+
+    Pcd__Segment segment = PCD__SEGMENT__INIT;
+    segment.host = &host;
+    segment.series = (Pcd__Series **)&plan->series;
+    segment.n_series = 1;
+    segment.capture = "copy";
+    segment.stack_bytes = plan->sample.sample_stack_user;
+
+    Ipc__Start start = IPC__START__INIT;
+    start.origin_ns = rig->origin_ns;
+    start.segment_ns =
+        brief->request->segment_ns ? brief->request->segment_ns : LIMIT_SEGMENT_S * NS_PER_S;
+    start.segment = &segment;
+    start.adopts_children = !brief->request->no_inherit;
+    start.hides_pids = rig->hides_pids;
+    start.awaits_adoption = request_count(brief->request, PCD__SELECTOR__KIND__COMMAND) &&
+                            request_count(brief->request, PCD__SELECTOR__KIND__CONTAINER);
+    Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_START, start, &start);
+    crew_send(rig->crew, &message, brief->stream);
+}
