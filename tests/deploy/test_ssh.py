@@ -10,8 +10,10 @@ import pytest
 from rig import ROOT, processes, run, wait_for
 from rig.programs import Profile
 
-TOOLS = "sh cat chmod head mktemp rm sha256sum uname ssh /usr/sbin/sshd setpriv"
+TOOLS = "sh cat chmod head mktemp rm sha256sum uname ssh /usr/sbin/sshd setpriv sudo"
+PLUGINS = ["usr/lib/openssh/sshd-*", "usr/libexec/sudo/sudoers.so", "lib/*/security/pam_permit.so"]
 PASSWD = "root:x:0:0::/root:/usr/bin/sh\nsshd:x:100:100::/run/sshd:/usr/bin/sh\n"
+PASSWD += "dev:*:1000:1000::/:/usr/bin/sh\nguest:*:1001:1001::/:/usr/bin/sh\n"
 SSHD_CONFIG = """
 ListenAddress 127.0.0.1
 HostKey /etc/ssh/key
@@ -25,6 +27,7 @@ SSH_CONFIG = """
 Host far
     HostName 127.0.0.1
 Host *
+    BatchMode yes
     IdentityFile /etc/ssh/key
     StrictHostKeyChecking no
     UserKnownHostsFile /dev/null
@@ -35,19 +38,25 @@ Host *
 def ssh_image(shared_engine, scratch, programs):
     root = scratch()
     run("cp", "-a", f"{programs.parents[1]}/.", root)
-    helpers = Path("/usr/lib/openssh").glob("sshd-*")  # newer versions are several programs
     run(ROOT / "deploy/image-root", root, *TOOLS.split())
-    for helper in helpers:
-        run(ROOT / "deploy/image-root", root, helper)
-        run("install", "-D", helper, root / helper.relative_to("/"))
-    for folder in ("etc/ssh", "run/sshd", "root", "tmp", "opt/first", "bin"):
+    (root / "usr/bin/sudo").chmod(0o4755)
+    for pattern in PLUGINS:
+        for plugin in Path("/").glob(pattern):
+            run("install", "-D", plugin, root / plugin.relative_to("/"))
+            run(ROOT / "deploy/image-root", root, root / plugin.relative_to("/"))
+    for folder in ("etc/ssh", "etc/pam.d", "run/sshd", "root", "tmp", "opt/first", "bin"):
         (root / folder).mkdir(parents=True, exist_ok=True)
+    (root / "tmp").chmod(0o1777)
     (root / "bin/sh").symlink_to("/usr/bin/sh")
     files = {
         "passwd": PASSWD,
         "group": "root:x:0:\n",
         "ssh/sshd_config": SSHD_CONFIG,
         "ssh/ssh_config": SSH_CONFIG,
+        "sudoers": "Defaults !fqdn\ndev ALL=(ALL) NOPASSWD: ALL\nguest ALL=(ALL) ALL\n",
+        "pam.d/sudo": "".join(
+            f"{kind} required pam_permit.so\n" for kind in ("auth", "account", "session")
+        ),
         "ssh/banner": "Authorized use only\n",
     }
     for name, text in files.items():
@@ -116,14 +125,14 @@ def test_input_output_the_folder_and_signals_cross_the_link(connect):
 
     process = pcctl.spawn(*remote("--", "acts", "fault", "9"), stdin=subprocess.DEVNULL)
     assert process.stdout.readline() == "ready\n"
-    os.kill(laptop_process(pcctl, "pcctl"), signal.SIGINT)
+    os.kill(process_in(pcctl, "laptop", "pcctl"), signal.SIGINT)
     assert process.wait(30) == 128 + signal.SIGINT
     assert "cannot run absent" in pcctl.fail(*remote("--", "absent"), status=127)[0]
     assert_clean(far)
 
 
-def laptop_process(pcctl, name):
-    table = run(*pcctl.command[:3], "top", "laptop", "-o", "pid,comm")
+def process_in(pcctl, container, name):
+    table = run(*pcctl.command[:3], "top", container, "-o", "pid,comm")
     return next(int(line.split()[0]) for line in table.splitlines() if line.split()[1] == name)
 
 
@@ -133,7 +142,7 @@ def test_a_dropped_link_keeps_what_had_arrived_and_the_far_end_stops(connect, ho
     process = pcctl.spawn(*remote("--", "split"), stdin=subprocess.DEVNULL)
     wait_for((pcctl.folder / "a.pcprof").exists, "the recording to begin")
     wait_for(lambda: Profile(pcctl, "a.pcprof").count("three_quarters") > 1500, "samples")
-    ssh = laptop_process(pcctl, "ssh")
+    ssh = process_in(pcctl, "laptop", "ssh")
     os.kill(ssh, how)
     assert_clean(far)
     if how == signal.SIGSTOP:
@@ -170,13 +179,21 @@ def test_a_far_end_that_cannot_take_the_program_gets_a_cause_and_a_cure(
     assert_clean(far)
 
 
-def test_a_refused_login_and_a_refused_sudo_give_their_reasons(connect, scratch):
-    refusal = '[ "$1" = -n ] && echo sudo: a password is required >&2'
-    _, pcctl = connect(*stand_in(scratch, "sudo", refusal))
-    assert "Connection refused" in pcctl.fail("--host", "ssh://far:2", "ps")[0]
-    cause, hint = pcctl.fail("--sudo", *remote("--pid", "1"))
+def test_sudo_lends_its_rights_and_refusals_give_their_reasons(connect):
+    far, pcctl = connect()
+    run(*pcctl.command[:3], "exec", "-d", "far", "split")
+    pid = processes.status(process_in(pcctl, "far", "split"))["NSpid"].split()[-1]
+    words = ["profile", "--pid", pid, "-d", "1", "-o", "a.pcprof"]
+    assert "no permission to sample" in pcctl.fail("--host", "ssh://dev@far", *words)[0]
+    pcctl.succeed("--host", "ssh://dev@far", "--sudo", *words)
+    assert Profile(pcctl, "a.pcprof").share("_start;.*;inner") > 0.99
+    assert_clean(far)
+
+    cause, hint = pcctl.fail("--host", "ssh://guest@far", "--sudo", *words)
     assert cause.endswith("sudo: a password is required")
     assert "--sudo" in hint
+    assert "Connection refused" in pcctl.fail("--host", "ssh://far:2", "ps")[0]
+    assert "Permission denied" in pcctl.fail("--host", "ssh://stranger@far", "ps")[0]
 
 
 def test_the_far_ends_daemon_is_used_and_its_socket_can_be_forwarded(engine, daemon, connect):

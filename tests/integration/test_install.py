@@ -28,7 +28,8 @@ def test_the_man_pages_have_every_flag_that_help_lists():
     helps = {
         "pcd.8": run(PCD, "--help"),
         "pcctl.1": "".join(
-            run(PCCTL, command, "--help") for command in ("ps", "profile", "report")
+            run(PCCTL, command, "--help")
+            for command in ("ps", "profile", "report", "keygen", "agent")
         ),
     }
     for page, text in helps.items():
