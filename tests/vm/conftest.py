@@ -1,6 +1,5 @@
 """Boots one guest for each cgroup layout, one at a time, with pcd installed and work running."""
 
-import os
 import platform
 import shutil
 import subprocess
@@ -8,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from guest import Guest
+
+pytest.register_assert_rewrite("profiles")
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 KERNEL_ARGUMENTS = {"v2": "", "hybrid": "systemd.unified_cgroup_hierarchy=0"}
@@ -21,9 +22,9 @@ WORKLOADS = {
 }
 
 SET_UP = """
-cp -r --no-preserve=ownership installed/usr /
-systemd-sysusers
-systemctl daemon-reload
+dpkg -i pcd.deb
+# Until a test starts the socket, pcctl runs a private pcd.
+systemctl stop pcd.socket
 cp -r workloads /opt/
 start() {
     docker import $1.tar $1
@@ -57,24 +58,26 @@ def image():
     return folder
 
 
+def pack_image(program, root, archive):
+    root.chmod(0o755)
+    subprocess.run([CHECKOUT / "deploy/image-root", root, program], check=True)
+    subprocess.run(["tar", "-C", root, "-cf", archive, "."], check=True)
+
+
 @pytest.fixture(scope="session")
 def payload(tmp_path_factory):
-    """What every guest is given: the installed files, the workloads and their images."""
+    """What every guest is given: the package, the workloads and their images."""
     folder = tmp_path_factory.mktemp("payload")
-    build = os.environ.get("PCD_BUILD", CHECKOUT / "build/test")
-    subprocess.run(
-        ["meson", "install", "-C", build, "--no-rebuild", "--destdir", folder / "installed"],
-        check=True,
-    )
+    package = subprocess.check_output([CHECKOUT / "deploy/package"], text=True).strip()
+    shutil.copy(package, folder / "pcd.deb")
     (folder / "workloads").mkdir()
     for name, flags in WORKLOADS.items():
         program = folder / "workloads" / name
         source = CHECKOUT / "tests/workloads/split.c"
         compiler = ["gcc", "-O2", "-fomit-frame-pointer", f"-DHOT={name}_hot", *flags]
         subprocess.run([*compiler, "-o", program, source], check=True)
-        root = tmp_path_factory.mktemp("root")
-        subprocess.run([CHECKOUT / "deploy/image-root", root, program], check=True)
-        subprocess.run(["tar", "-C", root, "-cf", folder / f"{name}.tar", "."], check=True)
+        pack_image(program, tmp_path_factory.mktemp("root"), folder / f"{name}.tar")
+    pack_image("dd", tmp_path_factory.mktemp("root"), folder / "copier.tar")
     return folder
 
 
@@ -93,3 +96,17 @@ def guest(layout, image, payload, tmp_path_factory):
         yield machine
     finally:
         machine.stop()
+
+
+@pytest.fixture
+def service(guest):
+    """The guest with the service running, and afterwards without what the test configured."""
+    guest.run("systemctl start pcd.service")
+    yield guest
+    print(guest.run("journalctl -u pcd.service -n 20 -o cat"))
+    guest.run("""
+        systemctl stop pcd.socket pcd.service
+        rm -rf /etc/pcd/* /etc/systemd/system/pcd*.d /etc/systemd/system/pcd-*.socket
+        [[ $(systemctl show -P NeedDaemonReload pcd) == no ]] || systemctl daemon-reload
+        systemctl reset-failed
+    """)

@@ -3,41 +3,10 @@
 The guest is emulated, so nothing here asserts a timing or a rate.
 """
 
-import json
-from collections import Counter
 from contextlib import contextmanager
 
 import pytest
-
-
-def profile(guest, flags):
-    """Return the JSON report, and the weight of each stack."""
-    guest.run(f"pcctl profile {flags} -d 4s -o out.json -o out.folded")
-    stacks = Counter()
-    for line in (guest.shared / "out.folded").read_text().splitlines():
-        stack, weight = line.rsplit(" ", 1)
-        stacks[tuple(stack.split(";"))] += int(weight)
-    assert stacks
-    return json.loads((guest.shared / "out.json").read_text()), stacks
-
-
-def hot_functions(report):
-    return {entry["name"] for entry in report["functions"] if entry["name"].endswith("_hot")}
-
-
-def warnings(report):
-    return {warning["code"]: warning["message"] for warning in report["warnings"]}
-
-
-def assert_whole_stacks(report, stacks, name):
-    hot = [stack for stack in stacks if f"{name}_hot" in stack]
-    assert hot
-    for stack in hot:
-        main = stack.index("main")
-        assert stack[:2] == (name, "_start")
-        assert stack[main - 2].startswith("__libc_start_main")
-        assert stack[main : main + 4] == ("main", "outer", "inner", f"{name}_hot")
-    assert report["quality"]["complete_stacks"] >= 0.99
+from profiles import assert_whole_stacks, hot_functions, profile, warnings
 
 
 @contextmanager
