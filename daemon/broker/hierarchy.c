@@ -26,10 +26,11 @@ struct mount {
 void hierarchy_join_host_namespace(void)
 {
     static const ino_t initial_namespace = 0xEFFFFFFB; /* the kernel's PROC_CGROUP_INIT_INO */
-    OWNED_FD first = open("/proc/1/ns/cgroup", O_RDONLY | O_CLOEXEC);
+    /* In the host's PID namespace this is kthreadd, which never leaves the initial namespaces. */
+    OWNED_FD fd = open("/proc/2/ns/cgroup", O_RDONLY | O_CLOEXEC);
     struct stat status;
-    if (first >= 0 && fstat(first, &status) == 0 && status.st_ino == initial_namespace)
-        setns(first, CLONE_NEWCGROUP);
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == initial_namespace)
+        setns(fd, CLONE_NEWCGROUP);
 }
 
 static bool lists_controller(const char *list, enum hierarchy hierarchy)

@@ -2,15 +2,18 @@
 
 import json
 import shutil
+import struct
 
 import pytest
+import zstandard
 from rig import ROOT, run, wait_for
 from rig.programs import PLAIN_ENVIRONMENT, Profile
 
 COMPOSE = shutil.which("docker-compose", path=ROOT / "build/compose/bin") or "docker-compose"
 # For 2,000 samples even on a busy machine, where the tolerance is then four standard deviations.
-BRISKLY = ["-F", "2999"]
-SECONDS = 3
+# One turn of split.c takes about a third of a millisecond, so a multiple of 1 kHz can lock onto it.
+BRISKLY = ["-F", "1901"]
+SECONDS = 4
 
 
 def assert_is_split(profile):
@@ -22,6 +25,15 @@ def assert_is_split(profile):
     assert hot / whole == pytest.approx(0.75, abs=0.04), profile.screen
     assert cool / whole == pytest.approx(0.25, abs=0.04), profile.screen
     assert (hot + cool) / whole >= 0.98, profile.screen
+
+
+def frames_of(profile, schema):
+    """Yield the frames of a saved profile, which are those that pcd sent."""
+    data = zstandard.ZstdDecompressor().decompressobj().decompress(profile.path.read_bytes()[12:])
+    while data:
+        end = 4 + struct.unpack_from(">I", data)[0]
+        yield schema.Frame.FromString(data[4:end])
+        data = data[end:]
 
 
 def profile_through(inside, outside, *words):

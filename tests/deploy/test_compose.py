@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from deployment import BRISKLY, SECONDS, assert_is_split, profile_through
+from deployment import BRISKLY, SECONDS, assert_is_split, frames_of, profile_through
 from rig import processes, run, wait_for
 
 DOCKER_SECCOMP = {"Seccomp": "2", "NoNewPrivs": "1"}
@@ -88,7 +88,7 @@ def test_one_docker_run_profiles_a_running_container(engine, image, new_client):
 
 
 @pytest.mark.parametrize("user", ["0", "1234"])
-def test_a_container_with_no_privileges_profiles_itself(compose, engine, user):
+def test_a_container_with_no_privileges_profiles_itself(compose, engine, schema, user):
     engine.start("neighbour", "split-a", flags=["--cpus", "0.1"])
     project = compose("self", app="app:pcctl")
     app = project.inspect("app")
@@ -102,9 +102,10 @@ def test_a_container_with_no_privileges_profiles_itself(compose, engine, user):
     assert {process["pid"] for process in profile.json["processes"]} == {None}
     inner = {process["name"]: process["container_pid"] for process in profile.json["processes"]}
     assert inner["split-pie"] == 1
-    for view in ("threads", "processes"):
-        text = project.pcctl_outside.succeed("report", profile.path, "--view", view).stdout
-        assert str(app["State"]["Pid"]) not in text.split()
+    frames = list(frames_of(profile, schema))
+    assert {process.pid for frame in frames for process in frame.batch.processes} == {0}
+    assert {thread.tid for frame in frames for thread in frame.batch.threads} == {0}
+    assert {frame.target.container.pid for frame in frames if frame.HasField("target")} == {0}
 
 
 def test_root_in_a_container_learns_nothing_of_its_neighbour(compose, engine):
