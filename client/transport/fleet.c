@@ -1,13 +1,18 @@
 #include "transport/fleet.h"
 
+#include "base/clock.h"
+
 /* So that one talkative host starves neither the others nor the caller. */
 enum {
     FRAMES_AT_ONCE = 256
 };
 
+#define STALE_AFTER_NS NS_PER_S
+
 struct host {
     const struct endpoint *endpoint;
     struct link *link;
+    uint64_t opened_ns;
     struct error failure;
 };
 
@@ -38,28 +43,51 @@ static void fail(struct fleet *fleet, size_t index)
 static void *connect_one(void *context)
 {
     struct host *host = context;
+    link_free(host->link);
     host->link = link_open(host->endpoint, &host->failure);
+    host->opened_ns = clock_now_ns();
     return NULL;
+}
+
+static void connect_at_once(GPtrArray *hosts)
+{
+    g_autofree GThread **threads = g_new0(GThread *, hosts->len);
+    for (guint i = 1; i < hosts->len; i++)
+        threads[i] = g_thread_new("connect", connect_one, hosts->pdata[i]);
+    if (hosts->len)
+        connect_one(hosts->pdata[0]);
+    for (guint i = 1; i < hosts->len; i++)
+        g_thread_join(threads[i]);
+}
+
+/* pcd drops a connection that brings no request in time. An agent waits for ever. */
+static bool is_stale(const struct host *host)
+{
+    return host->link && !endpoint_has_agent(host->endpoint) &&
+           clock_now_ns() - host->opened_ns > STALE_AFTER_NS;
 }
 
 struct fleet *fleet_connect(const struct endpoint *endpoints, size_t n_hosts,
                             struct fleet_callbacks callbacks)
 {
     struct fleet *fleet = fleet_new(n_hosts, callbacks);
-    g_autofree GThread **threads = g_new0(GThread *, n_hosts);
-    for (size_t i = n_hosts; i-- > 0;) {
-        fleet->hosts[i].endpoint = &endpoints[i];
-        if (i)
-            threads[i] = g_thread_new("connect", connect_one, &fleet->hosts[i]);
-        else
-            connect_one(&fleet->hosts[i]);
-    }
+    g_autoptr(GPtrArray) due = g_ptr_array_new();
     for (size_t i = 0; i < n_hosts; i++) {
-        if (threads[i])
-            g_thread_join(threads[i]);
+        fleet->hosts[i].endpoint = &endpoints[i];
+        g_ptr_array_add(due, &fleet->hosts[i]);
+    }
+    connect_at_once(due);
+
+    /* Once more, for those that have had to wait for a slow or silent one. */
+    g_ptr_array_set_size(due, 0);
+    for (size_t i = 0; i < n_hosts; i++)
+        if (is_stale(&fleet->hosts[i]))
+            g_ptr_array_add(due, &fleet->hosts[i]);
+    connect_at_once(due);
+
+    for (size_t i = 0; i < n_hosts; i++)
         if (!fleet->hosts[i].link)
             fail(fleet, i);
-    }
     return fleet;
 }
 

@@ -119,13 +119,19 @@ def test_a_host_that_refuses_loses_only_its_own_part(cluster):
     assert "does not know this token" in line
 
 
-def test_an_unreachable_host_loses_only_its_own_part(cluster):
+def test_ps_lists_the_hosts_that_it_can_reach(cluster):
     cluster.laptop.ip("link set node-a down")
-    profile = cluster.pcctl.start(*BOTH, "--all", duration="300ms").finish(status=4)
-    assert profile.having("hot_") == {"hot_b"}
-    assert "cannot connect to node-a" in profile.screen
     listing = cluster.pcctl.run("ps", *BOTH)
     assert (listing.returncode, "app-b" in listing.stdout) == (4, True)
+    assert "cannot connect to node-a" in listing.stderr
+
+
+@pytest.mark.once
+def test_waiting_for_a_silent_host_does_not_outlast_the_patience_of_another(cluster):
+    cluster.laptop.ip("neighbour replace 192.0.2.1 lladdr 02:00:00:00:00:01 dev node-a")
+    profile = cluster.pcctl.start(*BOTH, "--all", duration="300ms").finish(status=4)
+    assert profile.having("hot_") == {"hot_b"}
+    assert "node-a port 7447: Connection timed out" in profile.screen
 
 
 @pytest.mark.once
