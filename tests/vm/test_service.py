@@ -70,8 +70,10 @@ def test_a_member_gets_named_user_and_kernel_frames(service):
 
 def test_a_user_outside_the_group_is_refused(service):
     for command in ("ps", "profile -c target -d 1s -o - --format folded"):
-        said = refusal(service, f"{STRANGER} {command}")
+        said = refusal(service, f"{STRANGER} --host unix:///run/pcd/pcd.sock {command}")
         assert re.fullmatch(r"pcctl: .*permission.*\nhint: .*group pcd.*\n", said, re.IGNORECASE)
+        # With no --host it turns to a private pcd, which has only the user's own rights.
+        assert refusal(service, f"{STRANGER} {command}").startswith("pcctl: no permission to ")
 
 
 @pytest.mark.any_layout
