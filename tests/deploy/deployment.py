@@ -66,12 +66,12 @@ class Project:
             "PCD_SELF_FOLDER": str(folder / "self"),
             "APP_IMAGE": app or "",
         }
-        # The private engine has no bridge.
-        services = {"app": {"network_mode": "none"}} if app else {}
-        override = folder / "override.json"
-        override.write_text(json.dumps({"services": services}))
-        file = ROOT / f"deploy/compose/{name}.yaml"
-        self.command = [COMPOSE, "-p", name, "-f", file, "-f", override]
+        self.command = [COMPOSE, "-p", name, "-f", ROOT / f"deploy/compose/{name}.yaml"]
+        if app:
+            # The private engine has no bridge.
+            override = folder / "override.json"
+            override.write_text(json.dumps({"services": {"app": {"network_mode": "none"}}}))
+            self.command += ["-f", override]
 
     def compose(self, *words):
         return run(*self.command, *words, env={**PLAIN_ENVIRONMENT, **self.environment})
