@@ -40,6 +40,7 @@ daemon_lib = static_library(
   'broker/event_set.c',
   'broker/event_spec.c',
   'broker/file_view.c',
+  'broker/finder.c',
   'broker/hierarchy.c',
   'broker/listing.c',
   'broker/perf.c',
