@@ -120,9 +120,7 @@ static void announce(const struct attachment *a)
     Pcd__Target facts = PCD__TARGET__INIT;
     facts.id = a->id;
     facts.kind = target->command ? PCD__TARGET__KIND__COMMAND : target->kind;
-    facts.name = target->command                                   ? target->command
-                 : a->rig->hides_pids && !target_is_cgroup(target) ? "a process"
-                                                                   : target->name;
+    facts.name = target->command ? target->command : target->name;
     facts.per_thread = event_set_is_per_thread(a->events);
     facts.start_ns = clock_now_ns() - a->rig->origin_ns;
     if (target->container) {

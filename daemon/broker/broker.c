@@ -28,13 +28,14 @@ static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine
 {
     if (!order->grant || !order->grant->limits || order->grant->level == IPC__LEVEL__LEVEL_NONE)
         return error_set(err, ERROR_DENIED, 0, NULL, "the broker was granted nothing");
-    OWNED(scope) scope = scope_new(order->grant, order->has_peer_pidfd ? pidfds[0] : -1, err);
+    OWNED(scope) scope =
+        scope_new(order->grant, order->has_peer_pidfd ? pidfds[0] : -1, engine_addresses, err);
     if (!scope)
         return false;
     struct brief brief = {
         .grant = order->grant,
         .scope = scope,
-        .engine_addresses = engine_addresses ? engine_addresses : "",
+        .engine_addresses = engine_addresses,
         .command_pidfd = order->has_command_pidfd ? pidfds[order->has_peer_pidfd] : -1,
         .orders = ORDERS_FD,
         .stream = STREAM_FD,
@@ -59,7 +60,8 @@ bool broker_run(const char *engine_addresses, struct error *err)
     if (!order)
         return false;
     OWNED_MESSAGE(Pcd__Error) failure =
-        serve(order, pidfds, engine_addresses, err) ? NULL : wire_error_pack(err);
+        serve(order, pidfds, engine_addresses ? engine_addresses : "", err) ? NULL
+                                                                            : wire_error_pack(err);
     Ipc__Outcome outcome = IPC__OUTCOME__INIT;
     outcome.error = failure;
     return channel_send(ORDERS_FD, &outcome.base, NULL, 0, err);

@@ -80,7 +80,8 @@ static char *last_id_in(const char *path)
         size_t run = strspn(at, "0123456789abcdef");
         /* conmon's scope is named after the container that it watches from outside. */
         bool monitor = at - path >= 7 && strncmp(at - 7, "conmon-", 7) == 0;
-        if (run == ID_LENGTH && !monitor)
+        /* One that recurs is a nested container naming a cgroup after the container around it. */
+        if (run == ID_LENGTH && !monitor && !memmem(path, (size_t)(at - path), at, ID_LENGTH))
             last = at;
         at += MAX(run, 1);
     }

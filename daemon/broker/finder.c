@@ -39,6 +39,19 @@ static bool refuse_no_inherit(const struct finder *finder, const char *name, str
     return true;
 }
 
+/* Takes over `whole`. The caller gave no host PID, and on the self socket may learn none. */
+static struct target *process_in(const struct finder *finder, struct target *whole, pid_t pid,
+                                 struct error *err)
+{
+    struct target *target =
+        target_of_task(whole, PCD__TARGET__KIND__PROCESS, pid, !finder->request->no_inherit, err);
+    if (!target)
+        error_set(err, ERROR_NOT_FOUND, 0, NULL, "the process has just exited");
+    else if (scope_hides_pids(finder->brief->scope))
+        strrchr(target->name, '(')[-1] = '\0'; /* "NAME (pid N)" */
+    return target;
+}
+
 /* Takes over `whole`. Under --no-inherit, a container stands for its first process. */
 struct target *finder_apply_no_inherit(const struct finder *finder, struct target *whole,
                                        struct error *err)
@@ -49,7 +62,7 @@ struct target *finder_apply_no_inherit(const struct finder *finder, struct targe
     pid_t first = (pid_t)target->container->pid;
     if (!first && refuse_no_inherit(finder, target->name, err))
         return NULL;
-    return target_of_task(MOVE(target), PCD__TARGET__KIND__PROCESS, first, false, err);
+    return process_in(finder, MOVE(target), first, err);
 }
 
 static struct target *narrow_to_inner_pid(const struct finder *finder, struct target *whole,
@@ -61,8 +74,7 @@ static struct target *narrow_to_inner_pid(const struct finder *finder, struct ta
     for (guint i = 0; i < pids->len; i++)
         if (procfs_status_of(g_array_index(pids, pid_t, i), &status) &&
             status.inner_pid == (pid_t)finder->request->container_pid)
-            return target_of_task(MOVE(target), PCD__TARGET__KIND__PROCESS, status.pid,
-                                  !finder->request->no_inherit, err);
+            return process_in(finder, MOVE(target), status.pid, err);
     error_set(err, ERROR_NOT_FOUND, 0, "`docker top` lists its processes, with numbers for --pid",
               "container \"%s\" has no process %u", target->name, finder->request->container_pid);
     return NULL;

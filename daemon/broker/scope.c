@@ -8,12 +8,24 @@
 struct scope {
     const Ipc__Grant *grant;
     int caller_fd;
-    /* On the self socket: */
-    char *own_id;
-    struct cgroup *own_cgroup;
+    char *own_id; /* on the self socket */
 };
 
-struct scope *scope_new(const Ipc__Grant *grant, int peer_pidfd, struct error *err)
+/* A cgroup's name proves nothing: anyone with a cgroup of their own can choose it. The engine has
+ * to confirm that the container of that ID really runs there. */
+static bool confirm_own_container(const struct scope *scope, const char *engine_addresses)
+{
+    struct error ignored; /* it may name a neighbour */
+    OWNED(cgroup) cgroup = cgroup_of_container(scope->caller_fd, scope->own_id);
+    OWNED(engine) engine = cgroup ? engine_new(engine_addresses, &ignored) : NULL;
+    OWNED_MESSAGE(Pcd__Container) container =
+        engine ? engine_find(engine, scope->own_id, &ignored) : NULL;
+    OWNED_FD first = procfs_open(container ? (pid_t)container->pid : 0);
+    return first >= 0 && cgroup_holds(cgroup, first);
+}
+
+struct scope *scope_new(const Ipc__Grant *grant, int peer_pidfd, const char *engine_addresses,
+                        struct error *err)
 {
     OWNED(scope) scope = g_new0(struct scope, 1);
     scope->grant = grant;
@@ -25,8 +37,7 @@ struct scope *scope_new(const Ipc__Grant *grant, int peer_pidfd, struct error *e
         return MOVE(scope);
 
     scope->own_id = cgroup_container_id(scope->caller_fd);
-    scope->own_cgroup = scope->own_id ? cgroup_of_container(scope->caller_fd, scope->own_id) : NULL;
-    if (scope->own_cgroup)
+    if (scope->own_id && confirm_own_container(scope, engine_addresses))
         return MOVE(scope);
     error_set(err, ERROR_DENIED, 0, "outside a container, use pcd's main socket",
               "this socket serves only the caller's own container, and pcd sees it in none");
@@ -38,7 +49,6 @@ void scope_free(struct scope *scope)
     if (!scope)
         return;
     fd_close(&scope->caller_fd);
-    cgroup_free(scope->own_cgroup);
     g_free(scope->own_id);
     g_free(scope);
 }
@@ -80,14 +90,8 @@ bool scope_hides_pids(const struct scope *scope)
 
 bool scope_holds(const struct scope *scope, const Pcd__Container *container)
 {
-    if (scope->own_id) {
-        /* The ID is not enough: a container may name a cgroup of its own after another. */
-        OWNED_FD first = procfs_open((pid_t)container->pid);
-        if (strcmp(container->id, scope->own_id) != 0 ||
-            (container->pid && !cgroup_holds(scope->own_cgroup, first)))
-            return false;
-    }
-    return is_in_every_scope(scope->grant, container);
+    return (!scope->own_id || strcmp(container->id, scope->own_id) == 0) &&
+           is_in_every_scope(scope->grant, container);
 }
 
 int scope_caller(const struct scope *scope)

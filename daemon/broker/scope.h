@@ -9,7 +9,8 @@
 struct scope;
 /* Borrows the grant. `peer_pidfd` may be -1. Fails on the self socket for a caller in no container.
  */
-struct scope *scope_new(const Ipc__Grant *grant, int peer_pidfd, struct error *err);
+struct scope *scope_new(const Ipc__Grant *grant, int peer_pidfd, const char *engine_addresses,
+                        struct error *err);
 void scope_free(struct scope *scope);
 DEFINE_OWNED(scope);
 
@@ -17,7 +18,6 @@ DEFINE_OWNED(scope);
 bool scope_is_everything(const struct scope *scope);
 /* On the self socket, the host's PIDs are neither taken nor shown. */
 bool scope_hides_pids(const struct scope *scope);
-/* A container that lacks its PID may be let through, until it is inspected. */
 bool scope_holds(const struct scope *scope, const Pcd__Container *container);
 
 /* The caller's folder in /proc, borrowed, or -1 if it is not on this machine. */

@@ -1,13 +1,15 @@
 """Who may see and profile what: scopes, levels, tokens, TLS, and `pcctl keygen`."""
 
 import hashlib
+import os
 import socket
 import ssl
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
-from rig import processes, run, wait_for, wire
+from rig import PCD, processes, run, wait_for, wire
 from rig.configured import ConfiguredDaemon, free_port, listed, token_section
 from rig.programs import Client, hiding
 
@@ -328,3 +330,31 @@ def test_keygen_refuses_wrong_usage_before_it_writes(new_client, words):
     pcctl = new_client({})
     pcctl.fail("keygen", *words.split(), status=2)
     assert not list(pcctl.folder.iterdir())
+
+
+def test_a_cgroup_named_after_a_container_does_not_pass_for_it(
+    engine, scratch, new_client, on_host
+):
+    victim = engine.start("victim", "split")
+    path = scratch() / "self"
+    main = f"--listen=unix://{path}.main"
+    on_host(
+        PCD,
+        main,
+        f"--listen-self=unix://{path}",
+        "--docker-host",
+        engine.url,
+        stderr=subprocess.DEVNULL,
+    )
+    wait_for(path.exists, "pcd to listen")
+    parent = processes.cgroup_v2_mount() / f"pcdtest{os.getpid()}"
+    for name in (victim.id, "f" * 64):
+        (parent / name).mkdir(parents=True)
+        enter = ["sh", "-c", f'echo $$ >{parent / name}/cgroup.procs && exec "$@"', "-"]
+        impostor = new_client({"PCD_HOST": f"unix://{path}"}, prefix=enter)
+        try:
+            for words in (["ps"], ["profile", "--self"], ["profile", "-c", victim.id]):
+                assert impostor.fail(*words)[0].endswith("pcd sees it in none")
+        finally:
+            (parent / name).rmdir()
+            parent.rmdir()
