@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "base/owned.h"
 #include "broker/broker.h"
@@ -29,10 +30,21 @@ static const struct role {
     {"namer", "pcd-namer", namer_run},
 };
 
+/* A connection takes several descriptors, and events on threads two for each thread and CPU. */
+static void allow_all_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 static int run_role(const struct role *role, const char *argument)
 {
     prctl(PR_SET_NAME, role->title);
     child_follow_parent();
+    allow_all_descriptors();
     struct error err;
     /* A closed channel is how a child learns that it is no longer needed. */
     if (role->run(argument, &err) || err.kind == ERROR_CLOSED)

@@ -1,7 +1,5 @@
 #include "broker/broker.h"
 
-#include <sys/resource.h>
-
 #include "broker/listing.h"
 #include "broker/recording.h"
 #include "ipc/channel.h"
@@ -12,16 +10,6 @@ enum {
     ORDERS_FD = CHILD_FIRST_FD,
     STREAM_FD,
 };
-
-/* Events on threads take two descriptors for each thread and CPU. */
-static void allow_all_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
 
 static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine_addresses,
                   struct error *err)
@@ -53,7 +41,6 @@ static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine
 
 bool broker_run(const char *engine_addresses, struct error *err)
 {
-    allow_all_descriptors();
     int pidfds[2];
     OWNED_MESSAGE(Ipc__Order) order = channel_receive(ORDERS_FD, &ipc__order__descriptor, pidfds,
                                                       COUNT_OF(pidfds), CHANNEL_FOREVER, err);

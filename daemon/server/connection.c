@@ -108,6 +108,12 @@ static void flush(struct connection *c)
     watch(c->pool->loop, &c->stream, c->job && c->unsent->len < MAX_UNSENT_BYTES);
 }
 
+/* Callers that have proved nothing cannot take the last quarter of a limit from the rest. */
+static uint64_t share_of(uint64_t limit, bool is_stranger)
+{
+    return is_stranger ? limit - limit / 4 : limit;
+}
+
 static bool may_record(const struct connection *c, struct error *err)
 {
     unsigned in_all = 0;
@@ -116,13 +122,18 @@ static bool may_record(const struct connection *c, struct error *err)
     g_hash_table_iter_init(&each, c->pool->connections);
     for (struct connection *other; g_hash_table_iter_next(&each, (void **)&other, NULL);) {
         in_all += other->recording;
-        by_caller += other->recording && !strcmp(other->peer->caller, c->peer->caller);
+        by_caller += other->recording && other->peer->is_self == c->peer->is_self &&
+                     !strcmp(other->peer->caller, c->peer->caller);
     }
-    if (in_all < limits_of(c)->recordings && by_caller < limits_of(c)->recordings_per_caller)
+    if (in_all < share_of(limits_of(c)->recordings, c->peer->is_self) &&
+        by_caller < limits_of(c)->recordings_per_caller)
         return true;
-    return error_set(err, ERROR_LIMIT, 0, "try again when one has ended",
-                     "pcd is at its limit of recordings: %u are running, %u of them yours", in_all,
-                     by_caller);
+    const char *hint = "try again when one has ended";
+    return c->peer->is_self
+               ? error_set(err, ERROR_LIMIT, 0, hint, "pcd is at its limit of recordings")
+               : error_set(err, ERROR_LIMIT, 0, hint,
+                           "pcd is at its limit of recordings: %u are running, %u of them yours",
+                           in_all, by_caller);
 }
 
 static bool start_job(struct connection *c, Ipc__Order *order, struct error *err)
@@ -264,6 +275,14 @@ static void on_stream(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC
     flush(c);
 }
 
+/* Without waiting for the client to listen, or for TLS to get that far. */
+static void turn_away(struct connection *c, const struct error *err)
+{
+    fail(c, err);
+    duplex_flush(c->peer->stream);
+    drop(c);
+}
+
 static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
                         G_GNUC_UNUSED int events)
 {
@@ -271,9 +290,7 @@ static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
     struct error err;
     error_set(&err, ERROR_TIMEOUT, 0, PROTOCOL_HINT, "no request came within %g s",
               clock_seconds(limits_of(c)->handshake_ns));
-    fail(c, &err);
-    duplex_flush(c->peer->stream);
-    drop(c);
+    turn_away(c, &err);
 }
 
 static void greet(struct connection *c)
@@ -304,11 +321,13 @@ void connection_start(struct connection_pool *pool, struct peer *peer)
     g_hash_table_add(pool->connections, c);
 
     greet(c);
-    if (g_hash_table_size(pool->connections) > limits_of(c)->connections) {
+    if (g_hash_table_size(pool->connections) >
+        share_of(limits_of(c)->connections, peer->is_self || peer->needs_token)) {
         struct error err;
         error_set(&err, ERROR_LIMIT, 0, "try again shortly",
                   "pcd is at its limit of %u connections", (unsigned)limits_of(c)->connections);
-        fail(c, &err);
+        turn_away(c, &err);
+    } else {
+        flush(c);
     }
-    flush(c);
 }

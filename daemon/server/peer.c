@@ -15,6 +15,7 @@ static struct peer *peer_new(struct duplex *stream, const Ipc__Entrance *entranc
     struct peer *peer = g_new0(struct peer, 1);
     peer->stream = stream;
     peer->listener = g_strdup(entrance->listener);
+    peer->is_self = entrance->is_self;
     peer->pidfd = -1;
     return peer;
 }

@@ -7,6 +7,7 @@ struct peer {
     struct duplex *stream;
     char *listener;
     bool needs_token;
+    bool is_self; /* it came by the self socket */
     char *caller; /* "uid 1000" or "token ci": whom limits count against */
     char *origin; /* "pid 4242" or an IP address */
     pid_t pid;    /* 0 unless it is on this machine */

@@ -128,13 +128,24 @@ void entrances_free(struct entrances *entrances)
     g_free(entrances);
 }
 
-void entrances_complete(const struct entrances *entrances, Ipc__Config *config)
+bool entrances_complete(const struct entrances *entrances, Ipc__Config *config, struct error *err)
 {
+    /* A scope that seemed to be in force, and was not, would be worse than a refusal. */
+    for (size_t i = 0; i < config->n_listeners && !has_entrance(entrances->all, "stdio"); i++) {
+        const Ipc__Listen *section = config->listeners[i];
+        if (!has_entrance(entrances->all, section->name) &&
+            (!section->is_self || *section->address))
+            return error_set(err, ERROR_FAILED, 0,
+                             "give it an address and restart pcd, or name it after a socket's "
+                             "FileDescriptorName",
+                             "pcd has no socket for the listener \"%s\"", section->name);
+    }
     for (guint i = 0; i < entrances->all->len; i++) {
         const struct entrance *entrance = &g_array_index(entrances->all, struct entrance, i);
         if (!entrance->has_section && !config_find_listener(config, entrance->name))
             config_add_listener(config, entrance->name, "");
     }
+    return true;
 }
 
 bool entrances_send(const struct entrances *entrances, int server, struct error *err)
@@ -144,6 +155,7 @@ bool entrances_send(const struct entrances *entrances, int server, struct error 
         Ipc__Entrance entrance = IPC__ENTRANCE__INIT;
         entrance.kind = ours->kind;
         entrance.listener = ours->name;
+        entrance.is_self = strcmp(ours->name, CONFIG_SELF_LISTENER) == 0;
         Ipc__ToServer message =
             WITH_BODY(ipc__to_server, IPC__TO_SERVER__BODY_ENTRANCE, entrance, &entrance);
         bool is_stdio = ours->kind == IPC__ENTRANCE__KIND__STDIO;

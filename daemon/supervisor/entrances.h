@@ -10,6 +10,7 @@ struct entrances *entrances_new(const struct settings *settings, const Ipc__Conf
 void entrances_free(struct entrances *entrances);
 DEFINE_OWNED(entrances);
 
-/* Adds to `config` the listeners that no section describes, such as the default one. */
-void entrances_complete(const struct entrances *entrances, Ipc__Config *config);
+/* Adds to `config` the listeners that no section describes, such as the default one. Fails for
+ * a section that describes none. */
+bool entrances_complete(const struct entrances *entrances, Ipc__Config *config, struct error *err);
 bool entrances_send(const struct entrances *entrances, int server, struct error *err);

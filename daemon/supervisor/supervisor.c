@@ -58,7 +58,8 @@ static void on_server_exit(struct ev_loop *loop, ev_child *watcher, G_GNUC_UNUSE
 
 static bool apply(struct supervisor *supervisor, Ipc__Config *config, struct error *err)
 {
-    entrances_complete(supervisor->entrances, config);
+    if (!entrances_complete(supervisor->entrances, config, err))
+        return false;
     config->logs_to_journal = g_getenv("JOURNAL_STREAM") && !isatty(STDERR_FILENO);
     Ipc__ToServer message = WITH_BODY(ipc__to_server, IPC__TO_SERVER__BODY_CONFIG, config, config);
     if (!channel_send(supervisor->channel, &message.base, NULL, 0, err))

@@ -297,3 +297,12 @@ def test_a_reload_renews_the_certificate(site):
         assert "certificate" in site.pcctl.fail("ps", *words)[0]
         pcd.reload(site.start + rest.replace("old/", "new/"))
         assert listed(site.pcctl, *words) == {"Web", "web", "db"}
+
+
+def test_a_listener_that_no_socket_stands_behind_is_refused(scratch):
+    folder = scratch()
+    text = f"[listen a]\naddress = unix://{folder}/s\n[listen b]\nscope = container:web\n"
+    (folder / "pcd.conf").write_text(text)
+    command = [PCD, "--config", folder / "pcd.conf"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
+    assert (done.returncode, 'no socket for the listener "b"' in done.stderr) == (1, True)
