@@ -26,6 +26,7 @@ client_sources = [
   'commands/options.c',
   'commands/profile.c',
   'commands/ps.c',
+  'commands/remote_command.c',
   'commands/report.c',
   'commands/sampling_flags.c',
   'commands/target_flags.c',

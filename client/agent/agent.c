@@ -209,9 +209,8 @@ static bool turn(struct agent *a)
     };
     GByteArray *out = duplex_unsent(a->client);
     bool has_room = out->len < MAX_BACKLOG_BYTES;
-    bool takes_input = !a->pipes || pipes_backlog(a->pipes) < MAX_BACKLOG_BYTES;
     struct pollfd waits[N_WAITS] = {
-        [FROM_CLIENT] = {duplex_read_fd(a->client), takes_input ? POLLIN : POLLRDHUP, 0},
+        [FROM_CLIENT] = {duplex_read_fd(a->client), POLLIN, 0},
         [TO_CLIENT] = {out->len ? duplex_write_fd(a->client) : -1, POLLOUT, 0},
         [DAEMON] = a->daemon && has_room ? link_poll(a->daemon) : (struct pollfd){.fd = -1},
         [COMMAND] = {a->launch ? launch_pidfd(a->launch) : -1, POLLIN, 0},
@@ -220,14 +219,12 @@ static bool turn(struct agent *a)
         pipes_poll(a->pipes, has_room, &waits[PIPES]);
     poll(waits, a->pipes ? N_WAITS : PIPES, LINK_POLL_MS);
 
-    if (!takes_input && a->heard_ns) /* its heartbeats are stuck behind the input */
-        a->heard_ns = clock_now_ns();
-    if ((takes_input || waits[FROM_CLIENT].revents) && !hear_client(a))
+    if (!hear_client(a))
         return false;
     if (has_room)
         hear_daemon(a);
     if (a->pipes)
-        pipes_feed(a->pipes);
+        pipes_feed(a->pipes, out);
     if (a->pipes && has_room)
         pipes_drain(a->pipes, out);
     if (a->launch && waits[COMMAND].revents)

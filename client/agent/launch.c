@@ -12,6 +12,7 @@ struct launch {
     pid_t pid;
     int pidfd;
     int channel;
+    bool leads_a_group;
 };
 
 /* To the held process. */
@@ -52,6 +53,8 @@ static void run_here(char **argv, const char *workdir, struct error *err)
 
 G_GNUC_NORETURN static void be_held(const Pcd__Command *command, const int *stdio, int channel)
 {
+    if (stdio) /* so that a signal can reach all of it, as one from a terminal would */
+        setsid();
     for (int fd = 0; stdio && fd <= STDERR_FILENO; fd++)
         dup2(stdio[fd], fd);
     struct release release;
@@ -81,6 +84,7 @@ G_GNUC_NORETURN static void be_held(const Pcd__Command *command, const int *stdi
 
 struct launch *launch_new(const Pcd__Command *command, const int *stdio, struct error *err)
 {
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, the exit status would be lost */
     int ends[2] = {-1, -1};
     pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     OWNED_FD ours = ends[0];
@@ -96,7 +100,7 @@ struct launch *launch_new(const Pcd__Command *command, const int *stdio, struct 
                   "cannot start the command");
         return NULL;
     }
-    return g_memdup2(&(struct launch){pid, pidfd, MOVE_FD(ours)}, sizeof(struct launch));
+    return g_memdup2(&(struct launch){pid, pidfd, MOVE_FD(ours), stdio}, sizeof(struct launch));
 }
 
 void launch_free(struct launch *launch)
@@ -129,7 +133,7 @@ bool launch_release(struct launch *launch, const char *container_id, uint32_t *p
 
 void launch_signal(const struct launch *launch, int number)
 {
-    syscall(SYS_pidfd_send_signal, launch->pidfd, number, NULL, 0);
+    kill(launch->leads_a_group ? -launch->pid : launch->pid, number); /* it is not yet reaped */
 }
 
 Pcd__CommandExit launch_reap(struct launch *launch)

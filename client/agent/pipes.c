@@ -10,12 +10,13 @@ struct pipes {
     int theirs[PIPES_COUNT];
     GByteArray *input;
     bool input_has_ended;
+    uint64_t n_taken;
 };
 
 struct pipes *pipes_new(struct error *err)
 {
     OWNED(pipes) pipes = g_new(struct pipes, 1);
-    *pipes = (struct pipes){{-1, -1, -1}, {-1, -1, -1}, g_byte_array_new(), false};
+    *pipes = (struct pipes){{-1, -1, -1}, {-1, -1, -1}, g_byte_array_new(), false, 0};
     for (int stream = 0; stream < PIPES_COUNT; stream++) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) < 0) {
@@ -53,13 +54,12 @@ void pipes_hand_over(struct pipes *pipes)
 
 void pipes_add_input(struct pipes *pipes, const Pcd__CommandData *input)
 {
+    if (input->stream == STDOUT_FILENO || input->stream == STDERR_FILENO) {
+        fd_close(&pipes->ours[input->stream]);
+        return;
+    }
     g_byte_array_append(pipes->input, input->data.data, (guint)input->data.len);
     pipes->input_has_ended |= !input->data.len;
-}
-
-size_t pipes_backlog(const struct pipes *pipes)
-{
-    return pipes->input->len;
 }
 
 void pipes_poll(const struct pipes *pipes, bool wants_output, struct pollfd *waits)
@@ -71,9 +71,17 @@ void pipes_poll(const struct pipes *pipes, bool wants_output, struct pollfd *wai
             (struct pollfd){.fd = wants_output ? pipes->ours[stream] : -1, .events = POLLIN};
 }
 
-void pipes_feed(struct pipes *pipes)
+void pipes_feed(struct pipes *pipes, GByteArray *frames)
 {
-    if (!io_write_some(pipes->ours[STDIN_FILENO], pipes->input)) /* it takes no more */
+    guint n_before = pipes->input->len;
+    bool is_read = io_write_some(pipes->ours[STDIN_FILENO], pipes->input);
+    if (pipes->input->len < n_before) {
+        pipes->n_taken += n_before - pipes->input->len;
+        Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_COMMAND_INPUT_TAKEN,
+                                     command_input_taken, pipes->n_taken);
+        frame_append(frames, &frame.base);
+    }
+    if (!is_read)
         g_byte_array_set_size(pipes->input, 0);
     if (pipes->input_has_ended && !pipes->input->len)
         fd_close(&pipes->ours[STDIN_FILENO]);

@@ -19,11 +19,10 @@ const int *pipes_far_ends(const struct pipes *pipes);
 void pipes_hand_over(struct pipes *pipes);
 
 void pipes_add_input(struct pipes *pipes, const Pcd__CommandData *input);
-/* How much input the command has yet to take. */
-size_t pipes_backlog(const struct pipes *pipes);
 
 /* Fills PIPES_COUNT entries. */
 void pipes_poll(const struct pipes *pipes, bool wants_output, struct pollfd *waits);
-void pipes_feed(struct pipes *pipes);
+/* Appends a frame that says how much the command has taken, if it took any. */
+void pipes_feed(struct pipes *pipes, GByteArray *frames);
 /* Appends one frame for each stream that has output, and gives whether there was any. */
 bool pipes_drain(struct pipes *pipes, GByteArray *frames);

@@ -5,7 +5,7 @@
 
 #include "agent/agent.h"
 #include "base/clock.h"
-#include "base/io.h"
+#include "commands/remote_command.h"
 #include "profile/loader.h"
 #include "terminal/progress.h"
 #include "transport/fleet.h"
@@ -15,7 +15,6 @@ enum {
     /* `timeout` and `sudo` can each deliver one signal twice. */
     SAME_INTERRUPT_MS = 500,
     MAX_SAMPLES = 10000000, /* about 500 MB */
-    INPUT_BYTES = 32 << 10,
 };
 
 struct session {
@@ -23,7 +22,7 @@ struct session {
     struct fleet *fleet;
     struct loader *loader;
     bool command_is_remote;
-    bool input_has_ended;
+    struct remote_command command;
     uint32_t source; /* that the last frame belonged to */
     uint64_t saved_ns;
     uint64_t interrupted_ns;
@@ -108,34 +107,13 @@ static void signal_command(const struct session *s, uint32_t number)
                                                command_signal, &signal));
 }
 
-static void pass_output(const struct session *s, const Pcd__CommandData *output)
-{
-    int fd = output->stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO;
-    if (s->command_is_remote && !io_write_all(fd, output->data.data, output->data.len))
-        signal_command(s, SIGPIPE);
-}
-
-static void pass_input(struct session *s)
-{
-    uint8_t chunk[INPUT_BYTES];
-    ssize_t n = read(STDIN_FILENO, chunk, sizeof chunk);
-    s->input_has_ended = n <= 0;
-    Pcd__CommandData input = PCD__COMMAND_DATA__INIT;
-    input.data = (ProtobufCBinaryData){(size_t)MAX(n, 0), chunk};
-    link_send(fleet_link(s->fleet, 0),
-              &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_COMMAND_INPUT,
-                                           command_input, &input));
-}
-
 static bool on_frame(void *context, size_t host, Pcd__Frame *frame, struct frame raw,
                      struct error *err)
 {
     struct session *s = context;
     struct capture *capture = s->capture;
-    if (frame->body_case == PCD__FRAME__BODY_COMMAND_OUTPUT) {
-        pass_output(s, frame->command_output);
+    if (s->command_is_remote && remote_command_handle(&s->command, fleet_link(s->fleet, 0), frame))
         return true;
-    }
     if (frame->body_case == PCD__FRAME__BODY_SOURCE)
         return error_set(err, ERROR_MALFORMED, 0, NULL,
                          "pcd sent a frame that belongs in files only");
@@ -181,8 +159,10 @@ static bool handle_signal(struct session *s, int signals)
     if (read(signals, &taken, sizeof taken) < 0 || !capture->is_armed)
         return false;
     if (capture->request->command && capture->command_status < 0) {
-        /* The terminal has already sent it to a command that runs here. */
-        if (s->command_is_remote || taken.ssi_code != SI_KERNEL)
+        /* The terminal has already sent it to a command that runs here, but for a hang-up to us as
+         * its session's leader. */
+        if (s->command_is_remote || taken.ssi_code != SI_KERNEL ||
+            (taken.ssi_signo == SIGHUP && getsid(0) == getpid()))
             signal_command(s, taken.ssi_signo);
         return true;
     }
@@ -213,13 +193,13 @@ static void receive(struct session *s)
                   &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECORD,
                                                record, request));
     while (!fleet_is_done(s->fleet)) {
-        bool takes_input = s->command_is_remote && capture->is_armed && !s->input_has_ended &&
-                           link_backlog(fleet_link(s->fleet, 0)) < INPUT_BYTES;
+        bool takes_input =
+            s->command_is_remote && capture->is_armed && remote_command_wants_input(&s->command);
         struct pollfd others[] = {{signals, POLLIN, 0},
                                   {takes_input ? STDIN_FILENO : -1, POLLIN, 0}};
         fleet_wait(s->fleet, others, COUNT_OF(others));
         if (others[1].revents && !fleet_is_done(s->fleet))
-            pass_input(s);
+            remote_command_pass_input(&s->command, fleet_link(s->fleet, 0));
         keep_up(s);
         if (others[0].revents && !handle_signal(s, signals)) {
             struct error err;

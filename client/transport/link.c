@@ -90,9 +90,16 @@ void link_stop(struct link *link)
                                                  stop, &stop));
 }
 
-size_t link_backlog(const struct link *link)
+void link_keep_alive(struct link *link)
 {
-    return duplex_unsent(link->stream)->len;
+    uint64_t now_ns = clock_now_ns();
+    if (link->needs_heartbeats && now_ns - link->beat_ns > HEARTBEAT_S * NS_PER_S) {
+        link->beat_ns = now_ns;
+        Pcd__Heartbeat beat = PCD__HEARTBEAT__INIT;
+        link_send(link,
+                  &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_HEARTBEAT,
+                                               heartbeat, &beat));
+    }
 }
 
 struct pollfd link_poll(const struct link *link)
@@ -142,13 +149,7 @@ static enum link_status lost(const struct link *link, struct error *err)
 static enum link_status keep_time(struct link *link, struct error *err)
 {
     uint64_t now_ns = clock_now_ns();
-    if (link->needs_heartbeats && now_ns - link->beat_ns > HEARTBEAT_S * NS_PER_S) {
-        link->beat_ns = now_ns;
-        Pcd__Heartbeat beat = PCD__HEARTBEAT__INIT;
-        link_send(link,
-                  &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_HEARTBEAT,
-                                               heartbeat, &beat));
-    }
+    link_keep_alive(link);
     unsigned timeout_s = link->is_greeted || link->is_patient ? SILENCE_TIMEOUT_S : HELLO_TIMEOUT_S;
     if ((link->is_patient && link->is_greeted) || now_ns - link->heard_ns < timeout_s * NS_PER_S)
         return LINK_WAITING;

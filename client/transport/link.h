@@ -23,8 +23,8 @@ DEFINE_OWNED(link);
 void link_request(struct link *link, const Pcd__ClientFrame *request, int pidfd);
 void link_send(struct link *link, const Pcd__ClientFrame *frame);
 void link_stop(struct link *link);
-/* How many bytes are still to be sent. */
-size_t link_backlog(const struct link *link);
+/* For a caller that is held up elsewhere, and so cannot ask for frames. */
+void link_keep_alive(struct link *link);
 
 /* What to wait for once link_next has given LINK_WAITING. */
 struct pollfd link_poll(const struct link *link);

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -123,12 +124,24 @@ def test_input_output_the_folder_and_signals_cross_the_link(connect):
     assert (done.returncode, done.stdout == source.read_text()) == (0, True), done.stderr
     assert done.stderr.startswith("in /etc\n")
 
-    process = pcctl.spawn(*remote("--", "acts", "fault", "9"), stdin=subprocess.DEVNULL)
+    # A shell's child, with input that it never reads.
+    with open("/dev/zero") as stdin:
+        process = pcctl.spawn(*remote("--", "sh", "-c", "acts fault 9; exit"), stdin=stdin)
     assert process.stdout.readline() == "ready\n"
     os.kill(process_in(pcctl, "laptop", "pcctl"), signal.SIGINT)
     assert process.wait(30) == 128 + signal.SIGINT
     assert "cannot run absent" in pcctl.fail(*remote("--", "absent"), status=127)[0]
     assert_clean(far)
+
+
+def test_a_reader_may_pause_for_longer_than_a_dead_link_is_given(connect):
+    _, pcctl = connect()
+    process = pcctl.spawn(
+        *remote("--", "head", "-c", "5000000", "/dev/zero"), stdin=subprocess.DEVNULL
+    )
+    assert process.stdout.read(1) == "\0"
+    time.sleep(18)
+    assert (len(process.stdout.read()), process.wait(30)) == (4999999, 0)
 
 
 def process_in(pcctl, container, name):

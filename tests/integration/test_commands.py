@@ -102,6 +102,11 @@ def test_ctrl_c_on_a_terminal_reaches_the_command_once(pcctl):
     os.close(master)
 
 
+def test_the_status_survives_an_ignored_sigchld(daemon, new_client):
+    pcctl = new_client({"PCD_HOST": daemon.url}, prefix=["env", "--ignore-signal=CHLD"])
+    assert launch(pcctl, "sh", "-c", "exit 7").returncode == 7
+
+
 def test_a_duration_ends_the_recording_but_not_the_command(pcctl, programs):
     done = launch(pcctl, programs / "split", "1", flags=["-d", "300ms"])
     assert done.returncode == 7
