@@ -178,6 +178,10 @@ static void stop_sampling(struct attachment *a)
 {
     event_set_disable(a->events);
     report_usage(a);
+    crew_send(a->rig->crew,
+              &(Ipc__ToWorker)WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_N_LOST, n_lost,
+                                        event_set_n_lost(a->events)),
+              -1);
     close_events(a);
 }
 

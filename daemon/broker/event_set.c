@@ -249,19 +249,29 @@ void event_set_disable(struct event_set *set)
     }
 }
 
+/* A side-band event reads as its count and its running time; a sampling one as its count and its
+ * losses, where the kernel keeps those. */
+static uint64_t sum_second_values(const struct event_set *set, bool of_side_band)
+{
+    uint64_t sum = 0;
+    for (guint i = 0; i < set->pairs->len; i++) {
+        const struct event_pair *pair = &g_array_index(set->pairs, struct event_pair, i);
+        uint64_t values[2];
+        if (pair->sample >= 0 && read(of_side_band ? pair->side_band : pair->sample, values,
+                                      sizeof values) == sizeof values)
+            sum += values[1];
+    }
+    return sum;
+}
+
+uint64_t event_set_n_lost(const struct event_set *set)
+{
+    return sum_second_values(set, false);
+}
+
 uint64_t event_set_running_ns(const struct event_set *set)
 {
-    uint64_t total_ns = 0;
-    for (guint i = 0; i < set->pairs->len; i++) {
-        struct {
-            uint64_t count;
-            uint64_t running_ns;
-        } reading;
-        const struct event_pair *pair = &g_array_index(set->pairs, struct event_pair, i);
-        if (pair->sample >= 0 && read(pair->side_band, &reading, sizeof reading) == sizeof reading)
-            total_ns += reading.running_ns;
-    }
-    return total_ns;
+    return sum_second_values(set, true);
 }
 
 bool event_set_is_spent(struct event_set *set)

@@ -28,6 +28,9 @@ const GArray *event_set_new_ids(const struct event_set *set);
 void event_set_enable(struct event_set *set);
 void event_set_disable(struct event_set *set);
 
+/* The samples that found their ring full, or 0 where the kernel does not say. */
+uint64_t event_set_n_lost(const struct event_set *set);
+
 /* For events on threads: how long those threads and their heirs have been on a CPU, */
 uint64_t event_set_running_ns(const struct event_set *set);
 /* and whether they have all exited. */

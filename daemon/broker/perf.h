@@ -6,6 +6,10 @@
 #include "base/error.h"
 #include "base/owned.h"
 
+#ifndef PERF_ATTR_SIZE_VER8 /* headers before Linux 6.3, which may lack it */
+#define PERF_FORMAT_LOST (1U << 4)
+#endif
+
 /* `subject` is a task, 0 for the broker itself, or with PERF_FLAG_PID_CGROUP a cgroup's folder.
  * Gives -1 and sets errno on failure. */
 int perf_open(const struct perf_event_attr *attr, int subject, int cpu, unsigned long flags);

@@ -132,6 +132,9 @@ static bool try_event(struct plan *plan, const char *event, const char *choice,
         plan->sample.precise_ip--;
     if (failure)
         return explain(event, failure, err);
+    plan->sample.read_format = PERF_FORMAT_LOST;
+    if (try_everywhere(plan)) /* before Linux 6.0 */
+        plan->sample.read_format = 0;
 
     Pcd__Series series = PCD__SERIES__INIT;
     series.event = (char *)event;

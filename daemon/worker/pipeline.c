@@ -34,6 +34,7 @@ struct pipeline {
     size_t n_done;       /* of its records */
     uint64_t through_ns; /* everything up to here has been processed */
     Pcd__End *end;
+    int64_t n_lost_unannounced; /* a ring tells of a loss only at its next record, if one comes */
     bool warned_of_side_band;
 };
 
@@ -100,6 +101,9 @@ static void handle_notice(struct pipeline *p, const Ipc__ToWorker *notice)
         if ((entry = roster_find(p->roster, notice->release->target)))
             entry->release_ns = notice->release->time_ns;
         break;
+    case IPC__TO_WORKER__BODY_N_LOST:
+        p->n_lost_unannounced += (int64_t)notice->n_lost;
+        break;
     case IPC__TO_WORKER__BODY_ADOPT:
         adopt(p, notice->adopt->pid);
         break;
@@ -160,6 +164,7 @@ static void take_haul(struct pipeline *p)
     p->haul = drain_take(p->drain);
     p->n_done = 0;
     segment_add_losses(p->segment, p->haul.losses);
+    p->n_lost_unannounced -= (int64_t)p->haul.losses.lost;
     if (p->haul.lost_side_band) {
         process_table_doubt_all(p->processes);
         if (!p->warned_of_side_band)
@@ -216,6 +221,8 @@ static bool close_segment(struct pipeline *p)
         warn(p, "names_late", "some names were not found in time, and are missing", "");
     }
     p->closing_since_ns = 0;
+    if (is_at_the_end(p) && p->n_lost_unannounced > 0)
+        segment_add_losses(p->segment, (struct losses){.lost = (uint64_t)p->n_lost_unannounced});
     segment_flush(p->segment, is_at_the_end(p) ? p->end->time_ns : p->through_ns);
     segment_free(MOVE(p->segment));
     module_table_trim(p->modules);
