@@ -10,20 +10,24 @@
 #define HOT three_quarters
 #endif
 
-FRAME static void HOT(void)
+FRAME static void HOT(long steps)
 {
-    spin(3L * 77777);
+    spin(3 * steps);
 }
 
-FRAME static void one_quarter(void)
+FRAME static void one_quarter(long steps)
 {
-    spin(77777);
+    spin(steps);
 }
 
 FRAME static void inner(void)
 {
-    HOT();
-    one_quarter();
+    /* Turns of one length could fall into step with the sampling timer. */
+    static unsigned state;
+    state = state * 1664525 + 1013904223;
+    long steps = 30000 + (state >> 16);
+    HOT(steps);
+    one_quarter(steps);
     STAY();
 }
 
