@@ -128,9 +128,9 @@ void entrances_free(struct entrances *entrances)
     g_free(entrances);
 }
 
-bool entrances_complete(const struct entrances *entrances, Ipc__Config *config, struct error *err)
+bool entrances_check(const struct entrances *entrances, const Ipc__Config *config,
+                     struct error *err)
 {
-    /* A scope that seemed to be in force, and was not, would be worse than a refusal. */
     for (size_t i = 0; i < config->n_listeners && !has_entrance(entrances->all, "stdio"); i++) {
         const Ipc__Listen *section = config->listeners[i];
         if (!has_entrance(entrances->all, section->name) &&
@@ -140,12 +140,16 @@ bool entrances_complete(const struct entrances *entrances, Ipc__Config *config, 
                              "FileDescriptorName",
                              "pcd has no socket for the listener \"%s\"", section->name);
     }
+    return true;
+}
+
+void entrances_complete(const struct entrances *entrances, Ipc__Config *config)
+{
     for (guint i = 0; i < entrances->all->len; i++) {
         const struct entrance *entrance = &g_array_index(entrances->all, struct entrance, i);
         if (!entrance->has_section && !config_find_listener(config, entrance->name))
             config_add_listener(config, entrance->name, "");
     }
-    return true;
 }
 
 bool entrances_send(const struct entrances *entrances, int server, struct error *err)

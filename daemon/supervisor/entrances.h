@@ -10,7 +10,9 @@ struct entrances *entrances_new(const struct settings *settings, const Ipc__Conf
 void entrances_free(struct entrances *entrances);
 DEFINE_OWNED(entrances);
 
-/* Adds to `config` the listeners that no section describes, such as the default one. Fails for
- * a section that describes none. */
-bool entrances_complete(const struct entrances *entrances, Ipc__Config *config, struct error *err);
+/* Fails for a section that describes none of them, whose scope would only seem to be in force. */
+bool entrances_check(const struct entrances *entrances, const Ipc__Config *config,
+                     struct error *err);
+/* Adds to `config` the listeners that no section describes, such as the default one. */
+void entrances_complete(const struct entrances *entrances, Ipc__Config *config);
 bool entrances_send(const struct entrances *entrances, int server, struct error *err);

@@ -58,8 +58,7 @@ static void on_server_exit(struct ev_loop *loop, ev_child *watcher, G_GNUC_UNUSE
 
 static bool apply(struct supervisor *supervisor, Ipc__Config *config, struct error *err)
 {
-    if (!entrances_complete(supervisor->entrances, config, err))
-        return false;
+    entrances_complete(supervisor->entrances, config);
     config->logs_to_journal = g_getenv("JOURNAL_STREAM") && !isatty(STDERR_FILENO);
     Ipc__ToServer message = WITH_BODY(ipc__to_server, IPC__TO_SERVER__BODY_CONFIG, config, config);
     if (!channel_send(supervisor->channel, &message.base, NULL, 0, err))
@@ -80,6 +79,8 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, G_GNUC_UNUSED in
     struct error err;
     OWNED_MESSAGE(Ipc__Config) config = settings_load(supervisor->settings, &err);
     if (config && apply(supervisor, config, &err)) {
+        if (!entrances_check(supervisor->entrances, config, &err))
+            error_print(&err, "pcd");
         fputs("pcd: reloaded the config\n", stderr);
     } else {
         error_prefix(&err, "keeping the old config");
@@ -119,7 +120,8 @@ static bool supervise(const struct settings *settings, Ipc__Config *config, stru
 
     OWNED(entrances) entrances = entrances_new(settings, config, err);
     OWNED_SOCKET_PAIR channel = NO_SOCKET_PAIR;
-    if (!entrances || !socket_pair_open(&channel, SOCK_SEQPACKET, err))
+    if (!entrances || !entrances_check(entrances, config, err) ||
+        !socket_pair_open(&channel, SOCK_SEQPACKET, err))
         return false;
     pid_t server = child_start("server", NULL, &channel.theirs, 1, err);
     fd_close(&channel.theirs);
