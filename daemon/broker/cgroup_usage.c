@@ -1,5 +1,6 @@
 #include "broker/cgroup_usage.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,8 +34,16 @@ bool cgroup_usage_read(const struct cgroup *cgroup, struct cgroup_usage *usage)
 
     g_autofree char *v1_stat = io_read_text_at(v1, "cpu.stat");
     g_autofree char *v2_stat = io_read_text_at(v2, "cpu.stat");
-    procfs_field(v1_stat ? v1_stat : v2_stat, "nr_periods", &usage->periods);
-    procfs_field(v1_stat ? v1_stat : v2_stat, "nr_throttled", &usage->throttled_periods);
+    const char *limit_stat = v1_stat ? v1_stat : v2_stat;
+    /* crun puts the tasks and their limits in a cgroup below the container's scope. */
+    OWNED_FD inner = openat(v2, "container", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    g_autofree char *inner_stat = io_read_text_at(inner, "cpu.stat");
+    if (inner_stat && read_quota(-1, inner) > 0) {
+        usage->quota_cpus = read_quota(-1, inner);
+        limit_stat = inner_stat;
+    }
+    procfs_field(limit_stat, "nr_periods", &usage->periods);
+    procfs_field(limit_stat, "nr_throttled", &usage->throttled_periods);
 
     if (v2 >= 0) {
         uint64_t cpu_us = 0;
