@@ -58,7 +58,8 @@ G_GNUC_NORETURN static void be_held(const Pcd__Command *command, const int *stdi
     for (int fd = 0; stdio && fd <= STDERR_FILENO; fd++)
         dup2(stdio[fd], fd);
     struct release release;
-    if (TEMP_FAILURE_RETRY(read(channel, &release, sizeof release)) != sizeof release)
+    if (TEMP_FAILURE_RETRY(read(channel, &release, sizeof release)) != sizeof release ||
+        !command->n_arguments)
         _exit(LAUNCH_CANNOT_RUN);
 
     char **argv = g_new0(char *, command->n_arguments + 1);

@@ -74,6 +74,7 @@ bool carrier_open(struct carrier *carrier, const struct endpoint *endpoint, stru
         if (err->os_errno != ENOENT) /* on the host, where the self socket is of no use */
             break;
     }
+    carrier->was_shut_out = err->kind == ERROR_DENIED;
     return carrier_open_private(carrier, endpoint, err);
 }
 

@@ -15,8 +15,9 @@ struct carrier {
     int fd;
     SSL *tls;
     char *token;
-    pid_t child;    /* the process at the other end of fd, or 0 */
-    int complaints; /* a file with that process's standard error, or -1 */
+    bool was_shut_out; /* of the default socket, and so has a private pcd */
+    pid_t child;       /* the process at the other end of fd, or 0 */
+    int complaints;    /* a file with that process's standard error, or -1 */
 };
 
 #define NO_CARRIER ((struct carrier){.fd = -1, .complaints = -1})

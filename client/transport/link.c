@@ -3,8 +3,9 @@
 #include "base/clock.h"
 
 enum {
-    /* pcd greets at once, and while it records it is never silent for long. */
-    HELLO_TIMEOUT_S = 5,
+    /* pcd greets at once, unless systemd has to start it first. While it records it is never
+     * silent for long. */
+    HELLO_TIMEOUT_S = 20,
     SILENCE_TIMEOUT_S = 60,
     HEARTBEAT_S = 2,
 };
@@ -123,8 +124,12 @@ static bool makes_no_sense(const struct link *link, struct error *err)
 
 static bool check_frame(struct link *link, const Pcd__Frame *frame, struct error *err)
 {
-    if (frame->body_case == PCD__FRAME__BODY_ERROR)
-        return wire_error_unpack(frame->error, err);
+    if (frame->body_case == PCD__FRAME__BODY_ERROR) {
+        wire_error_unpack(frame->error, err);
+        return err->kind == ERROR_DENIED && link->carrier.was_shut_out &&
+               error_hint(err,
+                          "run pcctl with sudo, or join group pcd to use the pcd that is running");
+    }
     if (link->is_greeted)
         return true;
     link->is_greeted = true;

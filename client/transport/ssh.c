@@ -43,11 +43,11 @@ static const struct refusal {
 
 static GMappedFile *map_static_build(void)
 {
+    const char *installed = PCD_LIBEXECDIR "/pcd/pcd-static";
     g_autofree char *path =
         PCD_STATIC ? g_strdup("/proc/self/exe")
                    : sibling_find((const char *[]){"pcd-static", "../pcd-static",
-                                                   "../libexec/pcd/pcd-static",
-                                                   PCD_LIBEXECDIR "/pcd/pcd-static", NULL});
+                                                   "../libexec/pcd/pcd-static", installed, NULL});
     return path ? g_mapped_file_new(path, false, NULL) : NULL;
 }
 
