@@ -39,6 +39,7 @@ def test_ctrl_c_keeps_the_profile_from_a_private_daemon(engine, private):
 
 
 @pytest.mark.parametrize("own", [False, True], ids=["daemon", "private"])
+@pytest.mark.once
 def test_after_kill_9_of_pcctl_all_but_two_seconds_open(engine, daemon, pcctl, private, own):
     engine.start("api", "split")
     before = mounts()
@@ -61,6 +62,7 @@ def test_after_kill_9_of_pcctl_all_but_two_seconds_open(engine, daemon, pcctl, p
 
 
 @pytest.mark.parametrize("victim", ["pcd", "pcd-server", "pcd-broker", "pcd-worker"])
+@pytest.mark.once
 def test_after_kill_9_of_pcd_what_had_arrived_is_saved(engine, own_daemon, victim):
     daemon, pcctl = own_daemon()
     engine.start("api", "split")

@@ -206,6 +206,7 @@ def test_a_file_that_is_no_profile_gets_a_cause_and_a_cure(saved, pcctl):
     assert "Is a directory" in pcctl.fail("report", ".")[0]
 
 
+@pytest.mark.once
 def test_the_page_zooms_and_searches_in_chromium(saved, pcctl):
     pcctl.succeed("report", saved.path, "-o", "a.html")
     driver = ROOT / "tests/integration/browser/drive.mjs"

@@ -11,6 +11,7 @@ from rig import processes, run, wait_for
 CHAIN = "^split;_start;__libc_start_main;__libc_start_call_main;main;outer;inner"
 
 
+@pytest.mark.once
 def test_a_known_split_without_frame_pointers_is_reported_with_whole_stacks(engine, pcctl):
     engine.start("api", "split")
     recording = pcctl.start("--container", "api")
