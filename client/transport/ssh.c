@@ -124,9 +124,10 @@ static bool send_build(const struct carrier *carrier, const char *system, GMappe
                          "the far end is %s and has no pcctl, and this one is for %s", system,
                          own_system);
     if (!build)
-        return error_set(err, ERROR_NOT_FOUND, 0,
-                         "install pcd there, or pcd-static here: deploy/build-static makes it",
-                         "the far end has no pcctl, and there is no static build here to send");
+        return error_set(
+            err, ERROR_NOT_FOUND, 0,
+            "install pcd there; or here, run deploy/build-static and meson install -C build/static",
+            "the far end has no pcctl, and there is no static build here to send");
     /* If this fails, the far end is about to say why. */
     io_write_all(carrier->fd, g_mapped_file_get_contents(build), g_mapped_file_get_length(build));
     return true;
