@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -29,7 +30,10 @@ def stacks_of_perf(data):
     stacks = Counter()
     for sample in script.strip().split("\n\n"):
         frames = re.findall(r"^\s*([0-9a-f]+) ([^@\s]+)", sample, re.MULTILINE)
-        names = [f"{name}_[k]" if int(ip, 16) >> 63 else name for ip, name in frames]
+        names = [
+            f"{name}_[k]" if int(ip, 16) >> 63 else name.removeprefix("__vdso_")
+            for ip, name in frames
+        ]
         stacks[tuple(reversed(names))] += 1
     return stacks
 
@@ -46,7 +50,7 @@ def shares(stacks, alias):
 
 
 @pytest.fixture
-def redis(engine, scratch, on_host):
+def redis(request, engine, scratch, on_host):
     """Give Redis under load, with the root of its image. Each has a CPU, so the load is steady."""
     root, shared = scratch(), scratch()
     (shared / "redis-server").symlink_to(shutil.which("redis-check-rdb"))  # the same program
@@ -56,6 +60,7 @@ def redis(engine, scratch, on_host):
     container = engine.start("redis", *command, flags=["-v", f"{shared}:/shared"], image="redis:1")
     wait_for((shared / "redis").exists, "Redis to listen")
     load = ["-t", "set", "-r", "100000", "-c", "20", "-n", "1000000000", "-q"]
+    load += getattr(request, "param", [])
     benchmark = on_host("redis-benchmark", "-s", shared / "redis", *load, stdout=subprocess.DEVNULL)
     cpus = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(container.pid, cpus[:1])
@@ -73,21 +78,36 @@ def test_redis_under_load_has_whole_stacks_with_kernel_frames(redis, pcctl):
 
 
 @pytest.mark.once
-def test_redis_under_load_agrees_with_perf(redis, pcctl):
+@pytest.mark.parametrize("redis", [["-P", "8"]], ids=["pipelined"], indirect=True)
+def test_redis_under_load_agrees_with_perf(redis, pcctl, on_host):
+    """Both record at once, so that they see the very same load. Pipelining keeps Redis from
+    sleeping: at each context switch, one profiler would also measure what the other costs."""
     container, root = redis
-    sampling = ["-e", "cpu-clock", "-F", "1999"]
     data = pcctl.folder / "perf.data"
-    peer = ["perf", "record", *sampling, "--call-graph", "dwarf,16384", "-m", "1024", "-N", "-B"]
-    # In turns: at once, each would also measure what the other costs at every context switch.
-    our_stacks, their_stacks = Counter(), Counter()
-    while min(our_stacks.total(), their_stacks.total()) < 15000:
-        run(*peer, "-o", data, "-p", container.pid, "--", "sleep", "1")
-        their_stacks += stacks_of_perf(data)
-        data.unlink()
-        our_stacks += pcctl.profile("-c", "redis", *sampling).stacks
+    peer = [
+        "-e",
+        "cpu-clock",
+        "-F",
+        "1997",
+        "--call-graph",
+        "dwarf,16384",
+        "-m",
+        "1024",
+        "-N",
+        "-B",
+    ]
+    perf = on_host("perf", "record", "-q", *peer, "-o", data, "-p", str(container.pid))
+    wait_for(lambda: data.exists() and data.stat().st_size > 1 << 20, "perf to begin")
+    recording = pcctl.start("-c", "redis", "-e", "cpu-clock", "-F", "1999")
+    wait_for(lambda: data.stat().st_size > 20000 << 14, "20,000 samples of perf's", 120)
+    perf.send_signal(signal.SIGINT)
+    profile = recording.interrupt()
+    perf.wait(60)
+    their_stacks = stacks_of_perf(data)
+    data.unlink()
 
     alias = aliases(root)
-    ours, theirs = shares(our_stacks, alias), shares(their_stacks, alias)
+    ours, theirs = shares(profile.stacks, alias), shares(their_stacks, alias)
     gaps = {
         key: abs(ours[key] - theirs[key]) for key, share in (ours | theirs).items() if share > 0.02
     }
