@@ -12,8 +12,8 @@ project(
   ],
 )
 
-if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
-  error('pcd runs on x86-64 Linux only')
+if host_machine.system() != 'linux' or host_machine.cpu_family() not in ['x86_64', 'aarch64']
+  error('pcd runs on Linux only, on x86-64 or arm64')
 endif
 
 cc = meson.get_compiler('c')
@@ -54,6 +54,7 @@ jansson = dependency('jansson')
 libcap = dependency('libcap')
 libdw = dependency('libdw')
 libelf = dependency('libelf')
+liblzma = dependency('liblzma')
 libseccomp = dependency('libseccomp')
 libsystemd = dependency('libsystemd')
 protobuf_c = dependency('libprotobuf-c')
@@ -64,6 +65,7 @@ http_parser = cc.find_library('http_parser', has_headers: 'http_parser.h')
 libev = cc.find_library('ev', has_headers: 'ev.h')
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 libm = cc.find_library('m')
+libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h', required: false)
 protoc = find_program('protoc')
 
 static_args = [

@@ -16,6 +16,8 @@ static const struct command {
     {"profile", "[TARGET]... [FLAGS] [-- COMMAND...]", "record where a target spends its CPU time",
      command_profile},
     {"report", "FILE... [FLAGS]", "show, merge or convert saved profiles", command_report},
+    {"doctor", "[--json]", "try what profiling needs, and say how to fix what fails",
+     command_doctor},
     {"keygen", "DIR --name HOST [--listen ADDRESS]",
      "write a certificate, a token and a config for TCP", command_keygen},
     {"agent", "", "the far end of ssh:// and docker://", command_agent},

@@ -22,6 +22,7 @@ client_sources = [
   'commands/command_flags.c',
   'commands/credentials.c',
   'commands/destinations.c',
+  'commands/doctor.c',
   'commands/keygen.c',
   'commands/options.c',
   'commands/profile.c',

@@ -25,15 +25,13 @@ stream_dep = declare_dependency(
   dependencies: stream_deps,
 )
 
-symbols_deps = [stream_dep, libelf, libdw, libiberty]
+subdir('object')
+subdir('symbols')
+symbols_deps = [stream_dep, libelf, libdw, libiberty, liblzma]
 symbols_lib = static_library(
   'symbols',
-  'object/elf_image.c',
-  'object/function_index.c',
-  'object/symbol_table.c',
-  'object/unwind_table.c',
-  'symbols/demangle.c',
-  'symbols/kernel_symbols.c',
+  object_sources,
+  symbols_sources,
   dependencies: symbols_deps,
 )
 symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: symbols_deps)

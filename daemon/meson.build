@@ -1,17 +1,22 @@
 subdir('ipc')
+subdir('broker/doctor')
+subdir('namer')
+subdir('worker')
+subdir('worker/unwind')
 
 daemon_deps = [
-  declare_dependency(sources: ipc_proto[1], include_directories: ['.', 'ipc']),
+  declare_dependency(sources: ipc_headers, include_directories: ['.', 'ipc']),
   symbols_dep,
   inih,
   libcap,
   libev,
+  libpfm,
   libseccomp,
   threads,
 ]
 daemon_lib = static_library(
   'daemon',
-  ipc_proto[0],
+  ipc_sources,
   'ipc/certificate.c',
   'ipc/channel.c',
   'ipc/child.c',
@@ -53,26 +58,10 @@ daemon_lib = static_library(
   'broker/selection.c',
   'broker/target.c',
   'broker/view_set.c',
-  'worker/address_space.c',
-  'worker/broker_link.c',
-  'worker/drain.c',
-  'worker/maps_file.c',
-  'worker/module.c',
-  'worker/module_table.c',
-  'worker/namer_link.c',
-  'worker/outlet.c',
-  'worker/pipeline.c',
-  'worker/process_table.c',
-  'worker/record.c',
-  'worker/ring_reader.c',
-  'worker/roster.c',
-  'worker/sampler.c',
-  'worker/segment.c',
-  'worker/unwind/expression.c',
-  'worker/unwind/unwinder.c',
-  'worker/worker.c',
-  'namer/name_source.c',
-  'namer/namer.c',
+  doctor_sources,
+  worker_sources,
+  unwind_sources,
+  namer_sources,
   dependencies: daemon_deps,
 )
 # Apart from the rest, because the static program has service_none.c in its place.

@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 
+#include "broker/doctor/doctor.h"
 #include "broker/listing.h"
 #include "broker/recording.h"
 #include "ipc/channel.h"
@@ -31,6 +32,8 @@ static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine
     switch (order->body_case) {
     case IPC__ORDER__BODY_LIST:
         return listing_run(&brief, err);
+    case IPC__ORDER__BODY_DOCTOR:
+        return doctor_run(&brief, err);
     case IPC__ORDER__BODY_RECORD:
         brief.request = order->record;
         return request_check_record(order->record, err) && recording_run(&brief, err);

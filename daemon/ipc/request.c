@@ -102,9 +102,9 @@ static bool check_sampling(const Pcd__RecordRequest *request, struct error *err)
     return true;
 }
 
-bool request_check_list(const Pcd__ListRequest *request, struct error *err)
+bool request_check_empty(const ProtobufCMessage *request, struct error *err)
 {
-    return check_fields(&request->base, err);
+    return check_fields(request, err);
 }
 
 bool request_check_record(const Pcd__RecordRequest *request, struct error *err)

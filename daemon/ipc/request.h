@@ -4,7 +4,8 @@
 
 #include "stream/wire.h"
 
-bool request_check_list(const Pcd__ListRequest *request, struct error *err);
+/* For a request that has no fields. */
+bool request_check_empty(const ProtobufCMessage *request, struct error *err);
 bool request_check_record(const Pcd__RecordRequest *request, struct error *err);
 
 /* How many of its selectors are of this kind. */

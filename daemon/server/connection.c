@@ -172,7 +172,14 @@ static bool handle_list(struct connection *c, const Pcd__ClientFrame *frame, str
 {
     c->request = g_strdup("list");
     Ipc__Order order = WITH_BODY(ipc__order, IPC__ORDER__BODY_LIST, list, frame->list);
-    return request_check_list(frame->list, err) && start_job(c, &order, err);
+    return request_check_empty(&frame->list->base, err) && start_job(c, &order, err);
+}
+
+static bool handle_doctor(struct connection *c, const Pcd__ClientFrame *frame, struct error *err)
+{
+    c->request = g_strdup("doctor");
+    Ipc__Order order = WITH_BODY(ipc__order, IPC__ORDER__BODY_DOCTOR, doctor, frame->doctor);
+    return request_check_empty(&frame->doctor->base, err) && start_job(c, &order, err);
 }
 
 static bool handle_record(struct connection *c, const Pcd__ClientFrame *frame, struct error *err)
@@ -213,6 +220,7 @@ static const struct route {
     [PCD__CLIENT_FRAME__BODY_RECORD] = {AWAITING_REQUEST, handle_record},
     [PCD__CLIENT_FRAME__BODY_STOP] = {RELAYING, handle_stop},
     [PCD__CLIENT_FRAME__BODY_ADOPT] = {RELAYING, handle_adopt},
+    [PCD__CLIENT_FRAME__BODY_DOCTOR] = {AWAITING_REQUEST, handle_doctor},
 };
 
 static bool handle_frame(struct connection *c, struct frame bytes, struct error *err)

@@ -13,6 +13,7 @@ foreach name : [
   'libcap',
   'libdw',
   'libelf',
+  'liblzma',
   'libprotobuf-c',
   'libseccomp',
   'libzstd',
@@ -21,6 +22,6 @@ foreach name : [
 ]
   static_deps += dependency(name, static: true)
 endforeach
-foreach name : ['ev', 'http_parser', 'iberty']
+foreach name : ['ev', 'http_parser', 'iberty', 'pfm']
   static_deps += cc.find_library(name, static: true)
 endforeach

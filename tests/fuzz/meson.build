@@ -3,18 +3,16 @@ fuzz_targets = {
   'address': stream_dep,
   'config': daemon_dep,
   'duration': client_dep,
-  'elf': daemon_dep,
   'engine_reply': daemon_dep,
   'event_spec': daemon_dep,
-  'kallsyms': symbols_dep,
-  'maps_file': daemon_dep,
   'pcprof': client_dep,
-  'perf_record': daemon_dep,
   'proc_text': daemon_dep,
   'quantity': stream_dep,
   'recording': client_dep,
   'request': daemon_dep,
 }
+subdir('names')
+subdir('stacks')
 
 if get_option('fuzz')
   if cc.get_id() != 'clang'
@@ -29,10 +27,11 @@ else
   replay_flags = []
 endif
 
-foreach name, code : fuzz_targets
+foreach path, code : fuzz_targets
+  name = path.split('/')[-1]
   test(
     name,
-    executable(name, name + '.c', dependencies: [code, fuzz_main]),
+    executable(name, path + '.c', dependencies: [code, fuzz_main]),
     args: [replay_flags, meson.current_source_dir() / 'corpus' / name],
     env: test_env,
     suite: 'replay',

@@ -21,7 +21,7 @@ static void check(struct frame bytes)
     if (frame->body_case == PCD__CLIENT_FRAME__BODY_HELLO)
         wire_check_version(frame->hello, "the client", &err);
     if (frame->body_case == PCD__CLIENT_FRAME__BODY_LIST)
-        request_check_list(frame->list, &err);
+        request_check_empty(&frame->list->base, &err);
     if (frame->body_case == PCD__CLIENT_FRAME__BODY_RECORD &&
         request_check_record(frame->record, &err)) {
         /* The broker checks a copy, and must agree with the server. */

@@ -1,0 +1,4 @@
+symbols_sources = files(
+  'demangle.c',
+  'kernel_symbols.c',
+)

@@ -1,0 +1,3 @@
+doctor_sources = files(
+  'doctor.c',
+)

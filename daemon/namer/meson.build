@@ -1,0 +1,4 @@
+namer_sources = files(
+  'name_source.c',
+  'namer.c',
+)

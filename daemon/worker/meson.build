@@ -1,0 +1,18 @@
+worker_sources = files(
+  'address_space.c',
+  'broker_link.c',
+  'drain.c',
+  'maps_file.c',
+  'module.c',
+  'module_table.c',
+  'namer_link.c',
+  'outlet.c',
+  'pipeline.c',
+  'process_table.c',
+  'record.c',
+  'ring_reader.c',
+  'roster.c',
+  'sampler.c',
+  'segment.c',
+  'worker.c',
+)

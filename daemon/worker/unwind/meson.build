@@ -1,0 +1,4 @@
+unwind_sources = files(
+  'expression.c',
+  'unwinder.c',
+)

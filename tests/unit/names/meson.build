@@ -1,0 +1,7 @@
+unit_tests += {
+  'names/address_space': daemon_dep,
+  'names/demangle': symbols_dep,
+  'names/kernel_symbols': symbols_dep,
+  'names/maps_file': daemon_dep,
+  'names/symbol_table': symbols_dep,
+}
