@@ -8,11 +8,6 @@
 #include "broker/procfs.h"
 #include "ipc/sample_format.h"
 
-/* The kernel copies only what is there, so a generous size costs ring space and little else. */
-enum {
-    DEFAULT_STACK_BYTES = 32 << 10
-};
-
 static const char *const probe_order[] = {"cycles", "cycles:u", "cpu-clock", "cpu-clock:u"};
 
 static struct perf_event_attr sample_attr(const struct event_spec *spec, uint32_t stack_bytes)
@@ -28,12 +23,7 @@ static struct perf_event_attr sample_attr(const struct event_spec *spec, uint32_
     attr.exclude_idle = spec->exclude_idle;
     attr.pinned = spec->pinned;
     attr.precise_ip = spec->most_precise ? 3 : spec->precision & 3;
-    attr.sample_type = SAMPLE_FIELDS;
-    attr.sample_id_all = 1;
-    attr.sample_regs_user = SAMPLE_REGISTER_MASK;
-    attr.sample_stack_user = stack_bytes ? stack_bytes & ~7U : DEFAULT_STACK_BYTES;
-    attr.exclude_callchain_user = 1;
-    attr.exclude_callchain_kernel = spec->exclude_kernel;
+    sample_format_ask(&attr, stack_bytes);
     return attr;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdint.h>
 
 enum {
     /* These also end every record that is not a sample. */
@@ -11,4 +12,17 @@ enum {
         SAMPLE_ID_FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
     /* In perf's numbering: ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15. */
     SAMPLE_REGISTER_MASK = 0xff01ff,
+    /* The kernel copies only what is there, so a generous size costs ring space and little else. */
+    SAMPLE_DEFAULT_STACK_BYTES = 32 << 10,
 };
+
+/* Makes a sampling event of one whose exclusions are set. `stack_bytes` is 0 for the default. */
+static inline void sample_format_ask(struct perf_event_attr *attr, uint32_t stack_bytes)
+{
+    attr->sample_type = SAMPLE_FIELDS;
+    attr->sample_id_all = 1;
+    attr->sample_regs_user = SAMPLE_REGISTER_MASK;
+    attr->sample_stack_user = stack_bytes ? stack_bytes & ~7U : SAMPLE_DEFAULT_STACK_BYTES;
+    attr->exclude_callchain_user = 1;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+}
