@@ -15,7 +15,7 @@ bool io_write_all(int fd, const void *bytes, size_t size);
 bool io_write_some(int fd, GByteArray *pending);
 
 enum {
-    IO_MAX_FDS = 2
+    IO_MAX_FDS = 3
 };
 
 /* One sendmsg or recvmsg, with descriptors. The sender keeps its own. The receiver owns `fds`,
