@@ -1,6 +1,10 @@
 object_sources = files(
+  'architecture.c',
   'elf_image.c',
   'function_index.c',
+  'landmark.c',
+  'rule_book.c',
   'symbol_table.c',
+  'unwind_rule.c',
   'unwind_table.c',
 )

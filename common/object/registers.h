@@ -1,4 +1,5 @@
-/* registers.h: the registers of x86-64, numbered as DWARF numbers them. */
+/* registers.h: the registers of a thread. On x86-64 they are numbered as DWARF numbers them.
+ * Other architectures are renumbered so that those with a role here keep their numbers. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,21 +10,21 @@ enum {
     REGISTER_FP = 6,
     REGISTER_SP = 7,
     REGISTER_PC = 16,
-    REGISTER_COUNT = 17,
-    /* rbx, rbp and r12 to r15: a callee leaves these as it found them, or says where they are. */
-    REGISTERS_PRESERVED = 1 << 3 | 1 << 6 | 0xf << 12,
-    REGISTERS_ALL = (1 << REGISTER_COUNT) - 1,
+    REGISTER_LINK = 30, /* where a call on arm64 leaves its return address */
+    REGISTER_COUNT = 33,
 };
+
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
 
 struct registers {
     uint64_t value[REGISTER_COUNT];
-    uint32_t known; /* a bit for each */
+    uint64_t known; /* a bit for each */
 };
 
 static inline bool registers_get(const struct registers *registers, uint64_t number,
                                  uint64_t *value)
 {
-    if (number >= REGISTER_COUNT || !(registers->known >> number & 1))
+    if (number >= REGISTER_COUNT || !(registers->known & REGISTER_BIT(number)))
         return false;
     *value = registers->value[number];
     return true;
@@ -32,5 +33,5 @@ static inline bool registers_get(const struct registers *registers, uint64_t num
 static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
 {
     registers->value[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= REGISTER_BIT(number);
 }

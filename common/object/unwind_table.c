@@ -6,6 +6,11 @@
 
 #include "base/sorted.h"
 
+enum {
+    /* Real ones have under ten, and each is run again for every sample. */
+    MAX_EXPRESSION_OPS = 64,
+};
+
 struct range {
     uint64_t end;
     uint64_t start;
@@ -14,26 +19,16 @@ struct range {
 
 struct unwind_table {
     const struct elf_image *image;
-    Dwarf_CFI *cfi;
+    const struct architecture *architecture;
+    Dwarf_CFI *eh_frame;
+    bool has_tried_debug_frame;
+    Dwarf *debug_data;
     GArray *ranges; /* by end */
-};
-
-static const struct unwind_rule outermost_rule = {.outermost = true};
-
-static const struct unwind_rule after_clone_rule = {
-    .after_clone = true,
-    .cfa = {.kind = RECIPE_REGISTER, .from = REGISTER_SP, .offset = sizeof(uint64_t)},
-    .n_saved = 1,
-    .saved = {{.kind = RECIPE_AT_CFA, .into = REGISTER_PC, .offset = -sizeof(uint64_t)}},
 };
 
 static void clear_range(void *element)
 {
-    struct unwind_rule *rule = ((struct range *)element)->rule;
-    g_free(rule->cfa.ops);
-    for (size_t i = 0; i < rule->n_saved; i++)
-        g_free(rule->saved[i].ops);
-    g_free(rule);
+    unwind_rule_free(((struct range *)element)->rule);
 }
 
 struct unwind_table *unwind_table_new(const struct elf_image *image)
@@ -42,8 +37,9 @@ struct unwind_table *unwind_table_new(const struct elf_image *image)
     table->ranges = g_array_new(false, false, sizeof(struct range));
     g_array_set_clear_func(table->ranges, clear_range);
     table->image = image;
-    if (elf_image_is_x86_64(image))
-        table->cfi = dwarf_getcfi_elf(elf_image_handle(image));
+    table->architecture = elf_image_architecture(image);
+    if (table->architecture)
+        table->eh_frame = elf_image_open_eh_frame(image);
     return table;
 }
 
@@ -51,35 +47,94 @@ void unwind_table_free(struct unwind_table *table)
 {
     if (!table)
         return;
-    if (table->cfi)
-        dwarf_cfi_end(table->cfi);
+    if (table->eh_frame)
+        dwarf_cfi_end(table->eh_frame);
+    dwarf_end(table->debug_data);
     g_array_unref(table->ranges);
     g_free(table);
 }
 
-static struct unwind_recipe expression_recipe(bool stored, const Dwarf_Op *ops, size_t n_ops)
+/* libdw reads and inflates every debug section that it sees, which can take gigabytes. */
+static void hide_all_debug_data_but(Elf *elf, const Elf_Scn *wanted)
 {
-    return (struct unwind_recipe){.kind = stored ? RECIPE_AT_EXPRESSION : RECIPE_EXPRESSION,
-                                  .ops = g_memdup2(ops, n_ops * sizeof *ops),
-                                  .n_ops = n_ops};
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (section != wanted && gelf_getshdr(section, &header) && header.sh_type != SHT_STRTAB &&
+            !(header.sh_flags & SHF_ALLOC)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
 }
 
-static struct unwind_recipe compile_cfa(const Dwarf_Op *ops, size_t n_ops)
+static Dwarf *open_debug_frame(const struct elf_image *image)
+{
+    GElf_Shdr header;
+    GElf_Chdr packing;
+    Elf_Scn *section = elf_image_section(image, ".debug_frame", &header);
+    if (!section || header.sh_size > ELF_MAX_TABLE_BYTES)
+        return NULL;
+    if (header.sh_flags & SHF_COMPRESSED &&
+        (!gelf_getchdr(section, &packing) || packing.ch_size > ELF_MAX_TABLE_BYTES))
+        return NULL;
+    hide_all_debug_data_but(elf_image_handle(image), section);
+    return dwarf_begin_elf(elf_image_handle(image), DWARF_C_READ, NULL);
+}
+
+static Dwarf_Frame *find_frame(struct unwind_table *table, uint64_t address)
+{
+    Dwarf_Frame *frame = NULL;
+    if (table->eh_frame && dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0)
+        return frame;
+    if (!table->has_tried_debug_frame && table->architecture)
+        table->debug_data = open_debug_frame(table->image);
+    table->has_tried_debug_frame = true;
+    Dwarf_CFI *cfi = dwarf_getcfi(table->debug_data);
+    return cfi && dwarf_cfi_addrframe(cfi, address, &frame) == 0 ? frame : NULL;
+}
+
+static struct unwind_recipe expression_recipe(const struct architecture *architecture, bool stored,
+                                              const Dwarf_Op *ops, size_t n_ops)
+{
+    if (n_ops > MAX_EXPRESSION_OPS)
+        return (struct unwind_recipe){.kind = RECIPE_LOST};
+    Dwarf_Op *copy = g_memdup2(ops, n_ops * sizeof *ops);
+    for (size_t i = 0; i < n_ops; i++) {
+        Dwarf_Op *op = &copy[i];
+        if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+            *op = (Dwarf_Op){
+                .atom = DW_OP_bregx, .number = op->atom - DW_OP_breg0, .number2 = op->number};
+        if (op->atom == DW_OP_bregx)
+            op->number = architecture_register(architecture, op->number);
+    }
+    return (struct unwind_recipe){
+        .kind = stored ? RECIPE_AT_EXPRESSION : RECIPE_EXPRESSION, .ops = copy, .n_ops = n_ops};
+}
+
+static struct unwind_recipe register_recipe(const struct architecture *architecture,
+                                            uint64_t dwarf_number, uint64_t offset)
+{
+    return (struct unwind_recipe){.kind = RECIPE_REGISTER,
+                                  .from = architecture_register(architecture, dwarf_number),
+                                  .offset = offset};
+}
+
+static struct unwind_recipe compile_cfa(const struct architecture *architecture,
+                                        const Dwarf_Op *ops, size_t n_ops)
 {
     if (n_ops == 1 && ops[0].atom == DW_OP_bregx)
-        return (struct unwind_recipe){
-            .kind = RECIPE_REGISTER, .from = ops[0].number, .offset = ops[0].number2};
-    return expression_recipe(false, ops, n_ops);
+        return register_recipe(architecture, ops[0].number, ops[0].number2);
+    return expression_recipe(architecture, false, ops, n_ops);
 }
 
-static struct unwind_recipe compile_saved(const Dwarf_Op *ops, size_t n_ops)
+static struct unwind_recipe compile_saved(const struct architecture *architecture,
+                                          const Dwarf_Op *ops, size_t n_ops)
 {
     if (n_ops == 1 && ops[0].atom == DW_OP_regx)
-        return (struct unwind_recipe){.kind = RECIPE_REGISTER, .from = ops[0].number};
+        return register_recipe(architecture, ops[0].number, 0);
     if (n_ops == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst)
         return (struct unwind_recipe){.kind = RECIPE_AT_CFA, .offset = ops[1].number};
     bool is_value = ops[n_ops - 1].atom == DW_OP_stack_value;
-    return expression_recipe(!is_value, ops, n_ops - is_value);
+    return expression_recipe(architecture, !is_value, ops, n_ops - is_value);
 }
 
 static bool is_plain_cfa(const Dwarf_Op *ops, size_t n_ops)
@@ -87,72 +142,49 @@ static bool is_plain_cfa(const Dwarf_Op *ops, size_t n_ops)
     return n_ops == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value;
 }
 
-static struct unwind_rule *compile_rule(Dwarf_Frame *frame, bool signal_frame)
+static void compile_column(struct unwind_rule *rule, const struct architecture *architecture,
+                           Dwarf_Frame *frame, unsigned column, bool is_return_address)
 {
-    struct unwind_rule head = {.signal_frame = signal_frame};
-    struct unwind_recipe saved[REGISTER_COUNT];
+    Dwarf_Op scratch[3];
+    Dwarf_Op *ops = NULL;
+    size_t n_ops = 0;
+    unsigned number = is_return_address ? REGISTER_PC : architecture_register(architecture, column);
+    if (dwarf_frame_register(frame, (int)column, scratch, &ops, &n_ops) != 0)
+        return;
+    struct unwind_recipe recipe;
+    if (n_ops && (number != REGISTER_SP || !is_plain_cfa(ops, n_ops))) {
+        recipe = compile_saved(architecture, ops, n_ops);
+    } else if (is_return_address && architecture->has_link_register &&
+               (!ops || column != architecture->return_column)) {
+        recipe = register_recipe(architecture, column, 0);
+    } else {
+        /* "Undefined" is believed of the return address only: libdw also says it of rbx wherever
+         * a function leaves rbx alone. */
+        rule->outermost |= is_return_address && ops;
+        return;
+    }
+    recipe.into = number;
+    unwind_rule_add(rule, recipe);
+}
+
+static struct unwind_rule *compile_rule(const struct architecture *architecture, Dwarf_Frame *frame,
+                                        unsigned return_column, bool signal_frame)
+{
     Dwarf_Op *ops = NULL;
     size_t n_ops = 0;
     if (dwarf_frame_cfa(frame, &ops, &n_ops) != 0 || !n_ops)
         return NULL;
-    head.cfa = compile_cfa(ops, n_ops);
-
-    for (int number = 0; number < REGISTER_COUNT; number++) {
-        Dwarf_Op scratch[3];
-        if (dwarf_frame_register(frame, number, scratch, &ops, &n_ops) != 0)
-            continue;
-        /* "Undefined" is believed of the return address only: libdw also says it of rbx wherever
-         * a function leaves rbx alone. */
-        if (!n_ops)
-            head.outermost |= number == REGISTER_PC && ops;
-        else if (number != REGISTER_SP || !is_plain_cfa(ops, n_ops)) {
-            saved[head.n_saved] = compile_saved(ops, n_ops);
-            saved[head.n_saved++].into = (uint32_t)number;
-        }
-    }
-
-    struct unwind_rule *rule = g_malloc(sizeof *rule + head.n_saved * sizeof *saved);
-    *rule = head;
-    for (size_t i = 0; i < head.n_saved; i++)
-        rule->saved[i] = saved[i];
+    struct unwind_rule *rule = g_new0(struct unwind_rule, 1);
+    rule->signal_frame = rule->interrupts = signal_frame;
+    rule->cfa = compile_cfa(architecture, ops, n_ops);
+    for (unsigned column = 0; column < architecture->n_registers; column++)
+        if (column != return_column && architecture_register(architecture, column) != REGISTER_PC)
+            compile_column(rule, architecture, frame, column, false);
+    compile_column(rule, architecture, frame, return_column, true);
+    rule->framed = rule->cfa.kind == RECIPE_REGISTER && rule->cfa.from == REGISTER_FP &&
+                   rule->cfa.offset == 2 * (uint64_t)architecture->word_bytes &&
+                   unwind_rule_has_frame_record(rule, architecture);
     return rule;
-}
-
-/* glibc's clone and clone3 end their unwind data just before "syscall; test %rax,%rax; jl; je;
- * ret", because no one rule fits both threads that come out of it. */
-static bool is_after_clone(const struct elf_image *image, uint64_t address)
-{
-    static const uint8_t start[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c};
-    enum {
-        LENGTH = 10
-    };
-    uint8_t around[2 * LENGTH - 1];
-    if (!elf_image_read(image, address - (LENGTH - 1), around, sizeof around))
-        return false;
-    for (const uint8_t *code = around; code < around + LENGTH; code++)
-        if (memcmp(code, start, sizeof start) == 0 && code[7] == 0x74 && code[9] == 0xc3)
-            return true;
-    return false;
-}
-
-/* The entry point of glibc's dynamic loader has none either. It begins "mov %rsp,%rdi; call". */
-static bool is_in_loader_entry(const struct elf_image *image, uint64_t address)
-{
-    static const uint8_t start[] = {0x48, 0x89, 0xe7, 0xe8};
-    enum {
-        LENGTH = 64
-    };
-    uint8_t code[sizeof start];
-    uint64_t entry = elf_image_entry(image);
-    return address - entry < LENGTH && elf_image_read(image, entry, code, sizeof code) &&
-           memcmp(code, start, sizeof start) == 0;
-}
-
-static const struct unwind_rule *rule_for_gap(const struct elf_image *image, uint64_t address)
-{
-    if (is_in_loader_entry(image, address))
-        return &outermost_rule;
-    return is_after_clone(image, address) ? &after_clone_rule : NULL;
 }
 
 const struct unwind_rule *unwind_table_find(struct unwind_table *table, uint64_t address)
@@ -163,22 +195,22 @@ const struct unwind_rule *unwind_table_find(struct unwind_table *table, uint64_t
     if (next && next->start <= address)
         return next->rule;
 
-    g_autofree Dwarf_Frame *frame = NULL;
-    if (!table->cfi || dwarf_cfi_addrframe(table->cfi, address, &frame) != 0)
-        return rule_for_gap(table->image, address);
+    g_autofree Dwarf_Frame *frame = find_frame(table, address);
+    if (!frame)
+        return NULL;
 
     /* A range reaches down only to the addresses asked about. The start that libdw reports is too
      * low after DW_CFA_restore_state, where it spans the epilogue before. */
     struct range range = {.start = address};
     bool signal_frame = false;
-    if (dwarf_frame_info(frame, NULL, &range.end, &signal_frame) != REGISTER_PC ||
-        range.end <= address)
+    int return_column = dwarf_frame_info(frame, NULL, &range.end, &signal_frame);
+    if ((unsigned)return_column >= table->architecture->n_registers || range.end <= address)
         return NULL;
     if (next && next->end <= range.end) {
         next->start = address;
         return next->rule;
     }
-    range.rule = compile_rule(frame, signal_frame);
+    range.rule = compile_rule(table->architecture, frame, (unsigned)return_column, signal_frame);
     if (range.rule)
         g_array_insert_val(table->ranges, (guint)index, range);
     return range.rule;

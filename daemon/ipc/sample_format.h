@@ -10,11 +10,17 @@ enum {
     /* With PERF_SAMPLE_PERIOD where the period varies. */
     SAMPLE_FIELDS =
         SAMPLE_ID_FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-    /* In perf's numbering: ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15. */
-    SAMPLE_REGISTER_MASK = 0xff01ff,
     /* The kernel copies only what is there, so a generous size costs ring space and little else. */
     SAMPLE_DEFAULT_STACK_BYTES = 32 << 10,
 };
+
+#ifdef __aarch64__
+/* x0 to x30, sp and pc. */
+#define SAMPLE_REGISTER_MASK UINT64_C(0x1ffffffff)
+#else
+/* In perf's numbering: ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15. */
+#define SAMPLE_REGISTER_MASK UINT64_C(0xff01ff)
+#endif
 
 /* Makes a sampling event of one whose exclusions are set. `stack_bytes` is 0 for the default. */
 static inline void sample_format_ask(struct perf_event_attr *attr, uint32_t stack_bytes)
@@ -23,6 +29,7 @@ static inline void sample_format_ask(struct perf_event_attr *attr, uint32_t stac
     attr->sample_id_all = 1;
     attr->sample_regs_user = SAMPLE_REGISTER_MASK;
     attr->sample_stack_user = stack_bytes ? stack_bytes & ~7U : SAMPLE_DEFAULT_STACK_BYTES;
-    attr->exclude_callchain_user = 1;
+    /* The user part of the chain stays in: frame pointers reach stacks that the copy does not, such
+     * as that of a goroutine while Go's runtime works on another. */
     attr->exclude_callchain_kernel = attr->exclude_kernel;
 }

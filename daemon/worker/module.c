@@ -38,8 +38,7 @@ void module_unref(struct module *module)
         return;
     module_forget_sites(module);
     g_ptr_array_unref(module->sites);
-    unwind_table_free(module->rules);
-    elf_image_free(module->image);
+    rule_book_free(module->rules);
     fd_close(&module->fd);
     g_free(module->problem);
     g_free(module->path);
@@ -47,15 +46,16 @@ void module_unref(struct module *module)
 }
 
 /* Most mapped files are never sampled, and so never read. */
-static void load(struct module *module)
+static void load(struct module *module, uint64_t offset)
 {
     struct error err;
-    module->image = elf_image_new(module->fd, &err);
-    module->rules = module->image ? unwind_table_new(module->image) : NULL;
-    bool has_changed = module_has_changed(module);
-    if (!module->image || has_changed) {
-        unwind_table_free(MOVE(module->rules));
-        elf_image_free(MOVE(module->image));
+    bool is_first = !module->rules;
+    if (is_first)
+        module->rules = rule_book_new(module->fd);
+    bool is_open = rule_book_open(module->rules, offset, &err);
+    bool has_changed = is_first && module_has_changed(module);
+    if (!is_open || has_changed) {
+        rule_book_free(MOVE(module->rules));
         module->problem = g_strdup(has_changed ? MODULE_OVERWRITTEN : err.cause);
         fd_close(&module->fd);
     }
@@ -67,15 +67,12 @@ struct site *module_site(struct module *module, uint64_t offset)
     if (number)
         return module->sites->pdata[number - 1];
 
-    if (module->kind == PCD__MODULE__KIND__FILE && module->fd >= 0 && !module->image)
-        load(module);
+    if (module->kind == PCD__MODULE__KIND__FILE && module->fd >= 0)
+        load(module, offset);
     struct site *site = g_new0(struct site, 1);
     site->module = module;
     site->offset = offset;
     site->naming = module->fd >= 0 ? SITE_UNASKED : SITE_ANSWERED;
-    uint64_t address;
-    if (module->image && elf_image_address_of(module->image, offset, &address))
-        site->rule = unwind_table_find(module->rules, address);
     g_ptr_array_add(module->sites, site);
     pair_map_put(&module->site_numbers, offset, 0, module->sites->len);
     return site;
@@ -83,7 +80,7 @@ struct site *module_site(struct module *module, uint64_t offset)
 
 const char *module_build_id(const struct module *module)
 {
-    return module->image ? elf_image_build_id(module->image) : NULL;
+    return module->rules ? rule_book_build_id(module->rules) : NULL;
 }
 
 bool module_has_changed(const struct module *module)

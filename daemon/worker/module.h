@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/pair_map.h"
-#include "object/unwind_table.h"
+#include "object/rule_book.h"
 #include "stream/wire.h"
 
 #define MODULE_OVERWRITTEN "it was overwritten before it could be read"
@@ -19,7 +19,7 @@ struct segment_id {
 struct site {
     struct module *module;
     uint64_t offset;
-    const struct unwind_rule *rule;
+    struct rule_memo memo;
     enum {
         SITE_UNASKED,
         SITE_ASKED,
@@ -38,11 +38,10 @@ struct module {
     int fd;        /* -1 for memory, and where there is a problem */
     char *problem; /* why it cannot be read, or NULL */
     struct segment_id entry;
-    unsigned namer; /* the last one that has read it, counted from 1 */
+    unsigned namer;          /* the last one that has read it, counted from 1 */
+    struct rule_book *rules; /* NULL before its first site, and for what is no readable file */
     /* For module.c alone: */
     struct stat as_opened;
-    struct elf_image *image;
-    struct unwind_table *rules;
     GPtrArray *sites;
     struct pair_map site_numbers;
 };

@@ -5,9 +5,31 @@
 #include "base/cursor.h"
 #include "ipc/sample_format.h"
 
-/* The DWARF number of each register in SAMPLE_REGISTER_MASK. */
-static const uint8_t dwarf_numbers[REGISTER_COUNT] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
-                                                      8, 9, 10, 11, 12, 13, 14, 15};
+#ifdef __aarch64__
+/* Perf numbers the registers as DWARF does. A 32-bit task has its PC in the same place. */
+#define REGISTER_NUMBERS architecture_arm64.from_dwarf
+#define WIDE_ARCHITECTURE (&architecture_arm64)
+#define NARROW_ARCHITECTURE NULL
+#else
+#define REGISTER_NUMBERS                                                                           \
+    ((const uint8_t[]){0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15})
+#define WIDE_ARCHITECTURE (&architecture_x86_64)
+#define NARROW_ARCHITECTURE (&architecture_x86)
+#endif
+
+static void decode_registers(struct cursor *c, struct record *record)
+{
+    uint64_t abi = cursor_u64(c);
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return;
+    bool is_narrow = abi == PERF_SAMPLE_REGS_ABI_32;
+    record->sample.architecture = is_narrow ? NARROW_ARCHITECTURE : WIDE_ARCHITECTURE;
+    for (int i = 0; i < __builtin_popcountll(SAMPLE_REGISTER_MASK); i++) {
+        uint64_t value = cursor_u64(c);
+        registers_set(&record->sample.user, REGISTER_NUMBERS[i],
+                      is_narrow ? (uint32_t)value : value);
+    }
+}
 
 static void decode_sample(struct cursor *c, bool has_period, struct record *record)
 {
@@ -22,10 +44,7 @@ static void decode_sample(struct cursor *c, bool has_period, struct record *reco
     record->kernel_chain.bytes = cursor_take(c, depth, sizeof(uint64_t));
     record->kernel_chain.size = depth * sizeof(uint64_t);
 
-    uint64_t abi = cursor_u64(c);
-    record->sample.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
-    for (size_t i = 0; abi != PERF_SAMPLE_REGS_ABI_NONE && i < REGISTER_COUNT; i++)
-        registers_set(&record->sample.user, dwarf_numbers[i], cursor_u64(c));
+    decode_registers(c, record);
 
     uint64_t reserved = cursor_u64(c);
     record->data.bytes = cursor_take(c, reserved, 1);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/owned.h"
-#include "object/registers.h"
+#include "object/architecture.h"
 
 enum {
     TASK_NAME_BYTES = 16
@@ -39,13 +39,14 @@ struct record {
     uint32_t pid;
     uint32_t tid;
     uint64_t event_id;
-    struct span data;         /* of a sample: the user stack, from SP up. Text includes its NUL. */
-    struct span kernel_chain; /* 64-bit addresses and context markers, leaf first */
+    struct span data; /* of a sample: the user stack, from SP up. Text includes its NUL. */
+    struct span
+        kernel_chain; /* 64-bit addresses and context markers, leaf first; then the user's */
     union {
         struct {
             uint64_t period; /* 0 where it is fixed */
             bool in_kernel;
-            bool is_32_bit;
+            const struct architecture *architecture; /* NULL for one that pcd cannot walk */
             struct registers user; /* none are known if there was no user context */
         } sample;
         struct mapping_facts map;

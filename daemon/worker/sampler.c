@@ -43,27 +43,38 @@ bool sampler_is_duplicate(const struct sampler *sampler, struct thread *thread,
     return *first != record->event_id;
 }
 
-static size_t walk_kernel(struct sampler *sampler, struct span chain)
+/* Leaves in `user` the part of the chain that follows the kernel's own frames. */
+static size_t walk_kernel(struct sampler *sampler, struct span chain, struct pointer_chain *user)
 {
     size_t n_frames = 0;
     struct cursor c = cursor_over(chain.bytes, chain.size);
-    while (c.left >= sizeof(uint64_t) && n_frames < MAX_KERNEL_FRAMES) {
+    while (c.left >= sizeof(uint64_t)) {
         uint64_t address = cursor_u64(&c);
-        if (address < (uint64_t)PERF_CONTEXT_MAX) {
+        if (address == (uint64_t)PERF_CONTEXT_USER)
+            break;
+        if (address < (uint64_t)PERF_CONTEXT_MAX && n_frames < MAX_KERNEL_FRAMES) {
             bool is_return_address = n_frames > 0;
             sampler->frames[n_frames++] =
                 module_site(module_table_kernel(sampler->modules), address - is_return_address);
         }
     }
+    *user = (struct pointer_chain){c.at, c.left / sizeof(uint64_t)};
     return n_frames;
 }
 
-static struct unwind_code find_code(void *space, uint64_t address)
+static struct unwind_code find_code(void *space, uint64_t address, enum arrival arrival)
 {
     struct site *site = address_space_find(space, address);
     if (!site)
         return (struct unwind_code){0};
-    return (struct unwind_code){site, site->rule, .has_unread_rules = site->module->problem};
+    struct rule_book *book = site->module->rules;
+    if (!book)
+        return (struct unwind_code){.frame = site, .has_unread_rules = site->module->problem};
+    if (arrival == ARRIVAL_DOUBTED && !rule_book_may_return_after(book, site->offset, &site->memo))
+        return (struct unwind_code){0};
+    return (struct unwind_code){
+        .frame = site,
+        .rule = rule_book_find(book, site->offset, arrival != ARRIVAL_EXACT, &site->memo)};
 }
 
 /* While exec builds an address space, and while exit tears one down, the kernel still reports user
@@ -81,21 +92,27 @@ static bool has_user_stack(const struct record *record, struct thread *thread)
 void sampler_walk(struct sampler *sampler, const struct record *record, struct sample *sample)
 {
     sample->frames = sampler->frames;
-    sample->n_frames = walk_kernel(sampler, record->kernel_chain);
+    struct pointer_chain chain;
+    sample->n_frames = walk_kernel(sampler, record->kernel_chain, &chain);
     sample->walk = PCD__WALK__WALK_NO_USER_STACK;
     if (!has_user_stack(record, sample->thread))
         return;
 
     struct process *process = sample->thread->process;
-    struct unwinder unwinder = {.find = find_code,
+    const struct architecture *architecture = record->sample.architecture;
+    /* Any architecture will do to find the leaf. */
+    struct unwinder unwinder = {.architecture = architecture ? architecture : &architecture_x86,
+                                .find = find_code,
                                 .context = process->space,
+                                .chain = chain,
                                 .frames = (void **)&sampler->frames[sample->n_frames],
-                                .max_frames = record->sample.is_32_bit ? 1 : MAX_USER_FRAMES};
+                                .max_frames = architecture ? MAX_USER_FRAMES : 1};
     const struct registers *registers = &record->sample.user;
     struct stack_range copy = {registers->value[REGISTER_SP], record->data.bytes,
                                record->data.size};
-    sample->walk = unwinder_walk(&unwinder, *registers, &(struct stack_memory){&copy, 1});
-    if (record->sample.is_32_bit)
+    struct stack_memory memory = {&copy, 1, unwinder.architecture->word_bytes};
+    sample->walk = unwinder_walk(&unwinder, registers, &memory);
+    if (!architecture)
         sample->walk = PCD__WALK__WALK_CUT_UNSUPPORTED;
     sample->n_frames += unwinder.n_frames;
 

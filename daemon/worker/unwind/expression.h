@@ -2,7 +2,7 @@
  * and realigned stacks. */
 #pragma once
 
-#include "object/unwind_table.h"
+#include "object/unwind_rule.h"
 #include "worker/unwind/stack_memory.h"
 
 enum evaluation {

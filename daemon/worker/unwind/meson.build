@@ -1,4 +1,5 @@
 unwind_sources = files(
   'expression.c',
+  'pointer_chain.c',
   'unwinder.c',
 )

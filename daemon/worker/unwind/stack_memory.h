@@ -14,6 +14,7 @@ struct stack_range {
 struct stack_memory {
     const struct stack_range *ranges;
     size_t n_ranges;
+    size_t word_bytes;
 };
 
 static inline bool stack_memory_read(const struct stack_memory *memory, uint64_t address,
@@ -21,8 +22,13 @@ static inline bool stack_memory_read(const struct stack_memory *memory, uint64_t
 {
     for (size_t i = 0; i < memory->n_ranges; i++) {
         const struct stack_range *range = &memory->ranges[i];
-        if (range->size >= sizeof *word && address - range->start <= range->size - sizeof *word) {
-            memcpy(word, range->bytes + (address - range->start), sizeof *word);
+        uint64_t inside = address - range->start;
+        if (range->size >= memory->word_bytes && inside <= range->size - memory->word_bytes) {
+            uint32_t narrow;
+            memcpy(&narrow, range->bytes + inside, sizeof narrow);
+            *word = narrow;
+            if (memory->word_bytes == sizeof *word)
+                memcpy(word, range->bytes + inside, sizeof *word);
             return true;
         }
     }

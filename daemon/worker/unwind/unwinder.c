@@ -3,130 +3,255 @@
 #include "worker/unwind/expression.h"
 
 enum {
-    WORD = sizeof(uint64_t),
     RED_ZONE_BYTES = 128,
 };
 
-static enum evaluation follow(const struct unwind_recipe *recipe,
+/* A walk, as it stands in one frame. */
+struct position {
+    struct registers registers;
+    struct unwind_code code;
+    bool is_exact;
+    bool came_by_frame_pointer;
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct architecture *architecture;
+    const struct stack_memory *memory;
+    uint64_t first_fp;
+    Pcd__Walk complete; /* what reaching the outermost frame would mean by now */
+};
+
+static enum evaluation locate(const struct unwind_recipe *recipe,
                               const struct expression_scope *scope, uint64_t *value)
 {
-    if (recipe->kind == RECIPE_REGISTER) {
+    switch (recipe->kind) {
+    case RECIPE_AT_CFA:
+    case RECIPE_FRAME_RECORD:
+        *value = scope->cfa + recipe->offset;
+        return EVALUATED;
+    case RECIPE_REGISTER:
+    case RECIPE_AT_REGISTER:
         if (!registers_get(scope->registers, recipe->from, value))
             return EVALUATION_IMPOSSIBLE;
         *value += recipe->offset;
         return EVALUATED;
+    case RECIPE_EXPRESSION:
+    case RECIPE_AT_EXPRESSION:
+        return expression_evaluate(recipe->ops, recipe->n_ops, scope, value);
+    default:
+        return EVALUATION_IMPOSSIBLE;
     }
-    *value = scope->cfa + recipe->offset;
-    if (recipe->kind != RECIPE_AT_CFA) {
-        enum evaluation outcome = expression_evaluate(recipe->ops, recipe->n_ops, scope, value);
-        if (outcome != EVALUATED || recipe->kind == RECIPE_EXPRESSION)
-            return outcome;
-    }
-    uint64_t slot = *value;
-    if (stack_memory_read(scope->memory, slot, value))
-        return EVALUATED;
-    /* In an epilogue, rules still point at slots that have been popped back into their registers.
-     */
-    bool popped = scope->registers->value[REGISTER_SP] - slot - 1 < RED_ZONE_BYTES;
-    return popped && recipe->into != REGISTER_PC &&
-                   registers_get(scope->registers, recipe->into, value)
-               ? EVALUATED
-               : EVALUATION_LACKS_MEMORY;
 }
 
-static enum evaluation step_by_rule(const struct unwind_rule *rule, struct registers *registers,
-                                    const struct stack_memory *memory)
+static enum evaluation follow(const struct walk *walk, const struct unwind_recipe *recipe,
+                              const struct expression_scope *scope, uint64_t *value)
 {
-    struct expression_scope scope = {.registers = registers, .memory = memory};
-    uint64_t cfa;
-    enum evaluation outcome = follow(&rule->cfa, &scope, &cfa);
+    enum evaluation outcome = locate(recipe, scope, value);
+    if (outcome != EVALUATED)
+        return outcome;
+    uint64_t slot = *value = architecture_word(walk->architecture, *value);
+    if (recipe->kind == RECIPE_REGISTER || recipe->kind == RECIPE_EXPRESSION)
+        return EVALUATED;
+    bool is_held =
+        recipe->into != REGISTER_PC && registers_get(scope->registers, recipe->into, value);
+    if (recipe->kind == RECIPE_FRAME_RECORD && is_held && *value != slot)
+        return EVALUATED;
+    if (stack_memory_read(scope->memory, slot, value))
+        return EVALUATED;
+    /* In an epilogue, rules still point at slots that were popped back into their registers. */
+    bool popped = scope->registers->value[REGISTER_SP] - slot - 1 < RED_ZONE_BYTES;
+    return popped && is_held ? EVALUATED : EVALUATION_LACKS_MEMORY;
+}
+
+static enum evaluation step_by_rule(const struct walk *walk, const struct position *here,
+                                    struct position *caller)
+{
+    const struct unwind_rule *rule = here->code.rule;
+    struct expression_scope scope = {.registers = &here->registers, .memory = walk->memory};
+    uint64_t cfa = 0;
+    enum evaluation outcome = follow(walk, &rule->cfa, &scope, &cfa);
     if (outcome != EVALUATED)
         return outcome;
     scope.cfa = cfa;
 
-    struct registers caller = *registers;
-    caller.known &= REGISTERS_PRESERVED;
-    registers_set(&caller, REGISTER_SP, cfa);
+    struct registers *registers = &caller->registers;
+    *registers = here->registers;
+    registers->known &= walk->architecture->preserved;
+    registers_set(registers, REGISTER_SP, cfa);
     outcome = EVALUATION_IMPOSSIBLE; /* unless a recipe gives the PC */
     for (size_t i = 0; i < rule->n_saved; i++) {
         const struct unwind_recipe *recipe = &rule->saved[i];
-        uint64_t value;
-        enum evaluation result = follow(recipe, &scope, &value);
+        uint64_t value = 0;
+        enum evaluation result = follow(walk, recipe, &scope, &value);
         if (result == EVALUATED)
-            registers_set(&caller, recipe->into, value);
+            registers_set(registers, recipe->into, value);
         else
-            caller.known &= ~(1U << recipe->into);
+            registers->known &= ~REGISTER_BIT(recipe->into);
         if (recipe->into == REGISTER_PC)
             outcome = result;
     }
-    *registers = caller;
-    return outcome;
+    caller->is_exact = rule->interrupts;
+    caller->came_by_frame_pointer = false;
+
+    /* Only a signal or Go's runtime can switch stacks, and only a leaf can do without one. */
+    uint64_t sp = here->registers.value[REGISTER_SP];
+    bool advanced = rule->signal_frame || rule->switches || registers->value[REGISTER_SP] > sp ||
+                    (here->is_exact && registers->value[REGISTER_SP] == sp);
+    return outcome == EVALUATED && !advanced ? EVALUATION_IMPOSSIBLE : outcome;
 }
 
-static bool step_by_frame_pointer(struct registers *registers, const struct stack_memory *memory)
+static bool step_by_frame_pointer(const struct walk *walk, const struct position *here,
+                                  struct position *caller)
 {
+    uint64_t word = walk->architecture->word_bytes;
     uint64_t fp;
     uint64_t saved_fp;
     uint64_t return_address;
-    if (!registers_get(registers, REGISTER_FP, &fp) || fp % WORD ||
-        fp < registers->value[REGISTER_SP] || !stack_memory_read(memory, fp, &saved_fp) ||
-        !stack_memory_read(memory, fp + WORD, &return_address) || !return_address)
+    if (here->code.has_unread_rules || !registers_get(&here->registers, REGISTER_FP, &fp) ||
+        fp % word || fp < here->registers.value[REGISTER_SP] ||
+        !stack_memory_read(walk->memory, fp, &saved_fp) ||
+        !stack_memory_read(walk->memory, fp + word, &return_address) || !return_address)
         return false;
-    registers->known = 0;
-    registers_set(registers, REGISTER_FP, saved_fp);
-    registers_set(registers, REGISTER_SP, fp + 2 * (uint64_t)WORD);
-    registers_set(registers, REGISTER_PC, return_address);
+    *caller = (struct position){.came_by_frame_pointer = true};
+    registers_set(&caller->registers, REGISTER_FP, saved_fp);
+    registers_set(&caller->registers, REGISTER_SP, fp + 2 * word);
+    registers_set(&caller->registers, REGISTER_PC, return_address);
+    /* A frame record on arm64 may lie anywhere in its frame, so this is only a lower bound. */
+    if (walk->architecture->has_link_register)
+        caller->registers.known &= ~REGISTER_BIT(REGISTER_SP);
     return true;
 }
 
 /* A return address may lie in the next function, so callers are looked up one byte earlier. */
-static struct unwind_code find_code(const struct unwinder *unwinder, uint64_t pc, bool is_exact)
+static struct unwind_code find_code(const struct walk *walk, uint64_t pointer, enum arrival arrival)
 {
-    struct unwind_code code = unwinder->find(unwinder->context, pc - !is_exact);
+    const struct unwinder *unwinder = walk->unwinder;
+    uint64_t pc = architecture_code_address(walk->architecture, pointer);
+    bool is_return = arrival != ARRIVAL_EXACT;
+    struct unwind_code code = unwinder->find(unwinder->context, pc - is_return, arrival);
     /* Nothing called a signal trampoline: its address is its first instruction. */
-    if (!is_exact && code.rule && code.rule->signal_frame)
-        code.frame = unwinder->find(unwinder->context, pc).frame;
+    if (is_return && code.rule && code.rule->signal_frame)
+        code.frame = unwinder->find(unwinder->context, pc, ARRIVAL_EXACT).frame;
     return code;
 }
 
-Pcd__Walk unwinder_walk(struct unwinder *unwinder, struct registers registers,
+static bool arrive(const struct walk *walk, struct position *position, bool is_doubted)
+{
+    enum arrival arrival = is_doubted ? ARRIVAL_DOUBTED : ARRIVAL_RETURN;
+    position->code = find_code(walk, position->registers.value[REGISTER_PC],
+                               position->is_exact ? ARRIVAL_EXACT : arrival);
+    return position->code.frame;
+}
+
+static bool add_frame(const struct walk *walk, void *frame)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    if (unwinder->n_frames == unwinder->max_frames)
+        return false;
+    unwinder->frames[unwinder->n_frames++] = frame;
+    return true;
+}
+
+/* Where in the kernel's chain the caller of this frame is, or 0. */
+static size_t place_in_chain(const struct walk *walk, const struct position *here)
+{
+    const struct unwind_rule *rule = here->code.rule;
+    const struct pointer_chain *chain = &walk->unwinder->chain;
+    if (rule->switches && walk->architecture->has_link_register)
+        return pointer_chain_after(chain, here->registers.value[REGISTER_PC]);
+
+    uint64_t fp;
+    uint64_t base;
+    if (!registers_get(&here->registers, REGISTER_FP, &fp))
+        return 0;
+    bool is_set_up = rule->framed && registers_get(&here->registers, rule->cfa.from, &base) &&
+                     fp + 2 * (uint64_t)walk->architecture->word_bytes == base + rule->cfa.offset;
+    return is_set_up || rule->switches ? pointer_chain_meet(chain, walk->memory, walk->first_fp, fp)
+                                       : 0;
+}
+
+/* Goes on beyond the copy, for as long as each frame's own rule vouches for its frame pointer. */
+static Pcd__Walk follow_chain(struct walk *walk, const struct position *here)
+{
+    const struct pointer_chain *chain = &walk->unwinder->chain;
+    bool is_exact = here->code.rule->interrupts;
+    for (size_t i = place_in_chain(walk, here); i && i < chain->length; i++) {
+        struct unwind_code code =
+            find_code(walk, pointer_chain_at(chain, i), is_exact ? ARRIVAL_EXACT : ARRIVAL_DOUBTED);
+        if (!code.frame || !add_frame(walk, code.frame) || !code.rule)
+            break;
+        if (code.rule->outermost)
+            return walk->complete;
+        if (is_exact || !(code.rule->framed || code.rule->switches))
+            break;
+        if (code.rule->skips)
+            walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
+        is_exact = code.rule->interrupts;
+    }
+    return PCD__WALK__WALK_CUT_COPY_ENDED;
+}
+
+/* Some runtimes, such as musl's on arm64, start with a zero return address and frame pointer. On
+ * x86, a rule that was only inferred could have read any two zeros. */
+static bool returns_nowhere(const struct walk *walk, const struct unwind_rule *rule,
+                            const struct position *caller)
+{
+    uint64_t pc = caller->registers.value[REGISTER_PC];
+    uint64_t fp;
+    return !rule->interrupts && (!rule->inferred || walk->architecture->has_link_register) &&
+           !architecture_code_address(walk->architecture, pc) &&
+           registers_get(&caller->registers, REGISTER_FP, &fp) && !fp;
+}
+
+/* Moves to the caller, or says in `end` why the walk stops here. */
+static bool step(struct walk *walk, const struct position *here, struct position *caller,
+                 Pcd__Walk *end)
+{
+    const struct unwind_rule *rule = here->code.rule;
+    *end = walk->complete;
+    /* The ABI marks the outermost frame of a chain with a zero frame pointer. */
+    if (!rule && here->came_by_frame_pointer && !here->registers.value[REGISTER_FP])
+        return false;
+    if (rule) {
+        if (rule->outermost || (rule->after_clone && !here->registers.value[REGISTER_RESULT]))
+            return false;
+        if (rule->skips)
+            walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
+        enum evaluation outcome = step_by_rule(walk, here, caller);
+        if (outcome == EVALUATED && arrive(walk, caller, rule->inferred))
+            return true;
+        if (outcome == EVALUATED && returns_nowhere(walk, rule, caller))
+            return false;
+        if (outcome == EVALUATION_LACKS_MEMORY || rule->switches) {
+            *end = follow_chain(walk, here);
+            return false;
+        }
+        *end = outcome == EVALUATED ? PCD__WALK__WALK_CUT_UNMAPPED : PCD__WALK__WALK_CUT_NO_RULE;
+        if (!rule->inferred && here->registers.known & REGISTER_BIT(REGISTER_SP))
+            return false;
+    }
+    *end = PCD__WALK__WALK_CUT_NO_RULE;
+    walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
+    return step_by_frame_pointer(walk, here, caller) && arrive(walk, caller, true);
+}
+
+Pcd__Walk unwinder_walk(struct unwinder *unwinder, const struct registers *registers,
                         const struct stack_memory *memory)
 {
-    Pcd__Walk complete = PCD__WALK__WALK_COMPLETE;
-    bool is_exact = true;
-    bool came_by_frame_pointer = false;
-    for (unwinder->n_frames = 0; unwinder->n_frames < unwinder->max_frames;) {
-        uint64_t sp = registers.value[REGISTER_SP];
-        struct unwind_code code = find_code(unwinder, registers.value[REGISTER_PC], is_exact);
-        if (!code.frame)
-            return came_by_frame_pointer ? PCD__WALK__WALK_CUT_NO_RULE
-                                         : PCD__WALK__WALK_CUT_UNMAPPED;
-        unwinder->frames[unwinder->n_frames++] = code.frame;
-
-        if (!code.rule) {
-            /* The ABI marks the outermost frame of a chain with a zero frame pointer. */
-            if (came_by_frame_pointer && !registers.value[REGISTER_FP])
-                return complete;
-            if (code.has_unread_rules || !step_by_frame_pointer(&registers, memory))
-                return PCD__WALK__WALK_CUT_NO_RULE;
-            complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
-            came_by_frame_pointer = true;
-            is_exact = false;
-            continue;
-        }
-
-        if (code.rule->outermost || (code.rule->after_clone && !registers.value[REGISTER_RESULT]))
-            return complete;
-        enum evaluation outcome = step_by_rule(code.rule, &registers, memory);
-        if (outcome == EVALUATION_LACKS_MEMORY)
-            return PCD__WALK__WALK_CUT_COPY_ENDED;
-        /* Only a signal can switch stacks, and only a leaf, such as vfork, can do without one. */
-        bool advanced = code.rule->signal_frame || registers.value[REGISTER_SP] > sp ||
-                        (is_exact && registers.value[REGISTER_SP] == sp);
-        if (outcome != EVALUATED || !advanced)
-            return PCD__WALK__WALK_CUT_NO_RULE;
-        came_by_frame_pointer = false;
-        is_exact = code.rule->signal_frame;
+    struct walk walk = {.unwinder = unwinder,
+                        .architecture = unwinder->architecture,
+                        .memory = memory,
+                        .first_fp = registers->value[REGISTER_FP],
+                        .complete = PCD__WALK__WALK_COMPLETE};
+    struct position positions[2] = {{.registers = *registers, .is_exact = true}};
+    unwinder->n_frames = 0;
+    if (!arrive(&walk, &positions[0], false))
+        return PCD__WALK__WALK_CUT_UNMAPPED;
+    for (size_t here = 0; add_frame(&walk, positions[here].code.frame); here = !here) {
+        Pcd__Walk end;
+        if (!step(&walk, &positions[here], &positions[!here], &end))
+            return end;
     }
     return PCD__WALK__WALK_CUT_COPY_ENDED;
 }

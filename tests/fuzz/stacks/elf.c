@@ -1,9 +1,8 @@
-/* elf.c: a container's ELF file, named and unwound at offsets all over it. The file's last bytes
+/* elf.c: a container's ELF file, unwound at offsets all over it. The file's last bytes
  * double as the stack. */
 #include "fuzz.h"
 
-#include "namer/name_source.h"
-#include "object/unwind_table.h"
+#include "object/function_index.h"
 #include "worker/unwind/unwinder.h"
 
 enum {
@@ -23,22 +22,33 @@ const char *__lsan_default_suppressions(void)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-static struct unwind_code find(void *table, uint64_t address)
+/* Offsets stand for addresses, as if the whole file were mapped at 0. */
+static struct unwind_code find(void *book, uint64_t offset, enum arrival arrival)
 {
-    return (struct unwind_code){.frame = table, .rule = unwind_table_find(table, address)};
+    struct rule_memo memo = {0};
+    if (arrival == ARRIVAL_DOUBTED && !rule_book_may_return_after(book, offset, &memo))
+        return (struct unwind_code){0};
+    return (struct unwind_code){
+        .frame = book, .rule = rule_book_find(book, offset, arrival != ARRIVAL_EXACT, &memo)};
 }
 
-static void walk_from(struct unwind_table *table, uint64_t address, const struct stack_range *stack)
+static void walk_from(struct rule_book *book, const struct architecture *architecture,
+                      uint64_t offset, const struct stack_range *stack)
 {
     struct registers registers = {0};
     for (unsigned i = 0; i < REGISTER_COUNT; i++)
         registers_set(&registers, i, STACK_START + 16);
     registers_set(&registers, REGISTER_SP, STACK_START);
-    registers_set(&registers, REGISTER_PC, address);
+    registers_set(&registers, REGISTER_PC, offset);
     void *frames[MAX_FRAMES];
-    struct unwinder unwinder = {
-        .find = find, .context = table, .frames = frames, .max_frames = MAX_FRAMES};
-    unwinder_walk(&unwinder, registers, &(struct stack_memory){stack, 1});
+    struct unwinder unwinder = {.architecture = architecture,
+                                .find = find,
+                                .context = book,
+                                .chain = {stack->bytes, stack->size / sizeof(uint64_t)},
+                                .frames = frames,
+                                .max_frames = MAX_FRAMES};
+    unwinder_walk(&unwinder, &registers,
+                  &(struct stack_memory){stack, 1, architecture->word_bytes});
     REQUIRE(unwinder.n_frames >= 1 && unwinder.n_frames <= MAX_FRAMES);
 }
 
@@ -47,21 +57,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     OWNED_FD fd = fuzz_file(data, size);
     struct error err;
     OWNED(elf_image) image = elf_image_new(fd, &err);
-    if (!image)
-        return 0;
-    OWNED(unwind_table) table = unwind_table_new(image);
-    OWNED(name_source) names = name_source_new(dup(fd), false, &err);
-    REQUIRE(names);
+    const struct architecture *architecture = image ? elf_image_architecture(image) : NULL;
+    OWNED(function_index) functions = image ? function_index_new(image) : NULL;
+    OWNED(rule_book) book = rule_book_new(fd);
 
     size_t stack_bytes = MIN(size, STACK_BYTES);
     struct stack_range stack = {STACK_START, data + size - stack_bytes, stack_bytes};
     for (uint64_t offset = 0; offset < size; offset += size / MAX_PROBES + 1) {
-        uint64_t function_offset = 0;
-        g_free(name_source_find(names, offset, &function_offset));
-        REQUIRE(function_offset <= offset);
         uint64_t address;
-        if (elf_image_address_of(image, offset, &address))
-            walk_from(table, address, &stack);
+        uint64_t start;
+        if (image && elf_image_address_of(image, offset, &address) &&
+            function_index_find(functions, address, &start))
+            REQUIRE(start <= address);
+        if (rule_book_open(book, offset, &err))
+            walk_from(book, architecture ? architecture : &architecture_x86_64, offset, &stack);
     }
     return 0;
 }

@@ -18,7 +18,7 @@ static enum evaluation evaluate(const Dwarf_Op *ops, size_t n_ops, uint64_t pc, 
     registers_set(&registers, REGISTER_SP, SP);
     registers_set(&registers, REGISTER_PC, pc);
     struct stack_range stack = {SP, (const uint8_t *)words, sizeof words};
-    struct expression_scope scope = {&registers, &(struct stack_memory){&stack, 1}, CFA};
+    struct expression_scope scope = {&registers, &(struct stack_memory){&stack, 1, 8}, CFA};
     return expression_evaluate(ops, n_ops, &scope, result);
 }
 

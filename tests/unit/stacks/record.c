@@ -72,10 +72,10 @@ TEST(sample_gives_its_task_time_period_and_chain)
 
 TEST(registers_are_renumbered_as_dwarf_numbers_them)
 {
-    static const uint64_t expected[REGISTER_COUNT] = {
-        0xa, 0xd, 0xc, 0xb, 0x51, 0xd1, 0x7010, 0x7000, 8, 9, 10, 11, 12, 13, 14, 15, 0x401000};
+    static const uint64_t expected[] = {0xa, 0xd, 0xc, 0xb, 0x51, 0xd1, 0x7010, 0x7000,  8,
+                                        9,   10,  11,  12,  13,   14,   15,     0x401000};
     struct record record = decoded(sample, sizeof sample, true);
-    assert_int_equal(record.sample.user.known, REGISTERS_ALL);
+    assert_int_equal(record.sample.user.known, REGISTER_BIT(COUNT_OF(expected)) - 1);
     assert_memory_equal(record.sample.user.value, expected, sizeof expected);
 }
 

@@ -1,6 +1,6 @@
 #include "own_code.h"
 
-#include "object/registers.h"
+#include "object/landmark.h"
 #include "object/unwind_table.h"
 
 #include <dwarf.h>
@@ -45,14 +45,6 @@ enum {
     RBX = 3
 };
 
-static const struct unwind_recipe *recipe_for(const struct unwind_rule *rule, unsigned number)
-{
-    for (size_t i = 0; i < rule->n_saved; i++)
-        if (rule->saved[i].into == number)
-            return &rule->saved[i];
-    return NULL;
-}
-
 TEST(rule_gives_the_cfa_and_the_saved_registers)
 {
     OWNED(own_code) code = own_code_at(specimen);
@@ -62,8 +54,8 @@ TEST(rule_gives_the_cfa_and_the_saved_registers)
     assert_int_equal(rule->cfa.from, REGISTER_SP);
     assert_int_equal(rule->cfa.offset, 16);
     assert_int_equal(rule->n_saved, 2);
-    assert_int_equal(recipe_for(rule, RBX)->offset, -16);
-    assert_int_equal(recipe_for(rule, REGISTER_PC)->offset, -8);
+    assert_int_equal(unwind_rule_recipe(rule, RBX)->offset, -16);
+    assert_int_equal(unwind_rule_recipe(rule, REGISTER_PC)->offset, -8);
 }
 
 TEST(restored_rule_does_not_swallow_the_epilogue_before_it)
@@ -94,10 +86,11 @@ TEST(byte_after_a_function_has_no_rule)
 TEST(gap_after_clones_system_call_is_recognised_by_its_code)
 {
     OWNED(own_code) code = own_code_at(clone_tail);
-    OWNED(unwind_table) table = unwind_table_new(code->image);
-    for (size_t i = 0; i < 10; i++)
-        assert_true(unwind_table_find(table, code->address + i)->after_clone);
-    assert_null(unwind_table_find(table, code->address + 10));
+    for (size_t i = 0; i < 10; i++) {
+        OWNED(unwind_rule) rule = landmark_rule(code->image, code->address + i, false);
+        assert_true(rule->after_clone);
+    }
+    assert_null(landmark_rule(code->image, code->address + 10, false));
 }
 
 /* Compares the CFA, and the slots of registers that are saved at a fixed distance from it. */
@@ -111,8 +104,8 @@ static bool agrees(const struct unwind_rule *rule, Dwarf_Frame *frame)
     bool same = ops[0].atom == DW_OP_bregx
                     ? rule->cfa.from == ops[0].number && rule->cfa.offset == ops[0].number2
                     : rule->cfa.n_ops == n_ops;
-    for (unsigned number = 0; same && number < REGISTER_COUNT; number++) {
-        const struct unwind_recipe *recipe = recipe_for(rule, number);
+    for (unsigned number = 0; same && number <= REGISTER_PC; number++) {
+        const struct unwind_recipe *recipe = unwind_rule_recipe(rule, number);
         dwarf_frame_register(frame, (int)number, scratch, &ops, &n_ops);
         bool in_slot = n_ops == 2 && ops[1].atom == DW_OP_plus_uconst;
         same = recipe && recipe->kind == RECIPE_AT_CFA ? in_slot && recipe->offset == ops[1].number
@@ -155,7 +148,7 @@ static void assert_order_does_not_matter(const void *place, guint max_lookups)
         const struct unwind_rule *rule = unwind_table_find(table, address);
         g_autofree Dwarf_Frame *frame = NULL;
         bool has_rule = dwarf_cfi_addrframe(cfi, address, &frame) == 0;
-        if (has_rule ? !agrees(rule, frame) : rule && !rule->outermost && !rule->after_clone)
+        if (has_rule ? !agrees(rule, frame) : rule != NULL)
             fail_msg("the table and libdw differ at 0x%" PRIx64, address);
         n_rules += has_rule;
     }

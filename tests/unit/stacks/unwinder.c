@@ -32,11 +32,10 @@ static struct unwind_rule *rules[UNMAPPED >> 8];
 /* CFA = base + size, with the return address just below, and below that rbp if it is saved. */
 static struct unwind_rule *new_rule(unsigned base, uint64_t size, bool saves_fp)
 {
-    struct unwind_rule *rule = g_malloc0(sizeof *rule + 2 * sizeof *rule->saved);
-    rule->cfa = (struct unwind_recipe){.kind = RECIPE_REGISTER, .from = base, .offset = size};
+    struct unwind_rule *rule = unwind_rule_new(base, size);
     if (saves_fp)
-        rule->saved[rule->n_saved++] = AT_CFA(REGISTER_FP, -16);
-    rule->saved[rule->n_saved++] = AT_CFA(REGISTER_PC, -8);
+        unwind_rule_add_slot(rule, REGISTER_FP, -16);
+    unwind_rule_add_slot(rule, REGISTER_PC, -8);
     return rule;
 }
 
@@ -56,14 +55,15 @@ static void make_rules(void)
     stuck->saved[0] = AT_CFA(REGISTER_PC, 0);
 
     struct unwind_rule *signal = rules[TRAMPOLINE >> 8] = new_rule(REGISTER_SP, 0, false);
-    signal->signal_frame = true;
+    signal->signal_frame = signal->interrupts = true;
     signal->cfa = (struct unwind_recipe){.kind = RECIPE_EXPRESSION, .ops = saved_sp, .n_ops = 2};
     signal->saved[0] = (struct unwind_recipe){
         .kind = RECIPE_AT_EXPRESSION, .into = REGISTER_PC, .ops = saved_pc, .n_ops = 1};
 }
 
 /* A frame's handle is the address that was asked about. */
-static struct unwind_code find(G_GNUC_UNUSED void *context, uint64_t address)
+static struct unwind_code find(G_GNUC_UNUSED void *context, uint64_t address,
+                               G_GNUC_UNUSED enum arrival arrival)
 {
     if (address < START || address >= UNMAPPED)
         return (struct unwind_code){0};
@@ -95,8 +95,11 @@ static void assert_walk(struct scene scene, const char *expected_frames, Pcd__Wa
     registers_set(&registers, REGISTER_RESULT, scene.result);
     const struct stack_range ranges[] = {scene.stack, scene.other_stack};
     void *frames[MAX_FRAMES];
-    struct unwinder unwinder = {.find = find, .frames = frames, .max_frames = MAX_FRAMES};
-    Pcd__Walk end = unwinder_walk(&unwinder, registers, &(struct stack_memory){ranges, 2});
+    struct unwinder unwinder = {.architecture = &architecture_x86_64,
+                                .find = find,
+                                .frames = frames,
+                                .max_frames = MAX_FRAMES};
+    Pcd__Walk end = unwinder_walk(&unwinder, &registers, &(struct stack_memory){ranges, 2, 8});
 
     g_autoptr(GString) seen = g_string_new(NULL);
     for (size_t i = 0; i < unwinder.n_frames; i++)
