@@ -7,6 +7,7 @@ endforeach
 # docs/containers.md lists these with their licences.
 static_deps = [libm, threads]
 foreach name : [
+  'capstone',
   'glib-2.0',
   'inih',
   'jansson',
