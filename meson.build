@@ -66,7 +66,7 @@ http_parser = cc.find_library('http_parser', has_headers: 'http_parser.h')
 libev = cc.find_library('ev', has_headers: 'ev.h')
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 libm = cc.find_library('m')
-libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h', required: false)
+has_libpfm = cc.has_header('perfmon/pfmlib.h') # pcd loads it when it needs it
 protoc = find_program('protoc')
 
 static_args = [

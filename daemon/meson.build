@@ -10,7 +10,6 @@ daemon_deps = [
   inih,
   libcap,
   libev,
-  libpfm,
   libseccomp,
   threads,
 ]
@@ -43,7 +42,12 @@ daemon_lib = static_library(
   'broker/crew.c',
   'broker/errand.c',
   'broker/event_set.c',
-  'broker/event_spec.c',
+  'broker/events/event_list.c',
+  'broker/events/event_spec.c',
+  'broker/events/generic_events.c',
+  'broker/events/nearest.c',
+  'broker/events/pmu.c',
+  'broker/events/tracepoint.c',
   'broker/file_view.c',
   'broker/finder.c',
   'broker/hierarchy.c',
@@ -64,9 +68,10 @@ daemon_lib = static_library(
   namer_sources,
   dependencies: daemon_deps,
 )
-# Apart from the rest, because the static program has service_none.c in its place.
+# Apart from the rest, because the static program has others in their place.
 service_lib = static_library(
   'service',
+  'broker/events/vendor_events_@0@.c'.format(has_libpfm ? 'pfm' : 'none'),
   'ipc/service_systemd.c',
   dependencies: [daemon_deps, libsystemd],
 )
@@ -80,6 +85,7 @@ pcd = executable('pcd', 'main.c', dependencies: daemon_dep, install: true)
 if static_wanted
   static_daemon_lib = static_library(
     'static-daemon',
+    'broker/events/vendor_events_none.c',
     'ipc/service_none.c',
     'main.c',
     c_args: static_args + '-Dmain=pcd_main',

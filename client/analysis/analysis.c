@@ -8,6 +8,7 @@ struct analysis *analysis_new(struct profile *profile)
     a->functions = function_table_new(profile);
     a->tree = call_tree_build(profile, a->weights, a->functions);
     a->highlights = highlights_pick(a->tree, a->functions);
+    a->events = event_table_new(profile, a->functions);
     a->quality = quality_assess(profile, a->weights, a->tree, a->functions);
     a->total = call_tree_node(a->tree, 0)->total;
     return a;
@@ -17,6 +18,7 @@ void analysis_free(struct analysis *a)
 {
     if (!a)
         return;
+    event_table_free(a->events);
     g_array_unref(a->highlights);
     g_array_unref(a->tree);
     function_table_free(a->functions);

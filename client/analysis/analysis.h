@@ -1,6 +1,7 @@
 /* analysis.h: everything that the views and exports read. */
 #pragma once
 
+#include "analysis/event_table.h"
 #include "analysis/highlights.h"
 #include "analysis/quality.h"
 
@@ -10,6 +11,7 @@ struct analysis {
     struct function_table *functions;
     GArray *tree;
     GArray *highlights;
+    struct event_table *events;
     struct quality quality;
     double total; /* the weight of all samples */
 };

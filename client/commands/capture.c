@@ -85,7 +85,10 @@ static void add_notes(struct session *s)
 
 static void stop_at_the_limit(struct session *s)
 {
-    if (s->is_stopping || s->capture->profile->samples->len < MAX_SAMPLES)
+    size_t n_samples = 0;
+    for (size_t i = 0; i < profile_n_series(s->capture->profile); i++)
+        n_samples += profile_series(s->capture->profile, i).samples->len;
+    if (s->is_stopping || n_samples < MAX_SAMPLES)
         return;
     Pcd__Warning warning = PCD__WARNING__INIT;
     warning.code = "sample_limit";

@@ -180,3 +180,11 @@ int options_general_words(const char *word)
     }
     return 0;
 }
+
+bool options_add_events(char **list, const char *value, struct error *err)
+{
+    g_autofree char *longer = g_strconcat(*list, **list ? "," : "", value, NULL);
+    *list = (char *)g_intern_string(longer);
+    return *value || error_set(err, ERROR_USAGE, 0, "leave out -e to have the events chosen",
+                               "the event's name is empty");
+}

@@ -41,5 +41,8 @@ bool options_number(const struct flag *flag, const char *value, uint64_t least, 
 /* "500ms", "30s", "2m", "1h", or a bare number of seconds. */
 bool options_duration(const char *value, uint64_t *duration_ns, struct error *err);
 
+/* Adds to a comma-separated list of events, which lasts as long as the process. */
+bool options_add_events(char **list, const char *value, struct error *err);
+
 /* How many words the general flag that begins with this one takes up, or 0 if it begins none. */
 int options_general_words(const char *word);

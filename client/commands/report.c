@@ -38,7 +38,20 @@ static void print_unseen_warnings(const struct destinations *destinations,
         fprintf(stderr, "%s\n", (const char *)lines->pdata[i]);
 }
 
-static bool report(char **paths, struct destinations *destinations, struct error *err)
+static bool set_series(void *event, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                       G_GNUC_UNUSED struct error *err)
+{
+    *(const char **)event = value;
+    return true;
+}
+
+static const struct flag view_flags[] = {
+    {"series", 0, "EVENT", "the event to show, of several (default: the first)", set_series, 0},
+    {0},
+};
+
+static bool report(char **paths, const char *event, struct destinations *destinations,
+                   struct error *err)
 {
     if (!*paths)
         return error_set(err, ERROR_USAGE, 0, "name a .pcprof file that `pcctl profile` wrote",
@@ -52,6 +65,8 @@ static bool report(char **paths, struct destinations *destinations, struct error
     for (; *paths; paths++)
         if (!read_file(loader, *paths, frames, err))
             return false;
+    if (event && !profile_show_series(profile, event, err))
+        return false;
     OWNED(analysis) analysis = analysis_new(profile);
     print_unseen_warnings(destinations, profile);
     return destinations_finish(destinations, frames, analysis, err);
@@ -60,12 +75,14 @@ static bool report(char **paths, struct destinations *destinations, struct error
 int command_report(struct command_line *line, struct error *err)
 {
     OWNED(destinations) destinations = destinations_new();
+    const char *event = NULL;
     const struct flag_group groups[] = {
+        {"What to show", view_flags, &event},
         {"Output (default: text on standard output)", destination_flags, destinations},
         {0},
     };
     if (options_parse(line, groups, err) &&
-        (line->wants_help || report(line->operands, destinations, err)))
+        (line->wants_help || report(line->operands, event, destinations, err)))
         return EXIT_DONE;
     return exit_status_of(err);
 }

@@ -33,16 +33,10 @@ static bool set_stack_size(void *request, const struct flag *flag, const char *v
     return ok;
 }
 
-static bool set_event(void *settings, G_GNUC_UNUSED const struct flag *flag, const char *value,
+static bool set_event(void *request, G_GNUC_UNUSED const struct flag *flag, const char *value,
                       struct error *err)
 {
-    Pcd__RecordRequest *request = settings;
-    if (*request->event)
-        return error_set(err, ERROR_USAGE, 0, "record each in a profile of its own",
-                         "a profile samples one event, and -e was given twice");
-    request->event = (char *)value;
-    return *value || error_set(err, ERROR_USAGE, 0, "leave out -e to have the best one chosen",
-                               "the event's name is empty");
+    return options_add_events(&((Pcd__RecordRequest *)request)->event, value, err);
 }
 
 static bool check_mode(G_GNUC_UNUSED void *request, G_GNUC_UNUSED const struct flag *flag,
@@ -64,7 +58,8 @@ const struct flag sampling_flags[] = {
     {"duration", 'd', "T", "30s, 2m; 0 is until Ctrl-C (default: 10s, or a command's life)",
      set_duration, 0},
     {"frequency", 'F', "HZ", "samples per second of CPU time (default: 999)", set_frequency, 0},
-    {"event", 'e', "NAME", "in perf's spelling (default: cycles, else cpu-clock)", set_event, 0},
+    {"event", 'e', "LIST", "in perf's spelling; repeatable (default: cycles, else cpu-clock)",
+     set_event, 0},
     {"period", 0, "N", "sample every Nth event, instead of at a frequency", set_period, 0},
     {"stack-size", 0, "BYTES", "how much of each stack to copy (default: 32768)", set_stack_size,
      0},

@@ -20,5 +20,9 @@ char *format_names(void);
 
 format_write_fn folded_write, html_write, json_write, markdown_write, pprof_write, text_write;
 
+/* A part of the text: what each function caused of a profile's several events. */
+void text_write_events(const struct analysis *analysis, size_t most_rows, size_t name_width,
+                       GString *out);
+
 /* The closing screen of `profile`: text_write without the long table, and with few warnings. */
 format_write_fn text_write_screen;

@@ -113,11 +113,42 @@ static json_t *processes_of(const struct analysis *analysis)
 
 static json_t *series_of(const struct analysis *analysis)
 {
-    const Pcd__Series *series = analysis->profile->series;
-    return json_pack("[{so so sI so so so}]", "event", json_text_or_null(series->event), "unit",
-                     json_text_or_null(series->unit), "total", llround(analysis->total),
-                     "frequency_hz", json_id_or_null(series->frequency_hz), "period",
-                     json_id_or_null(series->period), "choice", json_text_or_null(series->choice));
+    json_t *list = json_array();
+    for (size_t i = 0; i < profile_n_series(analysis->profile); i++) {
+        struct profile_series series = profile_series(analysis->profile, i);
+        const Pcd__Series *facts = series.facts;
+        double n_events = analysis->events->all[i].n_events;
+        double total = facts->period ? n_events / (double)facts->period : series.samples->len;
+        json_array_append_new(
+            list,
+            json_pack("{so so sI sf so so so}", "event", json_text_or_null(facts->event), "unit",
+                      json_text_or_null(facts->unit), "total", llround(i ? total : analysis->total),
+                      "events", n_events, "frequency_hz", json_id_or_null(facts->frequency_hz),
+                      "period", json_id_or_null(facts->period), "choice",
+                      json_text_or_null(facts->choice)));
+    }
+    return list;
+}
+
+static json_t *events_of(const struct analysis *analysis)
+{
+    const struct event_table *table = analysis->events;
+    json_t *list = json_array();
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct event_row *row = table->rows->pdata[i];
+        json_t *events = json_object();
+        for (size_t j = 0; j < table->n_series; j++)
+            json_object_set_new(events, profile_series(analysis->profile, j).facts->event,
+                                json_real(row->cells[j].n_events));
+        json_t *ratios = json_object();
+        for (guint j = 0; j < table->ratios->len; j++)
+            json_object_set_new(ratios, g_array_index(table->ratios, struct ratio, j).kind->key,
+                                json_real_or_null(event_table_ratio(table, row->cells, j)));
+        json_array_append_new(list, json_pack("{ss ss so so}", "name", row->function->name,
+                                              "module", row->function->module->path, "events",
+                                              events, "metrics", ratios));
+    }
+    return list;
 }
 
 static json_t *quality_of(const struct quality *quality)
@@ -171,6 +202,7 @@ void json_write(const struct analysis *analysis, GString *out)
         {"containers", containers_of(profile)},
         {"targets", targets_of(profile)},
         {"functions", functions_of(analysis)},
+        {"function_events", events_of(analysis)},
         {"processes", processes_of(analysis)},
         {"notes", notes_of(profile)},
         {"warnings", warnings_of(profile)},

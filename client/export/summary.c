@@ -139,15 +139,21 @@ static void add_quality(GPtrArray *lines, const struct analysis *analysis)
     add_line(lines, "%s", text->str);
 }
 
-static void add_event(GPtrArray *lines, const Pcd__Series *series)
+static void add_event(GPtrArray *lines, const struct profile *profile)
 {
+    const Pcd__Series *series = profile->series;
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (size_t i = 1; i < profile_n_series(profile); i++)
+        g_string_append_printf(others, "%s%s",
+                               i == 1 ? "; `report --series` shows the stacks of " : ", ",
+                               profile_series(profile, i).facts->event);
     g_autofree char *rate = series->frequency_hz
                                 ? g_strdup_printf("at %u Hz", series->frequency_hz)
                                 : g_strdup_printf("every %s %s", word_count(series->period).text,
                                                   series->period_is_time ? "ns" : "events");
     bool has_choice = *series->choice;
-    add_line(lines, "Sampled on %s %s%s%s%s", series->event, rate, has_choice ? " (" : "",
-             series->choice, has_choice ? ")" : "");
+    add_line(lines, "Sampled on %s %s%s%s%s%s", series->event, rate, has_choice ? " (" : "",
+             series->choice, has_choice ? ")" : "", others->str);
 }
 
 GPtrArray *summary_lines(const struct analysis *analysis)
@@ -156,7 +162,7 @@ GPtrArray *summary_lines(const struct analysis *analysis)
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     add_targets(lines, profile);
     add_quality(lines, analysis);
-    add_event(lines, profile->series);
+    add_event(lines, profile);
     for (guint i = 0; i < profile->notes->len; i++)
         add_line(lines, "Note: %s", (const char *)profile->notes->pdata[i]);
     return lines;

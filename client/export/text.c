@@ -8,6 +8,7 @@
 
 enum {
     SCREEN_WARNINGS = 8,
+    SCREEN_EVENT_ROWS = 5,
     SCREEN_NAME_WIDTH = 48,
     REPORT_NAME_WIDTH = 120,
     REPORT_FUNCTIONS = 30,
@@ -66,6 +67,7 @@ void text_write_screen(const struct analysis *analysis, GString *out)
     write_lines(summary_lines(analysis), out);
     if (analysis->highlights->len)
         write_highlights(analysis, SCREEN_NAME_WIDTH, out);
+    text_write_events(analysis, SCREEN_EVENT_ROWS, SCREEN_NAME_WIDTH, out);
     write_warnings(analysis->profile, SCREEN_WARNINGS, out);
 }
 
@@ -76,5 +78,6 @@ void text_write(const struct analysis *analysis, GString *out)
         write_highlights(analysis, REPORT_NAME_WIDTH, out);
         write_ranking(analysis, out);
     }
+    text_write_events(analysis, REPORT_FUNCTIONS, REPORT_NAME_WIDTH, out);
     write_warnings(analysis->profile, G_MAXUINT, out);
 }

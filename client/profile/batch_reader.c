@@ -23,19 +23,22 @@ enum table {
 struct batch_reader {
     struct profile *profile;
     const struct recording_tables *tables;
-    uint64_t period;
+    uint64_t *periods; /* of each series: the fixed one, or 0 */
     GPtrArray *strings;
     GArray *indexes[N_TABLES]; /* the profile's index for each entry of the segment's */
     bool is_bad;               /* sticks: from then on nothing is added */
 };
 
 struct batch_reader *batch_reader_new(struct profile *profile,
-                                      const struct recording_tables *tables, uint64_t period)
+                                      const struct recording_tables *tables,
+                                      const Pcd__Segment *segment)
 {
     struct batch_reader *r = g_new0(struct batch_reader, 1);
     r->profile = profile;
     r->tables = tables;
-    r->period = period;
+    r->periods = g_new(uint64_t, segment->n_series);
+    for (size_t i = 0; i < segment->n_series; i++)
+        r->periods[i] = segment->series[i]->period;
     r->strings = g_ptr_array_new();
     g_ptr_array_add(r->strings, (char *)profile_string(profile, ""));
     for (size_t i = 0; i < N_TABLES; i++)
@@ -47,6 +50,7 @@ void batch_reader_free(struct batch_reader *r)
 {
     if (!r)
         return;
+    g_free(r->periods);
     g_ptr_array_unref(r->strings);
     for (size_t i = 0; i < N_TABLES; i++)
         g_array_unref(r->indexes[i]);
@@ -179,7 +183,11 @@ static void add_samples(struct batch_reader *r, const Pcd__Batch *batch)
     uint64_t time_ns = 0;
     for (size_t i = 0; i < n && !r->is_bad; i++) {
         time_ns += (uint64_t)batch->time_delta_ns[i];
-        uint64_t period = batch->n_period ? batch->period[i] : r->period;
+        uint32_t series = batch->n_series ? batch->series[i] : 0;
+        r->is_bad |= series >= profile_n_series(r->profile);
+        if (r->is_bad)
+            break;
+        uint64_t period = batch->n_period ? batch->period[i] : r->periods[series];
         struct profile_sample sample = {
             .time_ns = time_ns,
             .period = CLAMP(period, 1, MAX_PERIOD),
@@ -187,8 +195,7 @@ static void add_samples(struct batch_reader *r, const Pcd__Batch *batch)
             .thread = index_of(r, THREADS, batch->thread[i]),
             .walk = batch->walk[i],
         };
-        if (!batch->n_series || !batch->series[i]) /* a profile shows its first series */
-            append(r, r->profile->samples, &sample);
+        append(r, profile_series(r->profile, series).samples, &sample);
     }
 }
 

@@ -11,9 +11,10 @@ struct recording_tables {
 };
 
 struct batch_reader;
-/* Borrows the profile and the tables. `period` is the segment's fixed period, or 0. */
+/* Borrows the profile and the tables. The profile has the segment's series. */
 struct batch_reader *batch_reader_new(struct profile *profile,
-                                      const struct recording_tables *tables, uint64_t period);
+                                      const struct recording_tables *tables,
+                                      const Pcd__Segment *segment);
 void batch_reader_free(struct batch_reader *reader);
 DEFINE_OWNED(batch_reader);
 

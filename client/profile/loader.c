@@ -7,8 +7,11 @@
 #include "profile/batch_reader.h"
 #include "stream/pcprof.h"
 
+#define MERGE_HINT "record each with the same -e, or report on each by itself"
+
 enum {
-    MAX_SOURCES = 4096
+    MAX_SOURCES = 4096,
+    MAX_SERIES = 64,
 };
 
 /* The recording that one source is in the middle of. */
@@ -121,28 +124,50 @@ static bool add_hello(struct loader *loader, const Pcd__Frame *frame, struct err
     return true;
 }
 
-static bool adopt_series(struct profile *profile, const Pcd__Segment *segment, struct error *err)
+static void take_first_segment(struct profile *profile, const Pcd__Segment *segment)
 {
-    const Pcd__Series *series = segment->series[0];
-    if (!profile->series) {
-        profile->series = message_copy(&series->base);
-        profile->capture = profile_string(profile, segment->capture);
-        profile->stack_bytes = segment->stack_bytes;
-        profile->start_unix_ns = segment->start_unix_ns;
+    profile->series = message_copy(&segment->series[0]->base);
+    for (size_t i = 1; i < segment->n_series; i++) {
+        struct profile_series other = {message_copy(&segment->series[i]->base),
+                                       g_array_new(false, true, sizeof(struct profile_sample))};
+        g_array_append_val(profile->other_series, other);
     }
-    if (strcmp(series->mode, "cpu") != 0)
+    profile->capture = profile_string(profile, segment->capture);
+    profile->stack_bytes = segment->stack_bytes;
+    profile->start_unix_ns = segment->start_unix_ns;
+}
+
+static bool merge_series(Pcd__Series *ours, const Pcd__Series *series, const char *mode,
+                         struct error *err)
+{
+    if (strcmp(series->mode, mode) != 0)
         return error_set(err, ERROR_UNSUPPORTED, 0, "upgrade pcctl",
                          "this pcctl does not know mode \"%s\"", series->mode);
-    if (strcmp(series->event, profile->series->event) != 0)
-        return error_set(err, ERROR_FAILED, 0,
-                         "record each with the same -e, or report on each by itself",
+    if (strcmp(series->event, ours->event) != 0)
+        return error_set(err, ERROR_FAILED, 0, MERGE_HINT,
                          "its event is %s, which cannot be merged with %s", series->event,
-                         profile->series->event);
+                         ours->event);
     /* The finest rate is the unit, so that a sample taken at a lower one counts for more. */
-    if (series->period && series->period < profile->series->period) {
-        profile->series->period = series->period;
-        profile->series->frequency_hz = series->frequency_hz;
+    if (series->period && series->period < ours->period) {
+        ours->period = series->period;
+        ours->frequency_hz = series->frequency_hz;
     }
+    return true;
+}
+
+static bool adopt_series(struct profile *profile, const Pcd__Segment *segment, struct error *err)
+{
+    if (segment->n_series > MAX_SERIES)
+        return error_set(err, ERROR_MALFORMED, 0, NULL, "a segment has too many series");
+    if (!profile->series)
+        take_first_segment(profile, segment);
+    if (segment->n_series != profile_n_series(profile))
+        return error_set(err, ERROR_FAILED, 0, MERGE_HINT,
+                         "it has %zu events, and cannot be merged with a profile of %zu",
+                         segment->n_series, profile_n_series(profile));
+    for (size_t i = 0; i < segment->n_series; i++)
+        if (!merge_series(profile_series(profile, i).facts, segment->series[i], profile->mode, err))
+            return false;
     profile->start_unix_ns = MIN(profile->start_unix_ns, segment->start_unix_ns);
     return true;
 }
@@ -162,8 +187,7 @@ static bool add_segment(struct loader *loader, const Pcd__Frame *frame, struct e
     loader->current->tables.has_host_pids = !segment->host->in_pid_namespace;
     loader->current->frequency_hz = segment->series[0]->frequency_hz;
     batch_reader_free(loader->current->segment);
-    loader->current->segment =
-        batch_reader_new(loader->profile, &loader->current->tables, segment->series[0]->period);
+    loader->current->segment = batch_reader_new(loader->profile, &loader->current->tables, segment);
     return true;
 }
 

@@ -6,9 +6,17 @@ enum {
 
 #define ARRAY_OF(noun) g_array_new(false, true, sizeof(struct profile_##noun))
 
+static void clear_series(void *element)
+{
+    struct profile_series *series = element;
+    message_free(series->facts);
+    g_array_unref(series->samples);
+}
+
 struct profile *profile_new(void)
 {
     struct profile *profile = g_new0(struct profile, 1);
+    profile->mode = "cpu";
     profile->strings = g_string_chunk_new(16 << 10);
     profile->targets = g_ptr_array_new_with_free_func(g_free);
     profile->stints = g_ptr_array_new_with_free_func(g_free);
@@ -20,6 +28,8 @@ struct profile *profile_new(void)
     profile->locations = ARRAY_OF(location);
     profile->stacks = g_array_set_size(ARRAY_OF(stack), 1);
     profile->samples = ARRAY_OF(sample);
+    profile->other_series = ARRAY_OF(series);
+    g_array_set_clear_func(profile->other_series, clear_series);
     profile->warnings = ARRAY_OF(warning);
     return profile;
 }
@@ -32,6 +42,7 @@ void profile_free(struct profile *profile)
                         profile->locations, profile->stacks,  profile->samples, profile->warnings};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         g_array_unref(arrays[i]);
+    g_array_unref(profile->other_series);
     g_ptr_array_unref(profile->targets);
     g_ptr_array_unref(profile->stints);
     g_ptr_array_unref(profile->notes);
@@ -56,6 +67,36 @@ void profile_warn(struct profile *profile, const char *code, const char *message
             return;
     if (profile->warnings->len < MAX_WARNINGS)
         g_array_append_val(profile->warnings, warning);
+}
+
+size_t profile_n_series(const struct profile *profile)
+{
+    return profile->series ? 1 + profile->other_series->len : 0;
+}
+
+struct profile_series profile_series(const struct profile *profile, size_t index)
+{
+    return index ? g_array_index(profile->other_series, struct profile_series, index - 1)
+                 : (struct profile_series){profile->series, profile->samples};
+}
+
+bool profile_show_series(struct profile *profile, const char *event, struct error *err)
+{
+    struct profile_series shown = profile_series(profile, 0);
+    g_autoptr(GString) events = g_string_new(NULL);
+    for (size_t i = 0; i < profile_n_series(profile); i++) {
+        struct profile_series series = profile_series(profile, i);
+        g_string_append_printf(events, "%s%s", i ? ", " : "", series.facts->event);
+        if (!g_str_equal(series.facts->event, event))
+            continue;
+        if (i)
+            g_array_index(profile->other_series, struct profile_series, i - 1) = shown;
+        profile->series = series.facts;
+        profile->samples = series.samples;
+        return true;
+    }
+    error_set(err, ERROR_USAGE, 0, NULL, "the profile has no series \"%s\"", event);
+    return error_hint(err, "it has %s", events->str);
 }
 
 bool profile_walk_is_cut(Pcd__Walk walk)

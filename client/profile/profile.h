@@ -90,6 +90,12 @@ struct profile_sample {
     Pcd__Walk walk;
 };
 
+/* An event that was sampled beside the one that the profile shows. */
+struct profile_series {
+    Pcd__Series *facts;
+    GArray *samples;
+};
+
 struct profile_warning {
     const char *code;
     const char *message;
@@ -98,6 +104,7 @@ struct profile_warning {
 
 struct profile {
     GStringChunk *strings;
+    const char *mode;    /* that its recordings must have: "cpu", unless it is set first */
     Pcd__Series *series; /* NULL until a recording has begun */
     const char *capture;
     uint32_t stack_bytes;
@@ -119,6 +126,7 @@ struct profile {
     GArray *locations;
     GArray *stacks;
     GArray *samples;
+    GArray *other_series;
     GArray *warnings;
 };
 
@@ -130,6 +138,12 @@ DEFINE_OWNED(profile);
 const char *profile_string(const struct profile *profile, const char *text);
 /* Ignores one that it already has. */
 void profile_warn(struct profile *profile, const char *code, const char *message, const char *hint);
+
+/* Series are numbered from 0, which is the one shown: `series` with `samples`. */
+size_t profile_n_series(const struct profile *profile);
+struct profile_series profile_series(const struct profile *profile, size_t index);
+/* Shows the series of this event instead. For a profile that grows no further. */
+bool profile_show_series(struct profile *profile, const char *event, struct error *err);
 
 bool profile_walk_is_cut(Pcd__Walk walk);
 

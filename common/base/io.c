@@ -1,8 +1,10 @@
 #include "base/io.h"
 
 #include <assert.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -81,6 +83,39 @@ char *io_read_text_at(int dir_fd, const char *path)
     while ((n = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk))) > 0)
         g_string_append_len(text, chunk, n);
     return n < 0 ? NULL : g_string_free(MOVE(text), false);
+}
+
+static int is_shown(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static int is_shown_folder(const struct dirent *entry)
+{
+    return is_shown(entry) && entry->d_type == DT_DIR;
+}
+
+static GPtrArray *list_at(int dir_fd, const char *path, int (*wanted)(const struct dirent *))
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    struct dirent **entries = NULL;
+    int n = scandirat(dir_fd, path, &entries, wanted, alphasort);
+    for (int i = 0; i < n; i++) {
+        g_ptr_array_add(names, g_strdup(entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+GPtrArray *io_list_at(int dir_fd, const char *path)
+{
+    return list_at(dir_fd, path, is_shown);
+}
+
+GPtrArray *io_list_folders_at(int dir_fd, const char *path)
+{
+    return list_at(dir_fd, path, is_shown_folder);
 }
 
 bool io_unix_address(const char *url, struct sockaddr_un *address, struct error *err)

@@ -26,6 +26,11 @@ ssize_t io_receive(int socket_fd, void *bytes, size_t size, int *fds, size_t n_f
 /* The text of a small file of the kernel's, to be freed with g_free, or NULL. */
 char *io_read_text_at(int dir_fd, const char *path);
 
+/* The names in a folder, in order, without those that begin with a dot. The array owns them, and
+ * is empty if the folder cannot be read. */
+GPtrArray *io_list_at(int dir_fd, const char *path);
+GPtrArray *io_list_folders_at(int dir_fd, const char *path);
+
 /* Reads "unix://PATH". */
 bool io_unix_address(const char *url, struct sockaddr_un *address, struct error *err);
 

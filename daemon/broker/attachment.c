@@ -144,7 +144,8 @@ static void send_new_ids(const struct attachment *a)
         Ipc__EventIds ids = IPC__EVENT_IDS__INIT;
         ids.target = a->id;
         ids.ids = &g_array_index(all, uint64_t, at);
-        ids.n_ids = MIN(all->len - at, NUMBERS_AT_ONCE);
+        ids.series = &g_array_index(event_set_new_series(a->events), uint32_t, at);
+        ids.n_ids = ids.n_series = MIN(all->len - at, NUMBERS_AT_ONCE);
         Ipc__ToWorker message =
             WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_EVENT_IDS, event_ids, &ids);
         crew_send(a->rig->crew, &message, -1);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
 #include "broker/procfs.h"
@@ -13,7 +14,7 @@ enum {
 
 /* One subject on one CPU. */
 struct event_pair {
-    int sample; /* -1 on a thread that is only watched for the code that it maps */
+    int sample[PLAN_MAX_SERIES]; /* all -1 on a thread that is only watched for the code it maps */
     int side_band;
 };
 
@@ -25,6 +26,7 @@ struct event_set {
     guint n_enabled;
     guint n_spent;
     GArray *new_ids;
+    GArray *new_series;
     GHashTable *threads; /* those attached; NULL for cgroup events */
     const char *fallback_reason;
     bool lacks_inherit_thread;
@@ -33,7 +35,8 @@ struct event_set {
 static void close_pair(void *element)
 {
     struct event_pair *pair = element;
-    fd_close(&pair->sample);
+    for (size_t i = 0; i < PLAN_MAX_SERIES; i++)
+        fd_close(&pair->sample[i]);
     fd_close(&pair->side_band);
 }
 
@@ -42,10 +45,12 @@ static bool waits_for_exec(const struct event_set *set)
     return set->target->command && !target_is_cgroup(set->target) && !set->n_enabled;
 }
 
-static int open_event(struct event_set *set, struct perf_event_attr attr, int subject, bool inherit,
+static int open_event(struct event_set *set, uint32_t series, int subject, bool inherit,
                       const struct ring *ring)
 {
     const struct target *target = set->target;
+    struct perf_event_attr attr =
+        ring->side_band ? set->plan->side_band : set->plan->sample[series];
     attr.inherit = inherit;
     attr.enable_on_exec = waits_for_exec(set);
     attr.inherit_thread = inherit && !target_is_cgroup(target) && !target->with_children &&
@@ -63,6 +68,7 @@ static int open_event(struct event_set *set, struct perf_event_attr attr, int su
         ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
         return -1;
     g_array_append_val(set->new_ids, id);
+    g_array_append_val(set->new_series, series);
     return MOVE_FD(fd);
 }
 
@@ -76,16 +82,19 @@ static bool open_subject(struct event_set *set, int subject, enum role role, str
 {
     bool inherit = role != SAMPLED_ALONE;
     for (guint i = 0; i < set->plan->cpus->len; i++) {
-        OWNED_FD side_band =
-            open_event(set, set->plan->side_band, subject, inherit, rings_get(set->rings, i, true));
-        int sample = side_band < 0 || role == WATCHED_WITH_HEIRS
-                         ? -1
-                         : open_event(set, set->plan->sample, subject, inherit,
-                                      rings_get(set->rings, i, false));
-        if (side_band < 0 ||
-            (sample < 0 && role != WATCHED_WITH_HEIRS)) /* ESRCH: it has just exited */
-            return errno == ESRCH || perf_failed(errno, set->target->name, err);
-        struct event_pair pair = {sample, MOVE_FD(side_band)};
+        struct event_pair pair;
+        memset(&pair, -1, sizeof pair);
+        int last = pair.side_band =
+            open_event(set, 0, subject, inherit, rings_get(set->rings, i, true));
+        for (uint32_t j = 0; last >= 0 && role != WATCHED_WITH_HEIRS && j < set->plan->n_series;
+             j++)
+            last = pair.sample[j] =
+                open_event(set, j, subject, inherit, rings_get(set->rings, i, false));
+        if (last < 0) {
+            int failure = errno; /* ESRCH: it has just exited */
+            close_pair(&pair);
+            return failure == ESRCH || perf_failed(failure, set->target->name, err);
+        }
         g_array_append_val(set->pairs, pair);
     }
     return true;
@@ -145,6 +154,7 @@ static bool open_all(struct event_set *set, struct error *err)
                                                        : "the kernel refused a cgroup event";
     g_array_set_size(set->pairs, 0);
     g_array_set_size(set->new_ids, 0);
+    g_array_set_size(set->new_series, 0);
     return open_threads(set, err);
 }
 
@@ -158,6 +168,7 @@ struct event_set *event_set_new(const struct target *target, const struct plan *
     set->pairs = g_array_new(false, false, sizeof(struct event_pair));
     g_array_set_clear_func(set->pairs, close_pair);
     set->new_ids = g_array_new(false, false, sizeof(uint64_t));
+    set->new_series = g_array_new(false, false, sizeof(uint32_t));
     return open_all(set, err) ? MOVE(set) : NULL;
 }
 
@@ -167,6 +178,7 @@ void event_set_free(struct event_set *set)
         return;
     g_array_unref(set->pairs);
     g_array_unref(set->new_ids);
+    g_array_unref(set->new_series);
     if (set->threads)
         g_hash_table_unref(set->threads);
     g_free(set);
@@ -227,6 +239,17 @@ const GArray *event_set_new_ids(const struct event_set *set)
     return set->new_ids;
 }
 
+const GArray *event_set_new_series(const struct event_set *set)
+{
+    return set->new_series;
+}
+
+static void switch_samples(const struct event_set *set, guint index, unsigned long request)
+{
+    for (size_t i = 0; i < set->plan->n_series; i++)
+        ioctl(g_array_index(set->pairs, struct event_pair, index).sample[i], request, 0);
+}
+
 void event_set_enable(struct event_set *set)
 {
     if (waits_for_exec(set))
@@ -235,50 +258,52 @@ void event_set_enable(struct event_set *set)
     for (guint i = set->n_enabled; i < set->pairs->len; i++)
         ioctl(g_array_index(set->pairs, struct event_pair, i).side_band, PERF_EVENT_IOC_ENABLE, 0);
     for (guint i = set->n_enabled; i < set->pairs->len; i++)
-        ioctl(g_array_index(set->pairs, struct event_pair, i).sample, PERF_EVENT_IOC_ENABLE, 0);
+        switch_samples(set, i, PERF_EVENT_IOC_ENABLE);
     set->n_enabled = set->pairs->len;
     g_array_set_size(set->new_ids, 0);
+    g_array_set_size(set->new_series, 0);
 }
 
 void event_set_disable(struct event_set *set)
 {
     for (guint i = 0; i < set->pairs->len; i++) {
-        const struct event_pair *pair = &g_array_index(set->pairs, struct event_pair, i);
-        ioctl(pair->sample, PERF_EVENT_IOC_DISABLE, 0);
-        ioctl(pair->side_band, PERF_EVENT_IOC_DISABLE, 0);
+        switch_samples(set, i, PERF_EVENT_IOC_DISABLE);
+        ioctl(g_array_index(set->pairs, struct event_pair, i).side_band, PERF_EVENT_IOC_DISABLE, 0);
     }
 }
 
 /* A side-band event reads as its count and its running time; a sampling one as its count and its
  * losses, where the kernel keeps those. */
-static uint64_t sum_second_values(const struct event_set *set, bool of_side_band)
+static uint64_t second_value(int fd)
 {
-    uint64_t sum = 0;
-    for (guint i = 0; i < set->pairs->len; i++) {
-        const struct event_pair *pair = &g_array_index(set->pairs, struct event_pair, i);
-        uint64_t values[2];
-        if (pair->sample >= 0 && read(of_side_band ? pair->side_band : pair->sample, values,
-                                      sizeof values) == sizeof values)
-            sum += values[1];
-    }
-    return sum;
+    uint64_t values[2];
+    return read(fd, values, sizeof values) == sizeof values ? values[1] : 0;
 }
 
 uint64_t event_set_n_lost(const struct event_set *set)
 {
-    return sum_second_values(set, false);
+    uint64_t sum = 0;
+    for (guint i = 0; i < set->pairs->len; i++)
+        for (size_t j = 0; j < set->plan->n_series; j++)
+            sum += second_value(g_array_index(set->pairs, struct event_pair, i).sample[j]);
+    return sum;
 }
 
 uint64_t event_set_running_ns(const struct event_set *set)
 {
-    return sum_second_values(set, true);
+    uint64_t sum = 0;
+    for (guint i = 0; i < set->pairs->len; i++) {
+        const struct event_pair *pair = &g_array_index(set->pairs, struct event_pair, i);
+        sum += pair->sample[0] >= 0 ? second_value(pair->side_band) : 0;
+    }
+    return sum;
 }
 
 bool event_set_is_spent(struct event_set *set)
 {
     for (; set->n_spent < set->pairs->len; set->n_spent++) {
         struct pollfd hangup = {
-            .fd = g_array_index(set->pairs, struct event_pair, set->n_spent).sample};
+            .fd = g_array_index(set->pairs, struct event_pair, set->n_spent).sample[0]};
         if (hangup.fd >= 0 && (poll(&hangup, 1, 0) <= 0 || !(hangup.revents & POLLHUP)))
             return false;
     }

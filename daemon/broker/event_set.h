@@ -25,6 +25,8 @@ bool event_set_rejoin(struct event_set *set, pid_t pid, struct error *err);
 
 /* The IDs of the events that are not yet enabled, as an array of uint64_t. */
 const GArray *event_set_new_ids(const struct event_set *set);
+/* The series of each of those, as an array of uint32_t. */
+const GArray *event_set_new_series(const struct event_set *set);
 void event_set_enable(struct event_set *set);
 void event_set_disable(struct event_set *set);
 

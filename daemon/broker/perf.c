@@ -9,12 +9,18 @@
 #include "base/io.h"
 #include "broker/procfs.h"
 
-int perf_open(const struct perf_event_attr *attr, int subject, int cpu, unsigned long flags)
+int perf_open_in_group(const struct perf_event_attr *attr, int subject, int cpu, int leader,
+                       unsigned long flags)
 {
     struct perf_event_attr sized = *attr; /* the kernel may write to it */
     sized.size = sizeof sized;
-    return (int)syscall(SYS_perf_event_open, &sized, subject, cpu, -1,
+    return (int)syscall(SYS_perf_event_open, &sized, subject, cpu, leader,
                         flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+int perf_open(const struct perf_event_attr *attr, int subject, int cpu, unsigned long flags)
+{
+    return perf_open_in_group(attr, subject, cpu, -1, flags);
 }
 
 struct perf_event_attr perf_dummy_attr(void)
@@ -57,6 +63,18 @@ bool perf_failed(int os_errno, const char *what, struct error *err)
     return false;
 }
 
+GArray *perf_parse_cpus(const char *text)
+{
+    GArray *cpus = g_array_new(false, false, sizeof(int));
+    for (char *at = (char *)text; g_ascii_isdigit(*at); at += *at == ',') {
+        int first = (int)strtol(at, &at, 10);
+        int last = *at == '-' ? (int)strtol(at + 1, &at, 10) : first;
+        for (int cpu = first; cpu <= last; cpu++)
+            g_array_append_val(cpus, cpu);
+    }
+    return cpus;
+}
+
 GArray *perf_online_cpus(struct error *err)
 {
     static const char path[] = "/sys/devices/system/cpu/online";
@@ -65,12 +83,5 @@ GArray *perf_online_cpus(struct error *err)
         error_set(err, ERROR_FAILED, errno, "mount /sys", "cannot read %s", path);
         return NULL;
     }
-    GArray *cpus = g_array_new(false, false, sizeof(int));
-    for (char *at = text; g_ascii_isdigit(*at); at += *at == ',') { /* "0-3,6" */
-        int first = (int)strtol(at, &at, 10);
-        int last = *at == '-' ? (int)strtol(at + 1, &at, 10) : first;
-        for (int cpu = first; cpu <= last; cpu++)
-            g_array_append_val(cpus, cpu);
-    }
-    return cpus;
+    return perf_parse_cpus(text);
 }

@@ -13,6 +13,8 @@
 /* `subject` is a task, 0 for the broker itself, or with PERF_FLAG_PID_CGROUP a cgroup's folder.
  * Gives -1 and sets errno on failure. */
 int perf_open(const struct perf_event_attr *attr, int subject, int cpu, unsigned long flags);
+int perf_open_in_group(const struct perf_event_attr *attr, int subject, int cpu, int leader,
+                       unsigned long flags);
 
 /* An event that counts nothing, on the clock that all of a recording's events share. */
 struct perf_event_attr perf_dummy_attr(void);
@@ -22,3 +24,5 @@ bool perf_failed(int os_errno, const char *what, struct error *err);
 
 /* An array of int, which may have gaps. */
 GArray *perf_online_cpus(struct error *err);
+/* The same from the kernel's notation, as in "0-3,6". */
+GArray *perf_parse_cpus(const char *text);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "broker/event_spec.h"
+#include "broker/events/event_list.h"
 #include "broker/procfs.h"
 #include "ipc/sample_format.h"
 
@@ -12,17 +12,7 @@ static const char *const probe_order[] = {"cycles", "cycles:u", "cpu-clock", "cp
 
 static struct perf_event_attr sample_attr(const struct event_spec *spec, uint32_t stack_bytes)
 {
-    struct perf_event_attr attr = perf_dummy_attr();
-    attr.type = spec->type;
-    attr.config = spec->config;
-    attr.exclude_user = spec->exclude_user;
-    attr.exclude_kernel = spec->exclude_kernel;
-    attr.exclude_hv = spec->exclude_hypervisor;
-    attr.exclude_host = spec->exclude_host;
-    attr.exclude_guest = spec->exclude_guest;
-    attr.exclude_idle = spec->exclude_idle;
-    attr.pinned = spec->pinned;
-    attr.precise_ip = spec->most_precise ? 3 : spec->precision & 3;
+    struct perf_event_attr attr = event_spec_attr(spec);
     sample_format_ask(&attr, stack_bytes);
     return attr;
 }
@@ -50,10 +40,10 @@ static void set_rate(struct perf_event_attr *attr, bool is_clock, uint32_t hz, u
 }
 
 /* On every CPU, since the cores of a hybrid processor differ. Gives 0, or the errno. */
-static int try_everywhere(const struct plan *plan)
+static int try_everywhere(const struct plan *plan, const struct perf_event_attr *attr)
 {
     for (guint i = 0; i < plan->cpus->len; i++) {
-        OWNED_FD fd = perf_open(&plan->sample, 0, g_array_index(plan->cpus, int, i), 0);
+        OWNED_FD fd = perf_open(attr, 0, g_array_index(plan->cpus, int, i), 0);
         if (fd < 0)
             return errno;
     }
@@ -70,19 +60,9 @@ static bool explain(const char *event, int os_errno, struct error *err)
     return perf_failed(os_errno, what, err);
 }
 
-static bool not_at_this_level(const char *event, struct error *err)
-{
-    return error_set(err, ERROR_DENIED, 0,
-                     "tracepoints, raw and pinned events need level = trace in pcd's config",
-                     "this caller may not sample on \"%s\"", event);
-}
-
 static bool check_allowed(const struct plan *plan, const char *event, const struct event_spec *spec,
                           const Pcd__RecordRequest *request, struct error *err)
 {
-    bool needs_trace = spec->type == PERF_TYPE_RAW || spec->pinned;
-    if (needs_trace && plan->grant->level < IPC__LEVEL__LEVEL_TRACE)
-        return not_at_this_level(event, err);
     uint64_t most_hz = plan->grant->limits->frequency_hz;
     if (request->frequency_hz > most_hz) {
         error_set(err, ERROR_LIMIT, 0, NULL, "%u Hz is over pcd's limit of %" PRIu64 " Hz",
@@ -99,45 +79,80 @@ static bool check_allowed(const struct plan *plan, const char *event, const stru
     return true;
 }
 
-static bool try_event(struct plan *plan, const char *event, const char *choice,
-                      const Pcd__RecordRequest *request, struct error *err)
+static bool add_series(struct plan *plan, const struct listed_event *event, const char *choice,
+                       const Pcd__RecordRequest *request, struct error *err)
 {
-    struct event_spec spec;
-    /* Before the lookup, which would tell which tracepoints exist. */
-    if (event_spec_names_a_tracepoint(event) && plan->grant->level < IPC__LEVEL__LEVEL_TRACE)
-        return not_at_this_level(event, err);
-    if (!event_spec_parse(event, &spec, err))
+    const struct event_spec *spec = &event->spec;
+    bool is_clock = event_spec_is_clock(spec);
+    if (!check_allowed(plan, event->name, spec, request, err))
         return false;
-    bool is_clock = event_spec_is_clock(&spec);
-    if (!check_allowed(plan, event, &spec, request, err))
-        return false;
+    if (spec->is_absent)
+        return explain(event->name, spec->is_hardware ? ENOENT : EACCES, err);
+    for (size_t i = 0; i < plan->n_series; i++)
+        if (g_str_equal(plan->series[i]->event, event->name))
+            return error_set(err, ERROR_USAGE, 0, "name each once", "\"%s\" is named twice",
+                             event->name);
 
     /* The kernel lowers this limit by itself when sampling is slow. */
     long most_hz = procfs_sysctl("perf_event_max_sample_rate", INT32_MAX);
     uint32_t hz = (uint32_t)MIN(plan->wanted_hz, MAX(most_hz, 1));
-    plan->sample = sample_attr(&spec, request->stack_bytes);
-    set_rate(&plan->sample, is_clock, hz, request->period);
+    struct perf_event_attr attr = sample_attr(spec, request->stack_bytes);
+    set_rate(&attr, is_clock, hz, request->period);
     int failure;
-    while ((failure = try_everywhere(plan)) && spec.most_precise && plan->sample.precise_ip)
-        plan->sample.precise_ip--;
+    while ((failure = try_everywhere(plan, &attr)) && spec->most_precise && attr.precise_ip)
+        attr.precise_ip--;
     if (failure)
-        return explain(event, failure, err);
-    plan->sample.read_format = PERF_FORMAT_LOST;
-    if (try_everywhere(plan)) /* before Linux 6.0 */
-        plan->sample.read_format = 0;
+        return explain(event->name, failure, err);
+    attr.read_format = PERF_FORMAT_LOST;
+    if (try_everywhere(plan, &attr)) /* before Linux 6.0 */
+        attr.read_format = 0;
 
     Pcd__Series series = PCD__SERIES__INIT;
-    series.event = (char *)event;
+    series.event = event->name;
     series.unit = "samples";
     series.mode = "cpu";
-    series.period = plan->sample.freq ? 0 : plan->sample.sample_period;
+    series.period = attr.freq ? 0 : attr.sample_period;
     series.frequency_hz = hz;
     series.period_is_time = is_clock;
-    series.follows_cpu = event_spec_follows_cpu(&spec);
-    series.excludes_kernel = spec.exclude_kernel;
-    series.excludes_user = spec.exclude_user;
+    series.follows_cpu = event_spec_follows_cpu(spec);
+    series.excludes_kernel = spec->exclude_kernel;
+    series.excludes_user = spec->exclude_user;
     series.choice = (char *)choice;
-    plan->series = message_copy(&series.base);
+    plan->sample[plan->n_series] = attr;
+    plan->series[plan->n_series++] = message_copy(&series.base);
+    return true;
+}
+
+/* All samples share the rings, and so one layout: if any carries its period, all do. */
+static void agree_on_periods(struct plan *plan)
+{
+    bool any_varies = false;
+    for (size_t i = 0; i < plan->n_series; i++)
+        any_varies |= plan->sample[i].freq;
+    for (size_t i = 0; any_varies && i < plan->n_series; i++) {
+        plan->sample[i].sample_type |= PERF_SAMPLE_PERIOD;
+        plan->series[i]->period = 0;
+    }
+}
+
+static bool try_events(struct plan *plan, const char *list, const char *choice,
+                       const Pcd__RecordRequest *request, struct error *err)
+{
+    g_autoptr(GArray) events =
+        event_list_parse(list, plan->grant->level >= IPC__LEVEL__LEVEL_TRACE, PLAN_MAX_SERIES, err);
+    if (!events)
+        return false;
+    uint64_t most_hz = plan->grant->limits->frequency_hz;
+    if (events->len > 1 && (uint64_t)plan->wanted_hz * events->len > most_hz) {
+        error_set(err, ERROR_LIMIT, 0, NULL,
+                  "%u events at %u Hz each are over pcd's limit of %" PRIu64 " Hz", events->len,
+                  plan->wanted_hz, most_hz);
+        return error_hint(err, "use -F %" PRIu64 " or less", most_hz / events->len);
+    }
+    for (guint i = 0; i < events->len; i++)
+        if (!add_series(plan, &g_array_index(events, struct listed_event, i), choice, request, err))
+            return false;
+    agree_on_periods(plan);
     return true;
 }
 
@@ -145,7 +160,7 @@ static bool probe(struct plan *plan, const Pcd__RecordRequest *request, struct e
 {
     const char *choice = "";
     for (size_t i = 0; i < COUNT_OF(probe_order); i++) {
-        if (try_event(plan, probe_order[i], choice, request, err))
+        if (try_events(plan, probe_order[i], choice, request, err))
             return true;
         if (err->kind == ERROR_LIMIT)
             return false;
@@ -165,7 +180,7 @@ struct plan *plan_new(const Pcd__RecordRequest *request, const Ipc__Grant *grant
         plan->wanted_hz = request->frequency_hz ? request->frequency_hz
                                                 : (uint32_t)MIN(WIRE_DEFAULT_FREQUENCY_HZ,
                                                                 grant->limits->frequency_hz);
-    bool ok = plan->cpus && (*request->event ? try_event(plan, request->event, "", request, err)
+    bool ok = plan->cpus && (*request->event ? try_events(plan, request->event, "", request, err)
                                              : probe(plan, request, err));
     return ok ? MOVE(plan) : NULL;
 }
@@ -176,6 +191,7 @@ void plan_free(struct plan *plan)
         return;
     if (plan->cpus)
         g_array_unref(plan->cpus);
-    message_free(plan->series);
+    for (size_t i = 0; i < plan->n_series; i++)
+        message_free(plan->series[i]);
     g_free(plan);
 }

@@ -206,9 +206,9 @@ static void arm(struct recording *r)
         attachment_arm(r->attachments->pdata[i]);
 
     const struct plan *plan = r->rig.plan;
-    if (plan->series->frequency_hz < plan->wanted_hz)
+    if (plan->series[0]->frequency_hz < plan->wanted_hz)
         crew_warn(r->rig.crew, "frequency_capped", "raise kernel.perf_event_max_sample_rate",
-                  "the kernel allows %u Hz, not the %u Hz asked for", plan->series->frequency_hz,
+                  "the kernel allows %u Hz, not the %u Hz asked for", plan->series[0]->frequency_hz,
                   plan->wanted_hz);
     const GPtrArray *misses = selection_misses(r->selection);
     for (guint i = 0; i < misses->len; i++) {

@@ -42,10 +42,10 @@ void rig_start(struct rig *rig, const struct brief *brief)
 
     Pcd__Segment segment = PCD__SEGMENT__INIT;
     segment.host = &host;
-    segment.series = (Pcd__Series **)&plan->series;
-    segment.n_series = 1;
+    segment.series = (Pcd__Series **)plan->series;
+    segment.n_series = plan->n_series;
     segment.capture = "copy";
-    segment.stack_bytes = plan->sample.sample_stack_user;
+    segment.stack_bytes = plan->sample[0].sample_stack_user;
 
     Ipc__Start start = IPC__START__INIT;
     start.origin_ns = rig->origin_ns;

@@ -66,8 +66,9 @@ static bool add_all(struct rings *rings, const GArray *cpus, size_t bytes, struc
 
 static size_t wanted_bytes(const struct plan *plan)
 {
-    uint64_t hz = plan->series->frequency_hz ? plan->series->frequency_hz : ASSUMED_HZ;
-    uint64_t wanted = hz * MAX(plan->sample.sample_stack_user, 4096) / SLACK_DIVISOR;
+    uint64_t hz = plan->series[0]->frequency_hz ? plan->series[0]->frequency_hz : ASSUMED_HZ;
+    uint64_t wanted =
+        plan->n_series * hz * MAX(plan->sample[0].sample_stack_user, 4096) / SLACK_DIVISOR;
     size_t bytes = 4 * (size_t)MIN_BYTES;
     while (bytes < wanted && bytes < MAX_BYTES && 2 * bytes * plan->cpus->len <= MAX_TOTAL_BYTES)
         bytes *= 2;

@@ -129,6 +129,24 @@ static void handle_notices(struct pipeline *p)
 
 /* ---- Records ---- */
 
+/* Whether another event already samples this thread on this CPU. That happens only with events on
+ * threads: one that starts while they are being opened can both inherit some and be given some. */
+static bool is_duplicate(const struct pipeline *p, const struct sample *sample,
+                         const struct record *record)
+{
+    const Pcd__Segment *facts = p->start->segment;
+    struct thread *thread = sample->thread;
+    if (!roster_has_per_thread_events(p->roster) || !thread->tid ||
+        record->cpu >= facts->host->cpus)
+        return false;
+    if (!thread->event_by_cpu)
+        thread->event_by_cpu = g_new0(uint64_t, facts->host->cpus * facts->n_series);
+    uint64_t *first = &thread->event_by_cpu[record->cpu * facts->n_series + sample->series];
+    if (!*first)
+        *first = record->event_id;
+    return *first != record->event_id;
+}
+
 static void handle_sample(struct pipeline *p, uint32_t target, const struct record *record)
 {
     if (outlet_is_backed_up(p->outlet)) {
@@ -139,9 +157,9 @@ static void handle_sample(struct pipeline *p, uint32_t target, const struct reco
         .time_ns = since_origin(p, record->time_ns),
         .thread = process_table_thread(p->processes, target, record),
         .period = p->start->segment->series[0]->period ? 0 : MAX(record->sample.period, 1),
+        .series = roster_series(p->roster, record),
     };
-    if (roster_has_per_thread_events(p->roster) &&
-        sampler_is_duplicate(p->sampler, sample.thread, record))
+    if (is_duplicate(p, &sample, record))
         return;
     sampler_walk(p->sampler, record, &sample);
     segment_add_sample(p->segment, &sample);

@@ -3,6 +3,7 @@
 struct roster {
     GPtrArray *entries;
     GHashTable *by_event;
+    GHashTable *series_by_event; /* without those of the first series */
     bool has_per_thread_events;
     GHashTable *family; /* the PIDs of an adopted command, or NULL */
     uint32_t adopted;
@@ -21,6 +22,7 @@ struct roster *roster_new(void)
     struct roster *roster = g_new0(struct roster, 1);
     roster->entries = g_ptr_array_new_with_free_func(free_entry);
     roster->by_event = g_hash_table_new(NULL, NULL);
+    roster->series_by_event = g_hash_table_new(NULL, NULL);
     return roster;
 }
 
@@ -29,6 +31,7 @@ void roster_free(struct roster *roster)
     if (!roster)
         return;
     g_hash_table_unref(roster->by_event);
+    g_hash_table_unref(roster->series_by_event);
     if (roster->family)
         g_hash_table_unref(roster->family);
     g_ptr_array_unref(roster->entries);
@@ -47,8 +50,18 @@ void roster_add(struct roster *roster, const Ipc__Attach *attach)
 void roster_add_events(struct roster *roster, const Ipc__EventIds *events)
 {
     struct roster_entry *entry = roster_find(roster, events->target);
-    for (size_t i = 0; entry && i < events->n_ids; i++)
-        g_hash_table_insert(roster->by_event, GSIZE_TO_POINTER(events->ids[i]), entry);
+    for (size_t i = 0; entry && i < events->n_ids; i++) {
+        void *id = GSIZE_TO_POINTER(events->ids[i]);
+        g_hash_table_insert(roster->by_event, id, entry);
+        if (events->series[i])
+            g_hash_table_insert(roster->series_by_event, id, GUINT_TO_POINTER(events->series[i]));
+    }
+}
+
+uint32_t roster_series(const struct roster *roster, const struct record *sample)
+{
+    return GPOINTER_TO_UINT(
+        g_hash_table_lookup(roster->series_by_event, GSIZE_TO_POINTER(sample->event_id)));
 }
 
 struct roster_entry *roster_find(const struct roster *roster, uint32_t target)
@@ -110,12 +123,18 @@ static gboolean belongs_to(G_GNUC_UNUSED void *event_id, void *entry, void *want
     return entry == wanted;
 }
 
+static gboolean is_forgotten(void *event_id, G_GNUC_UNUSED void *series, void *by_event)
+{
+    return !g_hash_table_contains(by_event, event_id);
+}
+
 void roster_sweep(struct roster *roster)
 {
     for (guint i = roster->entries->len; i-- > 0;) {
         struct roster_entry *entry = roster->entries->pdata[i];
         if (entry->is_released && entry->end_is_sent) {
             g_hash_table_foreach_remove(roster->by_event, belongs_to, entry);
+            g_hash_table_foreach_remove(roster->series_by_event, is_forgotten, roster->by_event);
             g_ptr_array_remove_index(roster->entries, i);
         }
     }

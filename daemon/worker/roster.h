@@ -26,6 +26,8 @@ void roster_adopt(struct roster *roster, uint32_t pid, bool with_children);
 /* The target of a record, or 0 if it is to be dropped. Records must come in order of time. */
 uint32_t roster_claim(struct roster *roster, const struct record *record);
 
+uint32_t roster_series(const struct roster *roster, const struct record *sample);
+
 /* NULL if there is none. */
 struct roster_entry *roster_find(const struct roster *roster, uint32_t target);
 

@@ -24,6 +24,7 @@ enum column {
     SAMPLE_STACK,
     SAMPLE_THREAD,
     SAMPLE_WALK,
+    SAMPLE_SERIES,
     N_COLUMNS,
 };
 
@@ -36,6 +37,7 @@ struct name {
 struct segment {
     uint32_t serial; /* never 0 */
     bool hides_pids;
+    bool has_several_series;
     GByteArray *out;
     GHashTable *string_ids; /* owns the text as it came */
     struct pair_map stack_ids;
@@ -56,6 +58,7 @@ struct segment *segment_new(const Pcd__Segment *header, bool hides_pids, GByteAr
     struct segment *segment = g_new0(struct segment, 1);
     segment->serial = header->index + 1;
     segment->hides_pids = hides_pids;
+    segment->has_several_series = header->n_series > 1;
     segment->out = out;
     segment->through_ns = header->start_ns;
     segment->string_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -106,6 +109,7 @@ void segment_flush(struct segment *segment, uint64_t through_ns)
     LEND_COLUMN(stack, segment->columns[SAMPLE_STACK]);
     LEND_COLUMN(thread, segment->columns[SAMPLE_THREAD]);
     LEND_COLUMN(walk, segment->columns[SAMPLE_WALK]);
+    LEND_COLUMN(series, segment->columns[SAMPLE_SERIES]);
     LEND_COLUMN(time_delta_ns, segment->time_deltas);
     LEND_COLUMN(period, segment->periods);
     batch.lost = segment->losses.lost;
@@ -262,6 +266,8 @@ void segment_add_sample(struct segment *segment, const struct sample *sample)
     g_array_append_val(segment->columns[SAMPLE_THREAD], thread);
     g_array_append_val(segment->columns[SAMPLE_WALK], walk);
     g_array_append_val(segment->time_deltas, delta_ns);
+    if (segment->has_several_series)
+        g_array_append_val(segment->columns[SAMPLE_SERIES], sample->series);
     if (sample->period)
         g_array_append_val(segment->periods, sample->period);
     count_bytes(segment, ENTRY_BYTES);

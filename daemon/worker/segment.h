@@ -11,6 +11,7 @@ struct sample {
     size_t n_frames;
     Pcd__Walk walk;
     uint64_t period; /* 0 where it is fixed */
+    uint32_t series;
 };
 
 struct segment;

@@ -23,6 +23,6 @@ foreach name : [
 ]
   static_deps += dependency(name, static: true)
 endforeach
-foreach name : ['ev', 'http_parser', 'iberty', 'pfm']
+foreach name : ['ev', 'http_parser', 'iberty']
   static_deps += cc.find_library(name, static: true)
 endforeach

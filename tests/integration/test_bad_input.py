@@ -75,7 +75,8 @@ def test_what_cannot_be_had_fails(engine, pcctl, flags, cause):
         ("profile -c web -e cyles", 'unknown event "cyles"', 'did you mean "cycles"?'),
         ("profile -c web -e cpu-clock:z", 'unknown event modifier ":z"', "u, k, h"),
         ("profile -c web -e no:such", 'unknown tracepoint "no:such"', "available_events"),
-        ("profile -c web -e cs,faults", "a profile samples one event", "of its own"),
+        ("profile -c web -e cs,,faults", "is malformed", "{cycles,instructions}"),
+        ("profile -c web -e cs -e cs", '"cs" is named twice', "name each once"),
         *(
             (f"profile -c web -d {text}", f'"{text}" is not a duration', "500ms")
             for text in ("ten", "-1", "5x", "1e3", "nan", "s", "1.2.3", "99999999999999h")

@@ -1,5 +1,6 @@
 """The choice of event, and how often it is sampled."""
 
+import re
 import subprocess
 
 import pytest
@@ -82,3 +83,25 @@ def test_a_tracepoint_can_be_sampled(engine, own_daemon):
     engine.start("api", "acts", "zeros")
     profile = pcctl.profile("-c", "api", "-e", "raw_syscalls:sys_enter", "--period", "1000")
     assert profile.share(";main;read_zeros;read$") == 1
+
+
+@pytest.mark.parametrize("target", ["--container", "--pid"])
+def test_several_events_share_one_profile_and_each_has_its_own_stacks(engine, pcctl, target):
+    container = engine.start("api", "bound", "both")
+    name = "api" if target == "--container" else container.pid
+    recording = pcctl.start(target, name, "-e", "cpu-clock", "-e", "page-faults")
+    recording.await_function("compute", 200)
+    profile = recording.interrupt()
+    assert [series["event"] for series in profile.json["series"]] == ["cpu-clock", "page-faults"]
+    faults = profile.json["series"][1]["events"]
+    rows = {row["name"]: row["events"] for row in profile.json["function_events"]}
+    assert rows["touch_fresh_pages"]["page-faults"] == pytest.approx(faults, rel=0.01)
+    assert rows["compute"]["page-faults"] == 0
+    assert rows["compute"]["cpu-clock"] == pytest.approx(profile.count("compute$") * 1e6, rel=0.2)
+    assert re.search(r"cpu-clock +page-faults +function", profile.screen)
+
+    words = ["report", profile.path, "--format", "folded", "--series"]
+    folded = pcctl.succeed(*words, "page-faults").stdout
+    assert ";main;touch_fresh_pages " in folded
+    assert "compute" not in folded
+    assert pcctl.fail(*words, "cycles", status=2)[1] == "it has cpu-clock, page-faults"

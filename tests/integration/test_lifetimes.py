@@ -117,7 +117,8 @@ def test_processes_that_live_20_ms_are_unwound_and_named(engine, pcctl):
 
 def test_a_process_that_was_gone_before_its_files_were_opened_is_named(engine, daemon, pcctl):
     engine.start("api", "acts", "idle")
-    recording = pcctl.start("-c", "api", "-F", "99")
+    # A small copy, so that the ring holds every sample while the worker is stopped.
+    recording = pcctl.start("-c", "api", "-F", "99", "--stack-size", "1024")
     (worker,) = processes.named(daemon.pid, "pcd-worker")
     os.kill(worker, signal.SIGSTOP)
     with pytest.raises(AssertionError):  # its exit code is 7

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "broker/event_spec.h"
+#include "broker/events/event_spec.h"
 
 #include <linux/perf_event.h>
 
@@ -8,7 +8,7 @@ static struct event_spec parsed(const char *text)
 {
     struct event_spec spec;
     struct error err;
-    if (!event_spec_parse(text, &spec, &err))
+    if (!event_spec_parse(text, true, &spec, &err))
         fail_msg("%s", err.cause);
     return spec;
 }
@@ -17,7 +17,7 @@ static struct error refusal_of(const char *text)
 {
     struct event_spec spec;
     struct error err;
-    assert_false(event_spec_parse(text, &spec, &err));
+    assert_false(event_spec_parse(text, true, &spec, &err));
     assert_int_equal(err.kind, ERROR_USAGE);
     return err;
 }
@@ -39,7 +39,7 @@ TEST(names_give_the_numbers_that_perf_uses)
     };
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         assert_int_equal(parsed(events[i].text).type, events[i].type);
-        assert_int_equal(parsed(events[i].text).config, events[i].config);
+        assert_int_equal(parsed(events[i].text).config[0], events[i].config);
     }
 }
 

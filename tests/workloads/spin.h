@@ -13,6 +13,8 @@
 static inline __attribute__((always_inline)) void spin(long steps)
 {
     uint64_t value = 3;
-    while (steps-- > 0)
-        __asm__ volatile("imul %0, %0" : "+r"(value));
+    while (steps-- > 0) {
+        value *= value;
+        __asm__ volatile("" : "+r"(value));
+    }
 }

@@ -16,6 +16,8 @@ RECIPES = {
     **{f"split-{x}": [*CC, "-no-pie", f"-DHOT=hot_{x}", "split.c"] for x in "abc"},
     **{f"{x}.so": [*CC, "-shared", "-fPIC", f"-DHOT=plugin_{x}", "plugin.c"] for x in "ab"},
     "acts": [*CC, "acts.c"],
+    "bound": [*CC, "bound.c"],
+    "tree": [*CC, "tree.c"],
     "names-cpp": ["g++", "-O2", "-static", "names.cpp"],
     "names-rust": [*RUSTC, "names.rs"],
     "names-rust-v0": [*RUSTC, "-C", "symbol-mangling-version=v0", "names.rs"],
