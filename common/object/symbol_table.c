@@ -5,9 +5,11 @@
 
 #include "base/sorted.h"
 
-/* How many labels inside a function a lookup steps over to reach the function itself. */
 enum {
-    MAX_NESTING = 16
+    /* How many labels inside a function a lookup steps over to reach the function itself. */
+    MAX_NESTING = 16,
+    MAX_SYMBOL_BYTES = 128 << 20,
+    MAX_STRING_BYTES = 512 << 20,
 };
 
 struct symbol {
@@ -15,6 +17,7 @@ struct symbol {
     uint64_t size;
     const char *name;
     bool local;
+    bool weak;
 };
 
 struct symbol_table {
@@ -31,7 +34,8 @@ static int compare_symbols(const void *left, const void *right)
     int order = COMPARE(!a->size, !b->size);
     order = order ? order : COMPARE(a->local, b->local);
     order = order ? order : COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-    order = order ? order : COMPARE(strlen(a->name), strlen(b->name));
+    order = order ? order : COMPARE(a->weak, b->weak); /* memcmp, not bcmp */
+    order = order ? order : COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@"));
     return order ? order : strcmp(a->name, b->name);
 }
 
@@ -43,18 +47,30 @@ static bool is_function(const GElf_Sym *symbol)
     return code && symbol->st_shndx != SHN_UNDEF;
 }
 
-static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, size_t strings)
+static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
+                        const GElf_Shdr *header, struct error *err)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Shdr strings = {0};
+    gelf_getshdr(elf_getscn(elf, header->sh_link), &strings);
+    if (header->sh_size > MAX_SYMBOL_BYTES || strings.sh_size > MAX_STRING_BYTES)
+        return error_set(err, ERROR_LIMIT, 0, NULL, "its symbol table is too large");
+    /* libelf would inflate the strings, to any size. */
+    bool is_plain = !((header->sh_flags | strings.sh_flags) & SHF_COMPRESSED);
+    Elf_Data *data = is_plain ? elf_getdata(section, NULL) : NULL;
+    bool whole = data != NULL;
     GElf_Sym raw;
-    for (int i = 0; data && i < INT_MAX && gelf_getsym(data, i, &raw); i++) {
-        const char *name = is_function(&raw) ? elf_strptr(elf, strings, raw.st_name) : NULL;
-        if (!name || !*name)
+    for (int i = 0; whole && gelf_getsym(data, i, &raw); i++) {
+        if (!is_function(&raw))
             continue;
-        bool local = GELF_ST_BIND(raw.st_info) == STB_LOCAL;
-        struct symbol symbol = {raw.st_value, raw.st_size, name, local};
-        g_array_append_val(table->symbols, symbol);
+        const char *name = elf_strptr(elf, header->sh_link, raw.st_name);
+        int binding = GELF_ST_BIND(raw.st_info);
+        struct symbol symbol = {raw.st_value, raw.st_size, name, binding == STB_LOCAL,
+                                binding == STB_WEAK};
+        whole = name != NULL;
+        if (whole && *name)
+            g_array_append_val(table->symbols, symbol);
     }
+    return whole || error_set(err, ERROR_MALFORMED, 0, NULL, "its symbol table is damaged");
 }
 
 static void drop_aliases(GArray *symbols)
@@ -67,20 +83,47 @@ static void drop_aliases(GArray *symbols)
     g_array_set_size(symbols, kept);
 }
 
-struct symbol_table *symbol_table_new(const struct elf_image *image)
+struct symbol_table *symbol_table_new_empty(void)
 {
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->symbols = g_array_new(false, false, sizeof(struct symbol));
-    Elf *elf = elf_image_handle(image);
+    return table;
+}
+
+struct symbol_table *symbol_table_new(const struct elf_image *image)
+{
+    struct symbol_table *table = symbol_table_new_empty();
+    struct error ignored;
+    symbol_table_add(table, elf_image_handle(image), &ignored);
+    return table;
+}
+
+/* A file has one table of each type. A damaged one gives nothing, since its rest is suspect. */
+static bool add_type(struct symbol_table *table, Elf *elf, unsigned type, struct error *err)
+{
+    guint n_before = table->symbols->len;
+    GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) &&
-            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-            add_section(table, elf, section, header.sh_link);
+        if (!gelf_getshdr(section, &header) || header.sh_type != type)
+            continue;
+        if (add_section(table, elf, section, &header, err))
+            return true;
+        g_array_set_size(table->symbols, n_before);
+        return false;
     }
+    return true;
+}
+
+bool symbol_table_add(struct symbol_table *table, Elf *elf, struct error *err)
+{
+    GElf_Ehdr file;
+    if (gelf_getehdr(elf, &file) && file.e_shoff && !elf_nextscn(elf, NULL))
+        return error_set(err, ERROR_MALFORMED, 0, NULL, "it is cut short");
+    bool whole = add_type(table, elf, SHT_DYNSYM, err);
+    whole &= add_type(table, elf, SHT_SYMTAB, err);
     g_array_sort(table->symbols, compare_symbols);
     drop_aliases(table->symbols);
-    return table;
+    return whole;
 }
 
 void symbol_table_free(struct symbol_table *table)
@@ -101,4 +144,11 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
             return symbol->name;
     }
     return NULL;
+}
+
+const char *symbol_table_starting_at(const struct symbol_table *table, uint64_t address)
+{
+    const struct symbol *all = (const struct symbol *)table->symbols->data;
+    size_t after = sorted_count_up_to(table->symbols, address);
+    return after && all[after - 1].start == address ? all[after - 1].name : NULL;
 }

@@ -1,4 +1,4 @@
-/* symbol_table.h: the functions that an ELF file's .symtab and .dynsym name. */
+/* symbol_table.h: the functions that .symtab and .dynsym name, in a file and its debug files. */
 #pragma once
 
 #include "object/elf_image.h"
@@ -6,9 +6,14 @@
 struct symbol_table;
 /* Borrows the image. A file with no symbols gives an empty table. */
 struct symbol_table *symbol_table_new(const struct elf_image *image);
+struct symbol_table *symbol_table_new_empty(void);
 void symbol_table_free(struct symbol_table *table);
 DEFINE_OWNED(symbol_table);
+
+/* Borrows `elf`. On failure the table still has whatever was sound. */
+bool symbol_table_add(struct symbol_table *table, Elf *elf, struct error *err);
 
 /* The raw name of the function that holds this address, or NULL: never that of a neighbour.
  * A symbol with no size holds only its own address. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
+const char *symbol_table_starting_at(const struct symbol_table *table, uint64_t address);

@@ -5,3 +5,5 @@ unit_tests += {
   'names/maps_file': daemon_dep,
   'names/symbol_table': symbols_dep,
 }
+
+executable('symbolize', 'symbolize.c', dependencies: symbols_dep)
