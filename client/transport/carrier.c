@@ -22,6 +22,7 @@ static bool open_unix(struct carrier *carrier, const struct endpoint *endpoint, 
     struct sockaddr_un address;
     if (!io_unix_address(endpoint->url, &address, err))
         return false;
+    carrier->socket_url = endpoint->url;
     carrier->fd = io_unix_connect(&address, CONNECT_TIMEOUT_S);
     if (carrier->fd >= 0)
         return true;
@@ -74,7 +75,7 @@ bool carrier_open(struct carrier *carrier, const struct endpoint *endpoint, stru
         if (err->os_errno != ENOENT) /* on the host, where the self socket is of no use */
             break;
     }
-    carrier->was_shut_out = err->kind == ERROR_DENIED;
+    carrier->socket_errno = err->os_errno;
     return carrier_open_private(carrier, endpoint, err);
 }
 

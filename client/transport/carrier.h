@@ -15,9 +15,10 @@ struct carrier {
     int fd;
     SSL *tls;
     char *token;
-    bool was_shut_out; /* of the default socket, and so has a private pcd */
-    pid_t child;       /* the process at the other end of fd, or 0 */
-    int complaints;    /* a file with that process's standard error, or -1 */
+    const char *socket_url; /* the Unix socket that was tried last, or NULL */
+    int socket_errno;       /* why it was passed over for a private pcd, or 0 */
+    pid_t child;            /* the process at the other end of fd, or 0 */
+    int complaints;         /* a file with that process's standard error, or -1 */
 };
 
 #define NO_CARRIER ((struct carrier){.fd = -1, .complaints = -1})

@@ -1,5 +1,7 @@
 #include "transport/link.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 
 enum {
@@ -58,6 +60,11 @@ void link_free(struct link *link)
     duplex_free(link->stream);
     carrier_close(&link->carrier);
     g_free(link);
+}
+
+const struct carrier *link_carrier(const struct link *link)
+{
+    return &link->carrier;
 }
 
 /* A failure shows when the answer is read, where pcd may also have said why. */
@@ -126,7 +133,7 @@ static bool check_frame(struct link *link, const Pcd__Frame *frame, struct error
 {
     if (frame->body_case == PCD__FRAME__BODY_ERROR) {
         wire_error_unpack(frame->error, err);
-        return err->kind == ERROR_DENIED && link->carrier.was_shut_out &&
+        return err->kind == ERROR_DENIED && link->carrier.socket_errno == EACCES &&
                error_hint(err,
                           "run pcctl with sudo, or join group pcd to use the pcd that is running");
     }

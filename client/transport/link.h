@@ -19,6 +19,9 @@ struct link *link_to_child(int fd, pid_t child);
 void link_free(struct link *link);
 DEFINE_OWNED(link);
 
+/* How it was reached. */
+const struct carrier *link_carrier(const struct link *link);
+
 /* Sends the hello and the request. `pidfd` goes with them unless it is -1, and must stay open. */
 void link_request(struct link *link, const Pcd__ClientFrame *request, int pidfd);
 void link_send(struct link *link, const Pcd__ClientFrame *frame);
