@@ -15,7 +15,15 @@ def test_second_guest_has_two_cpus(smp_guest):
 
 
 def test_a_command_is_sampled_on_cycles(guest):
-    guest.run("pcctl profile -o loop.json -- bash -c 'for ((i = 0; i < 20000; i++)); do :; done'")
+    guest.run("pcctl profile -o loop.json -- bash -c 'for ((i = 0; i < 8000; i++)); do :; done'")
     profile = guest.read_json("loop.json")
     assert profile["event"] == "cycles"
     assert profile["samples"] > 50
+    assert "execute_command_internal" in {row["name"] for row in profile["functions"]}
+
+
+def test_doctor_finds_the_counters_and_all_else_but_an_engine(guest):
+    guest.run("pcctl doctor --json >doctor.json")
+    checks = guest.read_json("doctor.json")["checks"]
+    assert [check["id"] for check in checks if check["status"] != "ok"] == ["engine"], checks
+    assert "pmu" in {check["id"] for check in checks}

@@ -21,6 +21,8 @@ PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 # What every sound installation passes, whatever its processor and kernel options.
 BASICS = ("socket", "pcd", "seccomp", "perf_events", "perf_event_paranoid", "capabilities")
 BASICS += ("kernel_sampling", "cgroups", "cgroup_events", "locked_memory", "engine")
+# The leak checker cannot trace its own process under every engine's defaults.
+CONTAINER_FLAGS = ["--network", "none", "-e", "ASAN_OPTIONS=detect_leaks=0"]
 KILL_PROCESS, REFUSE, ALLOW = 0x80000000, 0x00050000, 0x7FFF0000
 
 
@@ -53,6 +55,14 @@ def doctor(client, *words, **options):
     return Checks(client.run("doctor", "--json", *words, **options))
 
 
+@pytest.fixture(scope="module")
+def engine(shared_engine):
+    """The engine, with a container that is no narrow caller's."""
+    shared_engine.start("neighbour", "split", flags=["--cpus", "0.1"])
+    yield shared_engine
+    shared_engine.clear()
+
+
 @pytest.fixture
 def private(shared_engine, new_client):
     """Make a client that finds no daemon, and so runs its own under the prefix."""
@@ -64,16 +74,18 @@ def private(shared_engine, new_client):
 
 
 @pytest.fixture(scope="module")
-def in_container(shared_engine, scratch):
+def image(shared_engine, scratch):
     root = scratch()
     run(ROOT / "deploy/image-root", root, PCD, PCCTL)
     shared_engine.make_image("doctor:1", root)
+    return "doctor:1"
 
+
+@pytest.fixture
+def in_container(shared_engine, image):
     def examine(*flags):
-        docker = ["docker", "-H", shared_engine.url, "run", "--rm", "--network", "none"]
-        # The leak checker cannot trace its own process under every engine's defaults.
-        quiet = ["-e", "ASAN_OPTIONS=detect_leaks=0"]
-        command = [*docker, *quiet, *flags, "doctor:1", "pcctl", "doctor", "--json"]
+        docker = ["docker", "-H", shared_engine.url, "run", "--rm", *CONTAINER_FLAGS]
+        command = [*docker, *flags, image, "pcctl", "doctor", "--json"]
         return Checks(subprocess.run(command, capture_output=True, text=True, check=False))
 
     return examine
@@ -122,11 +134,13 @@ def test_a_default_container_is_blamed_on_seccomp_and_the_fixes_cure_it(in_conta
     assert checks.having("ok") >= cured | {"seccomp", "cgroup_events"}, checks.text
 
 
-def test_a_container_without_seccomp_is_blamed_on_its_capabilities(in_container, engine):
-    checks = in_container(
+def test_a_container_without_seccomp_is_blamed_on_its_capabilities(image, engine, new_client):
+    engine.docker(
+        *("run", "-d", "--name", "profiler", *CONTAINER_FLAGS, "--tmpfs", "/run/pcd"),
         *("--security-opt", "seccomp=unconfined"),
-        *("-v", f"{engine.folder}/docker.sock:/var/run/docker.sock"),
+        *("-v", f"{engine.folder}/docker.sock:/var/run/docker.sock", image, "pcd"),
     )
+    checks = doctor(new_client({"DOCKER_HOST": engine.url}), "--host", "docker://profiler")
     checks.expect("seccomp", "ok")
     checks.expect("capabilities", "warn", "CAP_PERFMON", "--cap-add SYS_ADMIN")
     checks.expect("engine", "fail", "PID namespace", "--pid host")
@@ -235,8 +249,6 @@ def test_several_hosts_are_each_reported(daemon, new_client, scratch):
 
 
 def test_a_scoped_token_learns_of_no_neighbour_or_path(engine, scratch, new_client):
-    for name in ("mine", "neighbour"):
-        engine.start(name, "split", flags=["--cpus", "0.02"])
     folder, url = scratch(), f"tcp+plain://127.0.0.1:{free_port()}"
     config = f"[listen net]\naddress = {url}\n" + token_section("team", "container:mine")
     (folder / "pcd.conf").write_text(f"{config}[pcd]\ndocker-host = {engine.url}\n")
@@ -247,12 +259,25 @@ def test_a_scoped_token_learns_of_no_neighbour_or_path(engine, scratch, new_clie
         pcd.reload(f"{config}[pcd]\ndocker-host = unix://{folder}/absent.sock\n")
         broken = doctor(client, "--token-file", folder / "token")
         doctor(client).expect("socket", "fail", "token", "--token-file")
-    served.expect("engine", "ok", "lists 1 running container")
+    served.expect("engine", "ok", "lists 0 running containers")
     served.expect("access", "ok", "in your scope, at level sample")
     broken.expect("engine", "fail", "cannot use", "operator")
     for checks in (served, broken):
         assert not {"pcd", "capabilities", "bpf", "locked_memory"} & set(checks)
         assert "/" not in checks.text.replace(url, "")
+
+
+def test_a_container_learns_only_of_itself_on_the_self_socket(in_container, engine, scratch):
+    folder, shared = scratch(), scratch()
+    (folder / "pcd.conf").write_text(f"[self]\naddress = unix://{shared}/pcd.sock\n")
+    words = ["--listen", f"unix://{folder}/pcd.sock", "--docker-host", engine.url]
+    with ConfiguredDaemon(folder, *words, listeners=2):
+        checks = in_container("--user", "1234", "-v", f"{shared}:/run/pcd-self")
+    assert not checks.having("fail")
+    checks.expect("socket", "ok", "/run/pcd-self/pcd.sock answers")
+    checks.expect("access", "ok", "your own container")
+    checks.expect("engine", "ok", "answers, and lists 1 running container")
+    assert str(folder.parent) not in checks.text
 
 
 @pytest.fixture

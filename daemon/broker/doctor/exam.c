@@ -65,7 +65,7 @@ bool exam_is_forbidden(const struct exam *exam, enum event_kind kind)
 
 enum obstacle exam_diagnose(const struct exam *exam, enum event_kind kind, int os_errno)
 {
-    if (os_errno != EACCES && os_errno != EPERM)
+    if ((os_errno != EACCES && os_errno != EPERM) || exam->paranoid == PARANOID_UNKNOWN)
         return OBSTACLE_OTHER;
     return exam_is_forbidden(exam, kind) ? OBSTACLE_PARANOID : OBSTACLE_SECURITY_MODULE;
 }
