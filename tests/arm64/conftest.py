@@ -1,6 +1,7 @@
 """Cross-builds pcd, pcctl and the workloads, and boots the arm64 guests that run them."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,15 +23,13 @@ def sysroot():
 @pytest.fixture(scope="session")
 def programs(sysroot):
     """pcd and pcctl, built for arm64."""
-    if not (BUILD / "build.ninja").exists():
-        BUILD.mkdir(parents=True, exist_ok=True)
-        (BUILD / "sysroot.ini").write_text(f"[constants]\nsysroot = '{sysroot}'\n")
-        files = [
-            "--cross-file",
-            CHECKOUT / "deploy/arm64.ini",
-            "--cross-file",
-            BUILD / "sysroot.ini",
-        ]
+    choice, constants = BUILD / "sysroot.ini", f"[constants]\nsysroot = '{sysroot}'\n"
+    # Meson reads the cross files' flags only once.
+    if not (BUILD / "build.ninja").exists() or choice.read_text() != constants:
+        shutil.rmtree(BUILD, ignore_errors=True)
+        BUILD.mkdir(parents=True)
+        choice.write_text(constants)
+        files = ["--cross-file", CHECKOUT / "deploy/arm64.ini", "--cross-file", choice]
         options = ["-Dwerror=true", "-Dtests=disabled", "-Ddebug=false", "-Doptimization=1"]
         subprocess.run(["meson", "setup", *files, *options, BUILD, CHECKOUT], check=True)
     targets = ["daemon/pcd", "client/pcctl"]
