@@ -26,25 +26,16 @@ static struct unwind_rule *outermost(G_GNUC_UNUSED const struct architecture *ar
 static struct unwind_rule *after_clone(const struct architecture *architecture,
                                        G_GNUC_UNUSED size_t inside)
 {
-    /* On 32-bit x86, three registers were pushed to make room for the arguments. */
-    static const uint8_t pushed[] = {5, 4, 3}; /* edi, esi, ebx */
-    int64_t word = architecture->word_bytes;
-    size_t n_pushed = architecture == &architecture_x86 ? COUNT_OF(pushed) : 0;
-    struct unwind_rule *rule = unwind_rule_new(REGISTER_SP, (n_pushed + 1) * (uint64_t)word);
-    rule->after_clone = true;
-    unwind_rule_add_slot(rule, REGISTER_PC, -word);
-    for (size_t i = 0; i < n_pushed; i++)
-        unwind_rule_add_slot(rule, pushed[i], ((int64_t)i - 4) * word);
-    return rule;
-}
-
-static struct unwind_rule *after_clone_arm64(G_GNUC_UNUSED const struct architecture *architecture,
-                                             G_GNUC_UNUSED size_t inside)
-{
     struct unwind_rule *rule = unwind_rule_new(REGISTER_SP, 0);
     rule->after_clone = true;
-    unwind_rule_add(rule, (struct unwind_recipe){
-                              .kind = RECIPE_REGISTER, .into = REGISTER_PC, .from = REGISTER_LINK});
+    if (architecture->has_link_register) {
+        unwind_rule_add(rule, (struct unwind_recipe){.kind = RECIPE_REGISTER,
+                                                     .into = REGISTER_PC,
+                                                     .from = REGISTER_LINK});
+    } else {
+        rule->cfa.offset = architecture->word_bytes;
+        unwind_rule_add_slot(rule, REGISTER_PC, -(int64_t)architecture->word_bytes);
+    }
     return rule;
 }
 
@@ -97,17 +88,14 @@ static const struct landmark landmarks[] = {
     {&architecture_arm64, "681180d2010000d4", signal_arm64, true},
     /* glibc's clone and clone3: the system call, and the branches on its result */
     {&architecture_x86_64, "0f054885c07c..74..c3", after_clone, false},
-    {&architecture_x86, "cd805f", after_clone, false},
-    {&architecture_arm64, "010000d41f0000f1......54......54c0035fd6", after_clone_arm64, false},
+    {&architecture_arm64, "010000d41f0000f1......54......54c0035fd6", after_clone, false},
     /* musl's clone: the same, and then the new thread's call of its function */
     {&architecture_x86_64, "0f0585c0750f31ed5f", after_clone, false},
     {&architecture_x86_64, "5f41ffd189c731c0b03c0f05", outermost, false},
-    {&architecture_x86, "89e831edffd089c331c040cd80", outermost, false},
-    {&architecture_arm64, "010000d4400000b4c0035fd6", after_clone_arm64, false},
+    {&architecture_arm64, "010000d4400000b4c0035fd6", after_clone, false},
     {&architecture_arm64, "e103c1a820003fd6a80b80d2010000d4", outermost, false},
     /* musl's _start, which clears the frame pointer and aligns the stack */
     {&architecture_x86_64, "4831ed4889e7488d35........4883e4f0e8........", outermost, false},
-    {&architecture_x86, "31ed89e083e4f05050e800000000810424........50e8........", outermost, false},
 };
 
 static bool matches(const char *pattern, const uint8_t *code)
@@ -123,7 +111,7 @@ static bool matches(const char *pattern, const uint8_t *code)
 static bool is_in_loader_entry(const struct elf_image *image, uint64_t address)
 {
     enum {
-        LENGTH = 64
+        LENGTH = 80
     };
     uint8_t code[8];
     uint64_t entry = elf_image_entry(image);

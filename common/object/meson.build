@@ -1,12 +1,18 @@
 object_sources = files(
   'architecture.c',
+  'arm64_decoder.c',
   'elf_image.c',
+  'frame_finder.c',
+  'frame_model.c',
   'function_index.c',
   'go_module.c',
+  'go_rule.c',
   'go_table.c',
   'landmark.c',
+  'machine_code.c',
   'rule_book.c',
   'symbol_table.c',
   'unwind_rule.c',
   'unwind_table.c',
+  'x86_decoder.c',
 )

@@ -1,5 +1,6 @@
 #include "object/rule_book.h"
 
+#include "object/go_rule.h"
 #include "object/landmark.h"
 #include "object/unwind_table.h"
 
@@ -12,6 +13,9 @@ enum {
 struct chapter {
     struct elf_image *image;
     struct unwind_table *table;
+    struct go_table *go;
+    struct machine_code *code; /* this and the finder are made on first use */
+    struct frame_finder *finder;
 };
 
 struct rule_book {
@@ -26,6 +30,9 @@ struct rule_book {
 static void free_chapter(void *element)
 {
     struct chapter *chapter = element;
+    frame_finder_free(chapter->finder);
+    machine_code_free(chapter->code);
+    go_table_free(chapter->go);
     unwind_table_free(chapter->table);
     elf_image_free(chapter->image);
     g_free(chapter);
@@ -61,6 +68,7 @@ static struct elf_image *add_chapter(struct rule_book *book, struct elf_image *i
     struct chapter *chapter = g_new0(struct chapter, 1);
     chapter->image = image;
     chapter->table = unwind_table_new(image);
+    chapter->go = go_table_new(image);
     g_ptr_array_add(book->chapters, chapter);
     return image;
 }
@@ -93,34 +101,78 @@ const char *rule_book_build_id(const struct rule_book *book)
     return book->whole ? elf_image_build_id(book->whole) : NULL;
 }
 
-static const struct unwind_rule *work_out(struct rule_book *book, uint64_t offset, bool is_return)
+/* NULL unless the offset is in code of a known architecture. */
+static struct chapter *locate(const struct rule_book *book, uint64_t offset, uint64_t *address)
 {
     struct chapter *chapter = chapter_at(book, offset);
+    return chapter && elf_image_architecture(chapter->image) &&
+                   elf_image_address_of(chapter->image, offset, address)
+               ? chapter
+               : NULL;
+}
+
+static void prepare_to_decode(struct chapter *chapter)
+{
+    if (chapter->code)
+        return;
+    chapter->code = machine_code_new(chapter->image);
+    chapter->finder = frame_finder_new(chapter->code);
+}
+
+static const struct unwind_rule *work_out(struct rule_book *book, uint64_t offset,
+                                          enum arrival arrival)
+{
+    bool is_return = arrival == ARRIVAL_RETURN;
     uint64_t address;
-    if (!chapter || !elf_image_address_of(chapter->image, offset, &address))
+    struct chapter *chapter = locate(book, offset, &address);
+    if (!chapter)
         return NULL;
-    const struct unwind_rule *stated = unwind_table_find(chapter->table, address);
-    if (stated)
+    /* Go writes a .debug_frame too, but one that knows nothing of its switches between stacks. */
+    struct go_place place;
+    bool is_go = chapter->go && go_table_place(chapter->go, address, &place);
+    const struct unwind_rule *stated = is_go ? NULL : unwind_table_find(chapter->table, address);
+    if (stated && arrival != ARRIVAL_AGAIN)
         return stated;
+
+    prepare_to_decode(chapter);
     struct unwind_rule *rule = landmark_rule(chapter->image, address, is_return);
+    if (!rule && is_go)
+        rule = go_rule_new(&place, chapter->code, chapter->finder, address, is_return);
+    if (!rule)
+        rule = frame_finder_find(chapter->finder, address, is_return);
     if (rule)
         g_ptr_array_add(book->rules, rule);
     return rule;
 }
 
-const struct unwind_rule *rule_book_find(struct rule_book *book, uint64_t offset, bool is_return,
-                                         struct rule_memo *memo)
+const struct unwind_rule *rule_book_find(struct rule_book *book, uint64_t offset,
+                                         enum arrival arrival, struct rule_memo *memo)
 {
-    if (!memo->has_rule_for[is_return])
-        memo->rules[is_return] = work_out(book, offset, is_return);
-    memo->has_rule_for[is_return] = true;
-    return memo->rules[is_return];
+    arrival = MIN(arrival, ARRIVAL_RETURN);
+    if (!memo->has_rule_for[arrival])
+        memo->rules[arrival] = work_out(book, offset, arrival);
+    memo->has_rule_for[arrival] = true;
+    return memo->rules[arrival];
+}
+
+static bool may_return_after(struct rule_book *book, uint64_t offset, struct rule_memo *memo)
+{
+    uint64_t address;
+    struct chapter *chapter = locate(book, offset, &address);
+    if (!chapter)
+        return false;
+    prepare_to_decode(chapter);
+    if (machine_code_follows_call(chapter->code, address + 1))
+        return true;
+    /* The kernel and the runtimes put these on a stack with no call. */
+    const struct unwind_rule *rule = rule_book_find(book, offset, ARRIVAL_RETURN, memo);
+    return rule && (rule->signal_frame || rule->outermost);
 }
 
 bool rule_book_may_return_after(struct rule_book *book, uint64_t offset, struct rule_memo *memo)
 {
     if (!memo->has_checked_call)
-        memo->is_after_call = chapter_at(book, offset);
+        memo->is_after_call = may_return_after(book, offset, memo);
     memo->has_checked_call = true;
     return memo->is_after_call;
 }

@@ -7,15 +7,16 @@
 
 /* How a walk came to a place. */
 enum arrival {
-    ARRIVAL_EXACT,  /* it is the next instruction to run */
-    ARRIVAL_RETURN, /* it is one byte before a return address */
-    ARRIVAL_DOUBTED /* the same, if a call is there */
+    ARRIVAL_EXACT,   /* it is the next instruction to run */
+    ARRIVAL_AGAIN,   /* the same, but its stated rule has led nowhere */
+    ARRIVAL_RETURN,  /* it is one byte before a return address */
+    ARRIVAL_DOUBTED, /* the same, if a call is there */
 };
 
 /* What the book has said of one place, so that it works nothing out twice. Starts zeroed. */
 struct rule_memo {
-    const struct unwind_rule *rules[2];
-    bool has_rule_for[2];
+    const struct unwind_rule *rules[ARRIVAL_DOUBTED];
+    bool has_rule_for[ARRIVAL_DOUBTED];
     bool has_checked_call;
     bool is_after_call;
 };
@@ -33,7 +34,7 @@ bool rule_book_open(struct rule_book *book, uint64_t offset, struct error *err);
 const char *rule_book_build_id(const struct rule_book *book);
 
 /* The rule lives as long as the book. NULL if there is none. */
-const struct unwind_rule *rule_book_find(struct rule_book *book, uint64_t offset, bool is_return,
-                                         struct rule_memo *memo);
+const struct unwind_rule *rule_book_find(struct rule_book *book, uint64_t offset,
+                                         enum arrival arrival, struct rule_memo *memo);
 /* Whether the byte after this one can be a return address. */
 bool rule_book_may_return_after(struct rule_book *book, uint64_t offset, struct rule_memo *memo);

@@ -30,19 +30,6 @@ void sampler_free(struct sampler *sampler)
     g_free(sampler);
 }
 
-bool sampler_is_duplicate(const struct sampler *sampler, struct thread *thread,
-                          const struct record *record)
-{
-    if (!thread->tid || record->cpu >= sampler->n_cpus)
-        return false;
-    if (!thread->event_by_cpu)
-        thread->event_by_cpu = g_new0(uint64_t, sampler->n_cpus);
-    uint64_t *first = &thread->event_by_cpu[record->cpu];
-    if (!*first)
-        *first = record->event_id;
-    return *first != record->event_id;
-}
-
 /* Leaves in `user` the part of the chain that follows the kernel's own frames. */
 static size_t walk_kernel(struct sampler *sampler, struct span chain, struct pointer_chain *user)
 {
@@ -72,9 +59,8 @@ static struct unwind_code find_code(void *space, uint64_t address, enum arrival 
         return (struct unwind_code){.frame = site, .has_unread_rules = site->module->problem};
     if (arrival == ARRIVAL_DOUBTED && !rule_book_may_return_after(book, site->offset, &site->memo))
         return (struct unwind_code){0};
-    return (struct unwind_code){
-        .frame = site,
-        .rule = rule_book_find(book, site->offset, arrival != ARRIVAL_EXACT, &site->memo)};
+    return (struct unwind_code){.frame = site,
+                                .rule = rule_book_find(book, site->offset, arrival, &site->memo)};
 }
 
 /* While exec builds an address space, and while exit tears one down, the kernel still reports user

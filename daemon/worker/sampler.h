@@ -9,11 +9,6 @@ struct sampler *sampler_new(struct module_table *modules, uint32_t n_cpus);
 void sampler_free(struct sampler *sampler);
 DEFINE_OWNED(sampler);
 
-/* Whether another event already samples this thread on this CPU. That happens only with events on
- * threads: one that starts while they are being opened can both inherit some and be given some. */
-bool sampler_is_duplicate(const struct sampler *sampler, struct thread *thread,
-                          const struct record *record);
-
 /* Sets the frames and the walk of `sample`, which has its thread. The frames last until the next
  * call. */
 void sampler_walk(struct sampler *sampler, const struct record *record, struct sample *sample);

@@ -77,7 +77,8 @@ static enum evaluation step_by_rule(const struct walk *walk, const struct positi
 
     struct registers *registers = &caller->registers;
     *registers = here->registers;
-    registers->known &= walk->architecture->preserved;
+    /* A rule names a scratch register across a call only if it knows that the callee spares it. */
+    registers->known &= ~(REGISTER_BIT(REGISTER_LINK) | REGISTER_BIT(REGISTER_PC));
     registers_set(registers, REGISTER_SP, cfa);
     outcome = EVALUATION_IMPOSSIBLE; /* unless a recipe gives the PC */
     for (size_t i = 0; i < rule->n_saved; i++) {
@@ -128,7 +129,7 @@ static struct unwind_code find_code(const struct walk *walk, uint64_t pointer, e
 {
     const struct unwinder *unwinder = walk->unwinder;
     uint64_t pc = architecture_code_address(walk->architecture, pointer);
-    bool is_return = arrival != ARRIVAL_EXACT;
+    bool is_return = arrival >= ARRIVAL_RETURN;
     struct unwind_code code = unwinder->find(unwinder->context, pc - is_return, arrival);
     /* Nothing called a signal trampoline: its address is its first instruction. */
     if (is_return && code.rule && code.rule->signal_frame)
@@ -204,36 +205,55 @@ static bool returns_nowhere(const struct walk *walk, const struct unwind_rule *r
            registers_get(&caller->registers, REGISTER_FP, &fp) && !fp;
 }
 
-/* Moves to the caller, or says in `end` why the walk stops here. */
+/* The tables of hand-written code sometimes leave out a push. */
+static bool step_by_second_opinion(const struct walk *walk, const struct position *here,
+                                   struct position *caller)
+{
+    struct position again = *here;
+    again.code = find_code(walk, here->registers.value[REGISTER_PC], ARRIVAL_AGAIN);
+    return again.code.rule && again.code.rule->inferred &&
+           step_by_rule(walk, &again, caller) == EVALUATED && arrive(walk, caller, true);
+}
+
+/* Each of these moves to the caller, or says in `end` why the walk stops here. */
+static bool step_without_rule(struct walk *walk, const struct position *here,
+                              struct position *caller, Pcd__Walk *end)
+{
+    /* The ABI marks the outermost frame of a chain with a zero frame pointer. */
+    bool is_outermost = here->came_by_frame_pointer && !here->registers.value[REGISTER_FP];
+    walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
+    *end = is_outermost && !here->code.rule ? walk->complete : PCD__WALK__WALK_CUT_NO_RULE;
+    return step_by_frame_pointer(walk, here, caller) && arrive(walk, caller, true);
+}
+
 static bool step(struct walk *walk, const struct position *here, struct position *caller,
                  Pcd__Walk *end)
 {
     const struct unwind_rule *rule = here->code.rule;
+    if (!rule)
+        return step_without_rule(walk, here, caller, end);
     *end = walk->complete;
-    /* The ABI marks the outermost frame of a chain with a zero frame pointer. */
-    if (!rule && here->came_by_frame_pointer && !here->registers.value[REGISTER_FP])
+    if (rule->outermost || (rule->after_clone && !here->registers.value[REGISTER_RESULT]))
         return false;
-    if (rule) {
-        if (rule->outermost || (rule->after_clone && !here->registers.value[REGISTER_RESULT]))
-            return false;
-        if (rule->skips)
-            walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
-        enum evaluation outcome = step_by_rule(walk, here, caller);
-        if (outcome == EVALUATED && arrive(walk, caller, rule->inferred))
-            return true;
-        if (outcome == EVALUATED && returns_nowhere(walk, rule, caller))
-            return false;
-        if (outcome == EVALUATION_LACKS_MEMORY || rule->switches) {
-            *end = follow_chain(walk, here);
-            return false;
-        }
-        *end = outcome == EVALUATED ? PCD__WALK__WALK_CUT_UNMAPPED : PCD__WALK__WALK_CUT_NO_RULE;
-        if (!rule->inferred && here->registers.known & REGISTER_BIT(REGISTER_SP))
-            return false;
+    if (rule->skips)
+        walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
+
+    enum evaluation outcome = step_by_rule(walk, here, caller);
+    if (outcome == EVALUATED && arrive(walk, caller, rule->inferred || rule->switches))
+        return true;
+    if (outcome == EVALUATION_LACKS_MEMORY || rule->switches) {
+        *end = follow_chain(walk, here);
+        return false;
     }
-    *end = PCD__WALK__WALK_CUT_NO_RULE;
-    walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
-    return step_by_frame_pointer(walk, here, caller) && arrive(walk, caller, true);
+    bool is_first = outcome == EVALUATED && returns_nowhere(walk, rule, caller);
+    if (here->is_exact && !rule->inferred && step_by_second_opinion(walk, here, caller))
+        return true;
+    if (is_first)
+        return false;
+    if (rule->inferred || !(here->registers.known & REGISTER_BIT(REGISTER_SP)))
+        return step_without_rule(walk, here, caller, end);
+    *end = outcome == EVALUATED ? PCD__WALK__WALK_CUT_UNMAPPED : PCD__WALK__WALK_CUT_NO_RULE;
+    return false;
 }
 
 Pcd__Walk unwinder_walk(struct unwinder *unwinder, const struct registers *registers,

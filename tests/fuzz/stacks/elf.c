@@ -28,8 +28,8 @@ static struct unwind_code find(void *book, uint64_t offset, enum arrival arrival
     struct rule_memo memo = {0};
     if (arrival == ARRIVAL_DOUBTED && !rule_book_may_return_after(book, offset, &memo))
         return (struct unwind_code){0};
-    return (struct unwind_code){
-        .frame = book, .rule = rule_book_find(book, offset, arrival != ARRIVAL_EXACT, &memo)};
+    return (struct unwind_code){.frame = book,
+                                .rule = rule_book_find(book, offset, arrival, &memo)};
 }
 
 static void walk_from(struct rule_book *book, const struct architecture *architecture,
