@@ -1,6 +1,5 @@
 #include "symbols/section_table.h"
 
-#include <errno.h>
 #include <gelf.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -13,35 +12,63 @@ enum {
     COMPRESSED_ZSTD = 2, /* which elf.h names only from glibc 2.37 */
     COMPRESSED_OTHERWISE = 0xff,
     MAX_SECTIONS = 4096, /* a linked file has a few dozen */
+    MAX_NAME_BYTES = 4 << 20,
 };
 
 struct section_table {
-    int fd;
+    int fd; /* -1 for a file in memory */
     Elf *elf;
-    size_t names; /* the index of the section that holds them */
+    size_t names; /* the index of the section that holds them, or SHN_UNDEF */
 };
 
-struct section_table *section_table_new(int fd, struct error *err)
+static struct section_table *open_table(int fd, Elf *elf, struct error *err)
 {
     OWNED(section_table) table = g_new0(struct section_table, 1);
     table->fd = fd;
-    elf_version(EV_CURRENT);
-    table->elf = elf_begin(fd, ELF_C_READ, NULL);
-    const char *ident = elf_getident(table->elf, NULL);
+    table->elf = elf;
+    const char *ident = elf_getident(elf, NULL);
     if (!ident || ident[EI_DATA] != ELFDATA2LSB) {
-        error_set(err, ERROR_MALFORMED, 0, NULL, "it is not a little-endian ELF file");
+        error_set(err, ERROR_MALFORMED, 0, NULL, "it is not a linked, little-endian ELF file");
         return NULL;
     }
-    if (elf_getshdrstrndx(table->elf, &table->names) != 0)
+    GElf_Shdr names;
+    if (elf_getshdrstrndx(elf, &table->names) != 0 ||
+        !gelf_getshdr(elf_getscn(elf, table->names), &names) || names.sh_size > MAX_NAME_BYTES ||
+        names.sh_flags & SHF_COMPRESSED)
         table->names = SHN_UNDEF;
     return MOVE(table);
 }
 
+/* libelf sets memory aside for each section as it opens a file, so the count must fit the header.
+ */
+static bool has_few_sections(int fd)
+{
+    union {
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } header;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header)
+        return false;
+    return header.wide.e_ident[EI_CLASS] == ELFCLASS64
+               ? header.wide.e_shnum || !header.wide.e_shoff
+               : header.narrow.e_shnum || !header.narrow.e_shoff;
+}
+
+struct section_table *section_table_new(int fd, struct error *err)
+{
+    elf_version(EV_CURRENT);
+    return open_table(fd, has_few_sections(fd) ? elf_begin(fd, ELF_C_READ, NULL) : NULL, err);
+}
+
+struct section_table *section_table_new_in_memory(Elf *elf, struct error *err)
+{
+    return open_table(-1, elf, err);
+}
+
 void section_table_free(struct section_table *table)
 {
-    if (!table)
-        return;
-    elf_end(table->elf);
+    if (table && table->fd >= 0)
+        elf_end(table->elf);
     g_free(table);
 }
 
@@ -50,11 +77,18 @@ Elf *section_table_handle(const struct section_table *table)
     return table->elf;
 }
 
-static bool read_exactly(int fd, uint64_t offset, uint8_t *into, size_t size)
+static bool read_exactly(const struct section_table *table, uint64_t offset, uint8_t *into,
+                         size_t size)
 {
-    errno = 0;
+    if (table->fd < 0) {
+        struct cursor c = {0};
+        c.at = (const uint8_t *)elf_rawfile(table->elf, &c.left);
+        cursor_take(&c, offset, 1);
+        const uint8_t *bytes = cursor_take(&c, size, 1);
+        return bytes && memcpy(into, bytes, size);
+    }
     for (size_t done = 0; done < size;) {
-        ssize_t count = pread(fd, into + done, size - done, (off_t)(offset + done));
+        ssize_t count = pread(table->fd, into + done, size - done, (off_t)(offset + done));
         if (count <= 0)
             return false;
         done += (size_t)count;
@@ -70,8 +104,7 @@ static void read_compression(const struct section_table *table, bool old_style,
     uint8_t header[sizeof(Elf64_Chdr)];
     size_t size = wide ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);
     section->compression = COMPRESSED_OTHERWISE;
-    if (section->stored_size < size ||
-        !read_exactly(table->fd, section->stored_offset, header, size))
+    if (section->stored_size < size || !read_exactly(table, section->stored_offset, header, size))
         return;
     section->stored_offset += size;
     section->stored_size -= size;
@@ -142,8 +175,8 @@ bool section_table_read(const struct section_table *table, const struct section 
         return error_set(err, ERROR_UNSUPPORTED, 0, NULL, "%s is compressed in an unknown way",
                          section->name);
     }
-    if (!section_has_bytes(section) || !read_exactly(table->fd, section->stored_offset,
-                                                     stored ? stored : into, section->stored_size))
+    if (!section_has_bytes(section) ||
+        !read_exactly(table, section->stored_offset, stored ? stored : into, section->stored_size))
         return error_set(err, ERROR_MALFORMED, 0, NULL, "%s is cut short", section->name);
     return !stored || inflate_section(section, stored, into) ||
            error_set(err, ERROR_MALFORMED, 0, NULL, "%s does not inflate", section->name);

@@ -20,6 +20,8 @@ struct section {
 struct section_table;
 /* Borrows fd, which must outlive the table. */
 struct section_table *section_table_new(int fd, struct error *err);
+/* Borrows a file that libelf has in memory. */
+struct section_table *section_table_new_in_memory(Elf *elf, struct error *err);
 void section_table_free(struct section_table *table);
 DEFINE_OWNED(section_table);
 

@@ -1,16 +1,19 @@
 #include "symbols/symbolizer.h"
 
 #include "object/function_index.h"
+#include "object/go_table.h"
 #include "symbols/debug_link.h"
 #include "symbols/demangle.h"
 #include "symbols/mini_debug.h"
 #include "symbols/plt_table.h"
 
 struct symbolizer {
+    struct symbolizer_files files; /* most_dwarf_bytes is 0 once there is none left to read */
     /* Of the mapped file, if there is one: */
     struct elf_image *image;
     struct section_table *sections;
     struct mini_debug *mini;
+    struct go_table *go;
     struct plt_table *plt;
     struct function_index *functions; /* loaded when first needed */
 
@@ -18,6 +21,7 @@ struct symbolizer {
     struct symbol_table *symbols;
     struct dwarf_index *dwarf;
     char *problem;
+    bool has_stopped;
 };
 
 static void note(struct symbolizer *symbolizer, const char *what, const struct error *why)
@@ -75,34 +79,53 @@ static void load_symbols(struct symbolizer *symbolizer)
         note(symbolizer, "its debug file cannot be read", &why);
 }
 
-static void load_dwarf(struct symbolizer *symbolizer, const struct symbolizer_files *files)
+static bool has_dwarf(const struct section_table *table)
 {
-    bool is_apart = symbolizer->debug && (files->fd < 0 || debug_link_has_dwarf(files->debug_fd));
+    struct section info;
+    return table && section_table_find(table, ".debug_info", &info) && section_has_bytes(&info);
+}
+
+static void load_dwarf(struct symbolizer *symbolizer)
+{
+    const struct symbolizer_files files = symbolizer->files;
+    symbolizer->files.most_dwarf_bytes = 0;
+    bool is_apart = has_dwarf(symbolizer->debug);
+    if (!is_apart && !has_dwarf(symbolizer->sections))
+        return;
+
     struct error why;
-    OWNED(debug_link) alt_link = debug_link_to_alt_file(is_apart ? files->debug_fd : files->fd);
+    OWNED(debug_link) alt_link = debug_link_to_alt_file(is_apart ? files.debug_fd : files.fd);
     OWNED(section_table) alt = NULL;
-    if (alt_link && files->alt_fd < 0)
+    if (alt_link && files.alt_fd < 0)
         note(symbolizer, "its dwz file was not found", NULL);
-    else if (alt_link && !(alt = follow(MOVE(alt_link), files->alt_fd, &why)))
+    else if (alt_link && !(alt = follow(MOVE(alt_link), files.alt_fd, &why)))
         note(symbolizer, "its dwz file was refused", &why);
 
     struct dwarf_sources sources = {
         .main = is_apart ? symbolizer->debug : symbolizer->sections,
         .alt = alt,
-        .open_split = files->open_split,
-        .context = files->context,
-        .most_bytes = files->most_dwarf_bytes,
+        .open_split = files.open_split,
+        .context = files.context,
+        .most_bytes = files.most_dwarf_bytes,
     };
-    if (!debug_link_has_dwarf(is_apart ? files->debug_fd : files->fd))
-        return;
     symbolizer->dwarf = dwarf_index_new(&sources, &why);
     if (!symbolizer->dwarf)
         note(symbolizer, "its DWARF cannot be read", &why);
 }
 
+static void load_tables(struct symbolizer *symbolizer)
+{
+    load_symbols(symbolizer);
+    if (!symbolizer->sections)
+        return;
+    symbolizer->go = go_table_new(symbolizer->image);
+    symbolizer->plt = plt_table_new(symbolizer->image, symbolizer->sections, symbolizer->symbols);
+}
+
 struct symbolizer *symbolizer_new(const struct symbolizer_files *files, struct error *err)
 {
     OWNED(symbolizer) symbolizer = g_new0(struct symbolizer, 1);
+    symbolizer->files = *files;
     if (files->fd >= 0) {
         symbolizer->image = elf_image_new(files->fd, err);
         symbolizer->sections = symbolizer->image ? section_table_new(files->fd, err) : NULL;
@@ -113,12 +136,22 @@ struct symbolizer *symbolizer_new(const struct symbolizer_files *files, struct e
     }
     if (!symbolizer->sections && !symbolizer->debug)
         return NULL;
-    load_symbols(symbolizer);
-    if (files->most_dwarf_bytes)
-        load_dwarf(symbolizer, files);
-    if (symbolizer->sections)
-        symbolizer->plt =
-            plt_table_new(symbolizer->image, symbolizer->sections, symbolizer->symbols);
+    load_tables(symbolizer);
+    return MOVE(symbolizer);
+}
+
+struct symbolizer *symbolizer_new_around(int fd, uint64_t offset, size_t most_dwarf_bytes,
+                                         struct error *err)
+{
+    OWNED(symbolizer) symbolizer = g_new0(struct symbolizer, 1);
+    symbolizer->files = (struct symbolizer_files){-1, -1, -1, .most_dwarf_bytes = most_dwarf_bytes};
+    symbolizer->image = elf_image_new_around(fd, offset, err);
+    if (symbolizer->image)
+        symbolizer->sections =
+            section_table_new_in_memory(elf_image_handle(symbolizer->image), err);
+    if (!symbolizer->sections)
+        return NULL;
+    load_tables(symbolizer);
     return MOVE(symbolizer);
 }
 
@@ -128,6 +161,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
         return;
     dwarf_index_free(symbolizer->dwarf);
     plt_table_free(symbolizer->plt);
+    go_table_free(symbolizer->go);
     function_index_free(symbolizer->functions);
     symbol_table_free(symbolizer->symbols);
     mini_debug_free(symbolizer->mini);
@@ -143,11 +177,39 @@ bool symbolizer_address_of(const struct symbolizer *symbolizer, uint64_t offset,
     return symbolizer->image && elf_image_address_of(symbolizer->image, offset, address);
 }
 
+bool symbolizer_has_code_at(const struct symbolizer *symbolizer, uint64_t offset)
+{
+    return symbolizer->image && elf_image_has_code_at(symbolizer->image, offset);
+}
+
+void symbolizer_stop_reading(struct symbolizer *symbolizer)
+{
+    if (symbolizer->go)
+        note(symbolizer, "it was overwritten while in use", NULL);
+    go_table_free(MOVE(symbolizer->go));
+    plt_table_free(MOVE(symbolizer->plt));
+    symbolizer->files.most_dwarf_bytes = 0;
+    symbolizer->has_stopped = true;
+}
+
 bool symbolizer_function_start(struct symbolizer *symbolizer, uint64_t address, uint64_t *start)
 {
+    if (symbolizer->has_stopped)
+        return false;
     if (symbolizer->image && !symbolizer->functions)
         symbolizer->functions = function_index_new(symbolizer->image);
     return symbolizer->functions && function_index_find(symbolizer->functions, address, start);
+}
+
+static bool find_in_go(const struct symbolizer *symbolizer, uint64_t address, GArray *frames)
+{
+    g_autoptr(GArray) found = symbolizer->go ? go_table_frames(symbolizer->go, address) : NULL;
+    for (guint i = 0; found && i < found->len; i++) {
+        struct go_frame *go = &g_array_index(found, struct go_frame, i);
+        struct source_frame frame = {MOVE(go->function), MOVE(go->file), go->line};
+        g_array_append_val(frames, frame);
+    }
+    return frames->len;
 }
 
 static bool find_stub(struct symbolizer *symbolizer, uint64_t address, GArray *frames)
@@ -164,6 +226,8 @@ static bool find_stub(struct symbolizer *symbolizer, uint64_t address, GArray *f
 /* The outermost frame goes by its symbol, so that a function has one name with or without DWARF. */
 static void find_function(struct symbolizer *symbolizer, uint64_t address, GArray *frames)
 {
+    if (symbolizer->files.most_dwarf_bytes) /* not sooner: a Go program may never need it */
+        load_dwarf(symbolizer);
     if (symbolizer->dwarf) {
         dwarf_index_find(symbolizer->dwarf, address, frames);
         if (dwarf_index_is_damaged(symbolizer->dwarf))
@@ -185,7 +249,7 @@ static void find_function(struct symbolizer *symbolizer, uint64_t address, GArra
 GArray *symbolizer_find(struct symbolizer *symbolizer, uint64_t address)
 {
     GArray *frames = source_frames_new();
-    if (!find_stub(symbolizer, address, frames))
+    if (!find_in_go(symbolizer, address, frames) && !find_stub(symbolizer, address, frames))
         find_function(symbolizer, address, frames);
     for (guint i = frames->len; i-- > 0;) {
         const char *function = g_array_index(frames, struct source_frame, i).function;

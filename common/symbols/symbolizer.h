@@ -22,18 +22,25 @@ struct symbolizer_files {
 struct symbolizer;
 /* Fails only if there is no ELF file. For lesser trouble see symbolizer_problem. */
 struct symbolizer *symbolizer_new(const struct symbolizer_files *files, struct error *err);
+/* For the ELF file whose code is at `offset` of another file, as elf_image_new_around. */
+struct symbolizer *symbolizer_new_around(int fd, uint64_t offset, size_t most_dwarf_bytes,
+                                         struct error *err);
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_OWNED(symbolizer);
 
 /* Turns an offset in the mapped file into the file's own address. A debug file does not keep the
  * offsets, so with that alone this fails: use the address that the profile stored. */
 bool symbolizer_address_of(const struct symbolizer *symbolizer, uint64_t offset, uint64_t *address);
+bool symbolizer_has_code_at(const struct symbolizer *symbolizer, uint64_t offset);
 
 /* An array of struct source_frame for g_array_unref: inlined functions, innermost first, then the
  * one that holds them. Each has a name. It is empty where no name is sure. */
 GArray *symbolizer_find(struct symbolizer *symbolizer, uint64_t address);
 /* Where the function starts, by the mapped file's unwind data, whether or not it has a name. */
 bool symbolizer_function_start(struct symbolizer *symbolizer, uint64_t address, uint64_t *start);
+
+/* For when the mapped file has been overwritten: goes on with only what has been read already. */
+void symbolizer_stop_reading(struct symbolizer *symbolizer);
 
 /* Why names or lines may be missing, or NULL: the first trouble met so far, such as "its debug
  * file was refused: ...". Foreign text may be part of it. */

@@ -1,14 +1,13 @@
 #include "broker/answer.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
-#include "base/io.h"
 #include "broker/procfs.h"
+#include "broker/vdso.h"
+#include "ipc/bounds.h"
+#include "symbols/debug_link.h"
 
 struct exchange {
     struct crew *crew;
@@ -54,19 +53,76 @@ static bool answer_file(struct exchange *x, struct error *err)
     struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
     if (!views)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its container had already gone");
-    x->fd = view_set_open(views, x->proc_fd, x->query, err);
+    x->fd = view_set_open(views, x->proc_fd, x->query, &x->answer.view, err);
     return x->fd >= 0;
 }
 
-/* Every 64-bit process has the same vDSO as we do. Its section headers come last. */
+static bool search(struct exchange *x, int proc_fd, const struct file_search *wanted,
+                   struct error *err)
+{
+    struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
+    struct file_view *view = views ? view_set_find(views, x->query->view) : NULL;
+    if (!view)
+        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its container had already gone");
+    x->fd = file_view_search(view, proc_fd, wanted, &x->answer.place, err);
+    return x->fd >= 0;
+}
+
+static char **places_of(const Ipc__Query *query)
+{
+    char **places = g_new0(char *, LIMIT_PLACES + 1);
+    for (size_t i = 0; i < MIN(query->n_places, LIMIT_PLACES); i++) {
+        const ProtobufCBinaryData *place = &query->places[i];
+        places[i] = g_strndup(place->len ? (const char *)place->data : "", place->len);
+    }
+    return places;
+}
+
+static bool answer_debug_file(struct exchange *x, struct error *err)
+{
+    g_auto(GStrv) places = places_of(x->query);
+    return search(x, x->proc_fd, &(struct file_search){places, .must_be_elf = true}, err);
+}
+
+static bool is_debug_path(const char *path)
+{
+    return !strstr(path, "/..") && (g_str_has_prefix(path, DEBUG_LINK_ROOT "/.dwz/") ||
+                                    (g_str_has_prefix(path, DEBUG_LINK_ROOT "/.build-id/") &&
+                                     g_str_has_suffix(path, ".debug")));
+}
+
+static bool answer_host_debug_file(struct exchange *x, struct error *err)
+{
+    g_auto(GStrv) places = places_of(x->query);
+    bool is_worth_a_child = false;
+    for (char **place = places; *place; place++) {
+        if (is_debug_path(*place) && access(*place, F_OK) == 0)
+            is_worth_a_child = true;
+        else
+            **place = '\0';
+    }
+    if (!is_worth_a_child)
+        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "there is no such file");
+    struct file_search wanted = {places, .on_host = true, .must_be_elf = true};
+    return search(x, x->proc_fd, &wanted, err);
+}
+
+static bool answer_os_release(struct exchange *x, struct error *err)
+{
+    static char *const places[] = {"/etc/os-release", "/usr/lib/os-release", NULL};
+    return search(x, -1, &(struct file_search){.paths = places}, err);
+}
+
 static bool answer_vdso(struct exchange *x, struct error *err)
 {
-    const Elf64_Ehdr *image = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
-    OWNED_FD fd = memfd_create("vdso", MFD_CLOEXEC);
-    bool copied =
-        image && fd >= 0 &&
-        io_write_all(fd, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize);
-    return opened(x, copied ? MOVE_FD(fd) : -1, "the vDSO", err);
+    x->fd = vdso_copy_own(err);
+    return x->fd >= 0;
+}
+
+static bool answer_task_vdso(struct exchange *x, struct error *err)
+{
+    x->fd = vdso_copy_of(x->proc_fd, err);
+    return x->fd >= 0;
 }
 
 /* The kernel decides whether to show addresses by who opens the file, not by who reads it. */
@@ -89,10 +145,17 @@ static bool answer_rejoin(struct exchange *x, G_GNUC_UNUSED struct error *err)
 }
 
 static bool (*const answerers[])(struct exchange *x, struct error *err) = {
-    [IPC__QUERY__KIND__THREAD] = answer_thread,     [IPC__QUERY__KIND__MAPS] = answer_maps,
-    [IPC__QUERY__KIND__FILE] = answer_file,         [IPC__QUERY__KIND__VDSO] = answer_vdso,
-    [IPC__QUERY__KIND__KALLSYMS] = answer_kallsyms, [IPC__QUERY__KIND__NAMER] = answer_namer,
+    [IPC__QUERY__KIND__THREAD] = answer_thread,
+    [IPC__QUERY__KIND__MAPS] = answer_maps,
+    [IPC__QUERY__KIND__FILE] = answer_file,
+    [IPC__QUERY__KIND__VDSO] = answer_vdso,
+    [IPC__QUERY__KIND__KALLSYMS] = answer_kallsyms,
+    [IPC__QUERY__KIND__NAMER] = answer_namer,
     [IPC__QUERY__KIND__REJOIN] = answer_rejoin,
+    [IPC__QUERY__KIND__TASK_VDSO] = answer_task_vdso,
+    [IPC__QUERY__KIND__DEBUG_FILE] = answer_debug_file,
+    [IPC__QUERY__KIND__HOST_DEBUG_FILE] = answer_host_debug_file,
+    [IPC__QUERY__KIND__OS_RELEASE] = answer_os_release,
 };
 
 void answer_query(struct crew *crew, struct attachment *attachment, const Ipc__Query *query)

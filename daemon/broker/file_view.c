@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -27,13 +28,16 @@ struct file_view {
     int root_fd;
     struct task_status owner;
     uint64_t hung_device; /* asked no more */
+    bool search_has_hung; /* so there are no more */
 };
 
 struct lookup {
     const struct file_view *view;
     int proc_fd;
-    const Ipc__Query *mapping;
-    int own_fds; /* our /proc/self/fd, opened while /proc is still ours */
+    const Ipc__Query *mapping; /* NULL in a search */
+    const struct file_search *search;
+    uint32_t *found; /* shared with the broker */
+    int own_fds;     /* our /proc/self/fd, opened while /proc is still ours */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
@@ -106,7 +110,7 @@ static int open_checked(const struct lookup *lookup, int handle, struct error *e
         return -1;
     }
     if (!S_ISREG(file.st_mode) || is_pseudo_filesystem(fs.f_type) ||
-        !is_the_mapped_file(&file, fs.f_type, lookup->mapping)) {
+        (lookup->mapping && !is_the_mapped_file(&file, fs.f_type, lookup->mapping))) {
         error_set(err, ERROR_FAILED, 0, NULL, "another file has taken its place");
         return -1;
     }
@@ -212,4 +216,50 @@ int file_view_open(struct file_view *view, int proc_fd, const Ipc__Query *mappin
     if (err->kind == ERROR_TIMEOUT)
         view->hung_device = mapping->device;
     return -1;
+}
+
+static bool open_first(const void *context, int *fds, struct error *err)
+{
+    struct lookup lookup = *(const struct lookup *)context;
+    const struct file_search *search = lookup.search;
+    lookup.own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY);
+    int roots[] = {
+        search->on_host ? -1 : procfs_open_private(lookup.proc_fd, "root", O_PATH | O_DIRECTORY),
+        search->on_host ? open("/", O_PATH | O_DIRECTORY) : lookup.view->root_fd,
+    };
+    become_the_owner(&lookup);
+    for (uint32_t i = 0; search->paths[i]; i++) {
+        for (size_t j = roots[0] < 0; j < COUNT_OF(roots); j++) {
+            OWNED_FD fd = open_checked(&lookup, find_under(roots[j], search->paths[i]), err);
+            if (fd >= 0 && (!search->must_be_elf || starts_like_elf(fd))) {
+                *lookup.found = i;
+                fds[0] = MOVE_FD(fd);
+                return true;
+            }
+        }
+    }
+    return error_set(err, ERROR_NOT_FOUND, 0, NULL, "there is no such file");
+}
+
+int file_view_search(struct file_view *view, int proc_fd, const struct file_search *search,
+                     uint32_t *found, struct error *err)
+{
+    if (view->search_has_hung) {
+        error_set(err, ERROR_TIMEOUT, 0, NULL, "its filesystem does not answer");
+        return -1;
+    }
+    uint32_t *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) {
+        error_set(err, ERROR_FAILED, errno, NULL, "pcd cannot map memory");
+        return -1;
+    }
+    struct lookup lookup = {.view = view, .proc_fd = proc_fd, .search = search, .found = shared};
+    struct errand errand = {open_first, &lookup, .keep = {proc_fd, view->root_fd}};
+    int fd = -1;
+    if (!errand_run(&errand, &fd, 1, err))
+        view->search_has_hung = err->kind == ERROR_TIMEOUT;
+    *found = *shared;
+    munmap(shared, sizeof *shared);
+    return fd;
 }

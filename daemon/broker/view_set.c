@@ -14,6 +14,7 @@ enum {
 };
 
 struct entry {
+    uint64_t id; /* the kernel uses a namespace's number again */
     ino_t namespace;
     struct file_view *view;
     int owner_fd;
@@ -22,6 +23,7 @@ struct entry {
 
 struct view_set {
     GPtrArray *entries; /* the last used first */
+    uint64_t last_id;
 };
 
 static void free_entry(void *element)
@@ -34,7 +36,7 @@ static void free_entry(void *element)
 
 struct view_set *view_set_new(void)
 {
-    struct view_set *set = g_new(struct view_set, 1);
+    struct view_set *set = g_new0(struct view_set, 1);
     set->entries = g_ptr_array_new_with_free_func(free_entry);
     return set;
 }
@@ -60,11 +62,11 @@ static struct entry *take_entry(struct view_set *set, int proc_fd, struct error 
     for (guint i = 0; i < set->entries->len; i++)
         if (((struct entry *)set->entries->pdata[i])->namespace == namespace)
             return g_ptr_array_steal_index(set->entries, i);
-    struct entry entry = {namespace, file_view_new(proc_fd, err), .owner_fd = -1};
+    struct entry entry = {++set->last_id, namespace, file_view_new(proc_fd, err), .owner_fd = -1};
     return entry.view ? g_memdup2(&entry, sizeof entry) : NULL;
 }
 
-static struct file_view *view_of(struct view_set *set, int proc_fd, struct error *err)
+static struct entry *entry_of(struct view_set *set, int proc_fd, struct error *err)
 {
     struct entry *entry = take_entry(set, proc_fd, err);
     if (!entry)
@@ -76,24 +78,40 @@ static struct file_view *view_of(struct view_set *set, int proc_fd, struct error
     }
     g_ptr_array_insert(set->entries, 0, entry);
     g_ptr_array_set_size(set->entries, (gint)MIN(set->entries->len, MAX_VIEWS));
-    return entry->view;
+    return entry;
 }
 
 void view_set_meet(struct view_set *set, int proc_fd)
 {
     struct error reported_by_the_first_lookup;
-    view_of(set, proc_fd, &reported_by_the_first_lookup);
+    entry_of(set, proc_fd, &reported_by_the_first_lookup);
 }
 
-int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, struct error *err)
+int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, uint64_t *view_id,
+                  struct error *err)
 {
-    struct file_view *own = view_of(set, proc_fd, err);
-    if (own)
-        return file_view_open(own, proc_fd, mapping, err);
+    const struct entry *own = entry_of(set, proc_fd, err);
+    if (own) {
+        *view_id = own->id;
+        return file_view_open(own->view, proc_fd, mapping, err);
+    }
     int fd = -1;
-    for (guint i = 0; fd < 0 && i < MIN(set->entries->len, MAX_TRIED); i++)
-        fd = file_view_open(((struct entry *)set->entries->pdata[i])->view, -1, mapping, err);
+    for (guint i = 0; fd < 0 && i < MIN(set->entries->len, MAX_TRIED); i++) {
+        const struct entry *other = set->entries->pdata[i];
+        *view_id = other->id;
+        fd = file_view_open(other->view, -1, mapping, err);
+    }
     return fd;
+}
+
+struct file_view *view_set_find(const struct view_set *set, uint64_t view_id)
+{
+    for (guint i = 0; i < set->entries->len; i++) {
+        const struct entry *entry = set->entries->pdata[i];
+        if (entry->id == view_id)
+            return entry->view;
+    }
+    return NULL;
 }
 
 void view_set_sweep(struct view_set *set)

@@ -10,7 +10,10 @@ void view_set_free(struct view_set *set);
 
 /* Takes the view of this task ahead of need. */
 void view_set_meet(struct view_set *set, int proc_fd);
-/* As file_view_open. */
-int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, struct error *err);
+/* As file_view_open. It sets `view_id` to stand for the view that had the file. */
+int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, uint64_t *view_id,
+                  struct error *err);
+/* NULL once that view has been let go. */
+struct file_view *view_set_find(const struct view_set *set, uint64_t view_id);
 /* To be called a few times a second. */
 void view_set_sweep(struct view_set *set);

@@ -129,6 +129,11 @@ static bool filter_calls(struct error *err)
                                "cannot load the seccomp filter");
 }
 
+size_t sandbox_memory_bytes(const char *limits)
+{
+    return strtoull(limits ? limits : "", NULL, 10);
+}
+
 bool sandbox_enter(const char *limits, struct error *err)
 {
     char *rest = NULL;

@@ -1,4 +1,6 @@
 namer_sources = files(
+  'name_reply.c',
   'name_source.c',
   'namer.c',
 )
+namer_sources += files('../broker/vdso.c')

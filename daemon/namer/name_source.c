@@ -1,59 +1,123 @@
 #include "namer/name_source.h"
 
-#include "object/function_index.h"
-#include "object/symbol_table.h"
-#include "symbols/demangle.h"
 #include "symbols/kernel_symbols.h"
+#include "symbols/symbolizer.h"
 
-struct name_source {
-    int fd;
-    struct kernel_symbols *kernel;
-    struct elf_image *image;
-    struct symbol_table *symbols;
-    struct function_index *functions; /* loaded at the first address with no symbol */
+enum {
+    /* Each search for an image inside the file reads much, and may keep much. */
+    MAX_SEARCHES = 16,
 };
 
-struct name_source *name_source_new(int fd, bool kernel, struct error *err)
+struct name_source {
+    int fds[NAME_SOURCE_N_FDS];
+    struct kernel_symbols *kernel;
+    GPtrArray *images; /* of struct symbolizer */
+    size_t most_dwarf_bytes;
+    unsigned n_searches;
+};
+
+struct name_source *name_source_new(int fds[NAME_SOURCE_N_FDS], bool kernel,
+                                    size_t most_dwarf_bytes, struct error *err)
 {
     OWNED(name_source) source = g_new0(struct name_source, 1);
-    source->fd = fd;
-    if (kernel)
-        source->kernel = kernel_symbols_new(fd, err);
-    else
-        source->image = elf_image_new(fd, err);
-    if (source->image)
-        source->symbols = symbol_table_new(source->image);
-    return source->kernel || source->image ? MOVE(source) : NULL;
+    for (size_t i = 0; i < NAME_SOURCE_N_FDS; i++)
+        source->fds[i] = MOVE_FD(fds[i]);
+    source->images = g_ptr_array_new_with_free_func((GDestroyNotify)symbolizer_free);
+    source->most_dwarf_bytes = most_dwarf_bytes;
+    if (kernel) {
+        source->kernel = kernel_symbols_new(source->fds[NAME_SOURCE_FILE], err);
+        return source->kernel ? MOVE(source) : NULL;
+    }
+    struct symbolizer_files files = {
+        .fd = source->fds[NAME_SOURCE_FILE],
+        .debug_fd = source->fds[NAME_SOURCE_DEBUG],
+        .alt_fd = source->fds[NAME_SOURCE_ALT],
+        .most_dwarf_bytes = most_dwarf_bytes,
+    };
+    if (files.fd < 0) {
+        error_set(err, ERROR_LIMIT, 0, NULL, "pcd's namer has too many files open");
+        return NULL;
+    }
+    struct error may_be_an_archive;
+    struct symbolizer *whole = symbolizer_new(&files, &may_be_an_archive);
+    if (whole)
+        g_ptr_array_add(source->images, whole);
+    return MOVE(source);
 }
 
 void name_source_free(struct name_source *source)
 {
     if (!source)
         return;
-    function_index_free(source->functions);
-    symbol_table_free(source->symbols);
-    elf_image_free(source->image);
+    g_ptr_array_unref(source->images);
     kernel_symbols_free(source->kernel);
-    fd_close(&source->fd);
+    for (size_t i = 0; i < NAME_SOURCE_N_FDS; i++)
+        fd_close(&source->fds[i]);
     g_free(source);
 }
 
-char *name_source_find(struct name_source *source, uint64_t offset, uint64_t *function_offset)
+static struct symbolizer *image_at(struct name_source *source, uint64_t offset)
+{
+    for (guint i = 0; i < source->images->len; i++)
+        if (symbolizer_has_code_at(source->images->pdata[i], offset))
+            return source->images->pdata[i];
+    if (source->n_searches == MAX_SEARCHES)
+        return NULL;
+    source->n_searches++;
+    struct error none_there;
+    struct symbolizer *inner =
+        symbolizer_new_around(source->fds[NAME_SOURCE_FILE], offset,
+                              source->most_dwarf_bytes / MAX_SEARCHES, &none_there);
+    if (inner)
+        g_ptr_array_add(source->images, inner);
+    return inner;
+}
+
+static GArray *find_in_kernel(const struct name_source *source, uint64_t address)
+{
+    GArray *frames = source_frames_new();
+    struct source_frame frame = {.function =
+                                     g_strdup(kernel_symbols_find(source->kernel, address))};
+    if (frame.function)
+        g_array_append_val(frames, frame);
+    return frames;
+}
+
+GArray *name_source_find(struct name_source *source, uint64_t offset, uint64_t *function_offset)
 {
     if (source->kernel)
-        return g_strdup(kernel_symbols_find(source->kernel, offset));
-
+        return find_in_kernel(source, offset);
+    struct symbolizer *image = image_at(source, offset);
     uint64_t address;
-    if (!elf_image_address_of(source->image, offset, &address))
-        return NULL;
-    const char *symbol = symbol_table_find(source->symbols, address);
-    if (symbol)
-        return demangle(symbol);
-
-    if (!source->functions)
-        source->functions = function_index_new(source->image);
+    if (!image || !symbolizer_address_of(image, offset, &address))
+        return source_frames_new();
+    GArray *frames = symbolizer_find(image, address);
     uint64_t start;
-    if (function_index_find(source->functions, address, &start) && address - start <= offset)
+    if (!frames->len && symbolizer_function_start(image, address, &start) &&
+        address - start <= offset)
         *function_offset = offset - (address - start);
-    return NULL;
+    return frames;
+}
+
+void name_source_stop_reading(struct name_source *source)
+{
+    source->n_searches = MAX_SEARCHES;
+    for (guint i = 0; i < source->images->len; i++)
+        symbolizer_stop_reading(source->images->pdata[i]);
+}
+
+const char *name_source_problem(const struct name_source *source)
+{
+    const char *problem = NULL;
+    for (guint i = 0; !problem && i < source->images->len; i++)
+        problem = symbolizer_problem(source->images->pdata[i]);
+    return problem;
+}
+
+size_t name_source_dwarf_bytes(const struct name_source *source)
+{
+    size_t bytes = 0;
+    for (guint i = 0; i < source->images->len; i++)
+        bytes += symbolizer_dwarf_bytes(source->images->pdata[i]);
+    return bytes;
 }

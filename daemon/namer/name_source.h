@@ -1,15 +1,29 @@
-/* name_source.h: all that one file says about the names of its code. */
+/* name_source.h: all that one file of a target's says about the names of its code, by offset. The
+ * file may be kallsyms, an ELF file, or an archive with ELF files in it. */
 #pragma once
 
 #include "base/error.h"
-#include "base/owned.h"
+#include "symbols/source_frame.h"
+
+enum name_source_fd {
+    NAME_SOURCE_FILE,
+    NAME_SOURCE_DEBUG,
+    NAME_SOURCE_ALT,
+    NAME_SOURCE_N_FDS,
+};
 
 struct name_source;
-/* Takes over fd, which holds an ELF file, or kallsyms if `kernel`. */
-struct name_source *name_source_new(int fd, bool kernel, struct error *err);
+/* Takes over the descriptors, where -1 stands for each that is absent. */
+struct name_source *name_source_new(int fds[NAME_SOURCE_N_FDS], bool kernel,
+                                    size_t most_dwarf_bytes, struct error *err);
 void name_source_free(struct name_source *source);
 DEFINE_OWNED(name_source);
 
-/* Gives the readable name, for g_free. Where there is none it gives NULL, and sets
- * function_offset if it knows where the function starts. */
-char *name_source_find(struct name_source *source, uint64_t offset, uint64_t *function_offset);
+/* As symbolizer_find. Where that is empty, it sets function_offset if it knows where the function
+ * starts. */
+GArray *name_source_find(struct name_source *source, uint64_t offset, uint64_t *function_offset);
+
+/* These are as the symbolizer's. */
+void name_source_stop_reading(struct name_source *source);
+const char *name_source_problem(const struct name_source *source);
+size_t name_source_dwarf_bytes(const struct name_source *source);

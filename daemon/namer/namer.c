@@ -1,68 +1,85 @@
 #include "namer/namer.h"
 
-#include <string.h>
-
-#include "ipc/bounds.h"
-#include "ipc/channel.h"
+#include "base/clock.h"
 #include "ipc/child.h"
 #include "ipc/sandbox.h"
+#include "namer/name_reply.h"
 #include "namer/name_source.h"
 
-static char *name_for_the_wire(const char *name)
+enum {
+    /* A reply then goes out with what it has, lest the worker take slow work for a hang. */
+    REPLY_WITHIN_MS = 500,
+};
+
+struct namer {
+    GHashTable *sources; /* by the worker's number for the file */
+    size_t most_dwarf_bytes;
+};
+
+static size_t room_for_dwarf(const struct namer *namer)
 {
-    if (!name)
-        return g_strdup("");
-    char *valid = g_utf8_make_valid(name, -1);
-    if (strlen(valid) > LIMIT_NAME_BYTES) {
-        static const char ellipsis[] = "…";
-        char *cut = g_utf8_find_prev_char(valid, valid + LIMIT_NAME_BYTES - sizeof ellipsis);
-        memcpy(cut, ellipsis, sizeof ellipsis);
-    }
-    return valid;
+    size_t used = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, namer->sources);
+    for (struct name_source *source; g_hash_table_iter_next(&each, NULL, (void **)&source);)
+        used += name_source_dwarf_bytes(source);
+    /* Not 0, which would leave DWARF unread without a word. */
+    return used < namer->most_dwarf_bytes ? namer->most_dwarf_bytes - used : 1;
 }
 
-/* Takes over fd. */
-static struct name_source *find_source(GHashTable *sources, const Ipc__NameRequest *request, int fd,
-                                       struct error *err)
+/* Takes the descriptors that it needs. */
+static struct name_source *find_source(struct namer *namer, const Ipc__NameRequest *request,
+                                       int *fds, struct error *err)
 {
     void *key = GUINT_TO_POINTER(request->file);
-    struct name_source *source = g_hash_table_lookup(sources, key);
+    struct name_source *source = g_hash_table_lookup(namer->sources, key);
     if (source)
-        fd_close(&fd);
-    else if ((source = name_source_new(fd, request->kernel, err)))
-        g_hash_table_insert(sources, key, source);
+        return source;
+    if (!request->has_debug_file) {
+        fd_close(&fds[NAME_SOURCE_ALT]);
+        fds[NAME_SOURCE_ALT] = MOVE_FD(fds[NAME_SOURCE_DEBUG]);
+    }
+    source = name_source_new(fds, request->kernel,
+                             request->without_dwarf ? 0 : room_for_dwarf(namer), err);
+    if (source)
+        g_hash_table_insert(namer->sources, key, source);
     return source;
 }
 
-static bool serve_one(int channel, GHashTable *sources, struct error *err)
+static bool answer(struct namer *namer, const Ipc__NameRequest *request, int *fds,
+                   struct error *err)
 {
-    OWNED_FD fd = -1;
-    OWNED_MESSAGE(Ipc__NameRequest) request =
-        channel_receive(channel, &ipc__name_request__descriptor, &fd, 1, CHANNEL_FOREVER, err);
+    uint64_t deadline_ns = clock_now_ns() + REPLY_WITHIN_MS * NS_PER_MS;
+    OWNED(name_reply) reply = name_reply_new();
+    struct error problem;
+    struct name_source *source = find_source(namer, request, fds, &problem);
+    if (!source)
+        return name_reply_send(reply, problem.cause, CHILD_FIRST_FD, err);
+    if (request->has_changed)
+        name_source_stop_reading(source);
+    for (size_t i = 0; i < request->n_offsets; i++) {
+        uint64_t function_offset = 0;
+        g_autoptr(GArray) frames = name_source_find(source, request->offsets[i], &function_offset);
+        name_reply_add(reply, frames, function_offset);
+        if (name_reply_is_full(reply) || clock_now_ns() > deadline_ns)
+            break;
+    }
+    return name_reply_send(reply, name_source_problem(source), CHILD_FIRST_FD, err);
+}
+
+static bool serve_one(struct namer *namer, struct error *err)
+{
+    int fds[NAME_SOURCE_N_FDS];
+    OWNED_MESSAGE(Ipc__NameRequest) request = channel_receive(
+        CHILD_FIRST_FD, &ipc__name_request__descriptor, fds, COUNT_OF(fds), CHANNEL_FOREVER, err);
     if (!request)
         return false;
     for (size_t i = 0; i < request->n_forget; i++)
-        g_hash_table_remove(sources, GUINT_TO_POINTER(request->forget[i]));
-    if (!request->n_offsets)
-        return true;
-
-    Ipc__NameReply reply = IPC__NAME_REPLY__INIT;
-    g_auto(GStrv) functions = g_new0(char *, request->n_offsets + 1);
-    g_autofree uint64_t *starts = g_new0(uint64_t, request->n_offsets);
-    struct error problem;
-    struct name_source *source = find_source(sources, request, MOVE_FD(fd), &problem);
-    if (source) {
-        for (size_t i = 0; i < request->n_offsets; i++) {
-            g_autofree char *name = name_source_find(source, request->offsets[i], &starts[i]);
-            functions[i] = name_for_the_wire(name);
-        }
-        reply.functions = functions;
-        reply.function_offsets = starts;
-        reply.n_functions = reply.n_function_offsets = request->n_offsets;
-    } else {
-        reply.problem = problem.cause;
-    }
-    return channel_send(channel, &reply.base, NULL, 0, err);
+        g_hash_table_remove(namer->sources, GUINT_TO_POINTER(request->forget[i]));
+    bool served = !request->n_offsets || answer(namer, request, fds, err);
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        fd_close(&fds[i]);
+    return served;
 }
 
 bool namer_run(const char *limits, struct error *err)
@@ -71,7 +88,9 @@ bool namer_run(const char *limits, struct error *err)
         return false;
     g_autoptr(GHashTable) sources =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)name_source_free);
-    while (serve_one(CHILD_FIRST_FD, sources, err))
+    /* The other half is for symbol tables, and for what libdw makes of the DWARF. */
+    struct namer namer = {sources, .most_dwarf_bytes = sandbox_memory_bytes(limits) / 2};
+    while (serve_one(&namer, err))
         continue;
     return false;
 }

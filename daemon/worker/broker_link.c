@@ -67,12 +67,19 @@ Ipc__Answer *broker_link_ask(struct broker_link *link, const Ipc__Query *query, 
     return NULL;
 }
 
+Ipc__Answer *broker_link_ask_for_file(struct broker_link *link, const Ipc__Query *query, int *fd,
+                                      struct error *err)
+{
+    OWNED_MESSAGE(Ipc__Answer) answer = broker_link_ask(link, query, fd, err);
+    if (answer && *fd < 0)
+        error_set(err, ERROR_LIMIT, 0, NULL, "pcd's worker has too many files open");
+    return *fd >= 0 ? MOVE(answer) : NULL;
+}
+
 int broker_link_open(struct broker_link *link, const Ipc__Query *query, struct error *err)
 {
     int fd = -1;
-    OWNED_MESSAGE(Ipc__Answer) answer = broker_link_ask(link, query, &fd, err);
-    if (answer && fd < 0)
-        error_set(err, ERROR_LIMIT, 0, NULL, "pcd's worker has too many files open");
+    message_free(broker_link_ask_for_file(link, query, &fd, err));
     return fd;
 }
 

@@ -13,6 +13,9 @@ DEFINE_OWNED(broker_link);
  * if none came. Notices that arrive meanwhile are kept. */
 Ipc__Answer *broker_link_ask(struct broker_link *link, const Ipc__Query *query, int *fd,
                              struct error *err);
+/* The same, but it fails if no descriptor came. */
+Ipc__Answer *broker_link_ask_for_file(struct broker_link *link, const Ipc__Query *query, int *fd,
+                                      struct error *err);
 /* The same where only the descriptor matters. Gives -1 on failure. */
 int broker_link_open(struct broker_link *link, const Ipc__Query *query, struct error *err);
 

@@ -1,11 +1,13 @@
 worker_sources = files(
   'address_space.c',
   'broker_link.c',
+  'debug_files.c',
   'drain.c',
   'maps_file.c',
   'module.c',
   'module_table.c',
   'namer_link.c',
+  'os_release.c',
   'outlet.c',
   'pipeline.c',
   'process_table.c',
@@ -14,5 +16,6 @@ worker_sources = files(
   'roster.c',
   'sampler.c',
   'segment.c',
+  'site_name.c',
   'worker.c',
 )

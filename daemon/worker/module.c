@@ -10,6 +10,7 @@ struct module *module_new(uint32_t id, Pcd__Module__Kind kind, const char *path,
     module->path = g_strdup(path);
     module->fd = fd;
     module->problem = g_strdup(problem);
+    module->debug = NO_DEBUG_FILES;
     module->sites = g_ptr_array_new();
     fstat(fd, &module->as_opened);
     return module;
@@ -25,7 +26,7 @@ void module_forget_sites(struct module *module)
 {
     for (guint i = 0; i < module->sites->len; i++) {
         struct site *site = module->sites->pdata[i];
-        g_free(site->function);
+        site_name_free(site->name);
         g_free(site);
     }
     g_ptr_array_set_size(module->sites, 0);
@@ -39,6 +40,9 @@ void module_unref(struct module *module)
     module_forget_sites(module);
     g_ptr_array_unref(module->sites);
     rule_book_free(module->rules);
+    elf_image_free(module->image);
+    debug_files_close(&module->debug);
+    g_free(module->distribution);
     fd_close(&module->fd);
     g_free(module->problem);
     g_free(module->path);
@@ -50,12 +54,16 @@ static void load(struct module *module, uint64_t offset)
 {
     struct error err;
     bool is_first = !module->rules;
-    if (is_first)
+    if (is_first) {
         module->rules = rule_book_new(module->fd);
+        module->image = elf_image_new(module->fd, &err);
+    }
     bool is_open = rule_book_open(module->rules, offset, &err);
     bool has_changed = is_first && module_has_changed(module);
     if (!is_open || has_changed) {
         rule_book_free(MOVE(module->rules));
+        elf_image_free(MOVE(module->image));
+        debug_files_close(&module->debug);
         module->problem = g_strdup(has_changed ? MODULE_OVERWRITTEN : err.cause);
         fd_close(&module->fd);
     }
@@ -81,6 +89,14 @@ struct site *module_site(struct module *module, uint64_t offset)
 const char *module_build_id(const struct module *module)
 {
     return module->rules ? rule_book_build_id(module->rules) : NULL;
+}
+
+uint64_t module_address_of(const struct module *module, uint64_t offset)
+{
+    uint64_t address = 0;
+    if (module->image)
+        elf_image_address_of(module->image, offset, &address);
+    return address;
 }
 
 bool module_has_changed(const struct module *module)

@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 
 #include "base/pair_map.h"
+#include "object/elf_image.h"
 #include "object/rule_book.h"
-#include "stream/wire.h"
+#include "worker/debug_files.h"
+#include "worker/site_name.h"
 
 #define MODULE_OVERWRITTEN "it was overwritten before it could be read"
 
@@ -25,8 +27,7 @@ struct site {
         SITE_ASKED,
         SITE_ANSWERED,
     } naming;
-    char *function;
-    uint64_t function_offset;
+    struct site_name *name; /* NULL while nothing is known */
     struct segment_id location;
 };
 
@@ -35,13 +36,16 @@ struct module {
     unsigned n_references;
     Pcd__Module__Kind kind;
     char *path;
-    int fd;        /* -1 for memory, and where there is a problem */
-    char *problem; /* why it cannot be read, or NULL */
+    int fd;             /* -1 for memory, and where there is a problem */
+    char *problem;      /* why it cannot be read, or NULL */
+    char *distribution; /* of the root that it came from, or NULL */
+    struct debug_files debug;
     struct segment_id entry;
     unsigned namer;          /* the last one that has read it, counted from 1 */
     struct rule_book *rules; /* NULL before its first site, and for what is no readable file */
     /* For module.c alone: */
     struct stat as_opened;
+    struct elf_image *image; /* NULL unless the whole file is one */
     GPtrArray *sites;
     struct pair_map site_numbers;
 };
@@ -57,5 +61,7 @@ struct site *module_site(struct module *module, uint64_t offset);
 void module_forget_sites(struct module *module);
 /* NULL if it has none, or no site has been asked for yet. */
 const char *module_build_id(const struct module *module);
+/* As the ELF file counts, or 0. */
+uint64_t module_address_of(const struct module *module, uint64_t offset);
 /* Whether the file has been written to since it was opened. */
 bool module_has_changed(const struct module *module);

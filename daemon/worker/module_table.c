@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "worker/os_release.h"
+
+#define VDSO_PATH "[vdso]"
 
 enum {
     /* Short processes come back to the same files again and again. */
@@ -24,8 +27,9 @@ struct module_table {
     module_forget_fn *on_forget;
     void *context;
     uint32_t last_id;
-    GHashTable *files;   /* identity to struct entry */
-    GPtrArray *replaced; /* entries whose identity now means another module */
+    GHashTable *files;         /* identity to struct entry */
+    GPtrArray *replaced;       /* entries whose identity now means another module */
+    GHashTable *distributions; /* by target and view; NULL for a root that names none */
     struct module *kernel;
     struct module *vdso;
     struct module *anonymous;
@@ -48,6 +52,7 @@ struct module_table *module_table_new(struct broker_link *broker, module_forget_
     table->context = context;
     table->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
     table->replaced = g_ptr_array_new_with_free_func(free_entry);
+    table->distributions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     table->anonymous = module_new(++table->last_id, PCD__MODULE__KIND__MEMORY, "[anon]", -1, NULL);
     table->unknown = module_new(++table->last_id, PCD__MODULE__KIND__MEMORY, "[unknown]", -1, NULL);
     return table;
@@ -59,6 +64,7 @@ void module_table_free(struct module_table *table)
         return;
     g_hash_table_unref(table->files);
     g_ptr_array_unref(table->replaced);
+    g_hash_table_unref(table->distributions);
     module_unref(table->kernel);
     module_unref(table->vdso);
     module_unref(table->anonymous);
@@ -66,12 +72,15 @@ void module_table_free(struct module_table *table)
     g_free(table);
 }
 
-static struct module *open_module(struct module_table *table, const Ipc__Query *query,
+/* Sets the query's view to the one that had the file. */
+static struct module *open_module(struct module_table *table, Ipc__Query *query,
                                   Pcd__Module__Kind kind, const char *path)
 {
     struct error err;
-    int fd = broker_link_open(table->broker, query, &err);
-    return module_new(++table->last_id, kind, path, fd, fd < 0 ? err.cause : NULL);
+    int fd = -1;
+    OWNED_MESSAGE(Ipc__Answer) answer = broker_link_ask_for_file(table->broker, query, &fd, &err);
+    query->view = answer ? answer->view : 0;
+    return module_new(++table->last_id, kind, path, fd, answer ? NULL : err.cause);
 }
 
 static struct module *open_once(struct module_table *table, struct module **slot,
@@ -85,19 +94,47 @@ static struct module *open_once(struct module_table *table, struct module **slot
     return *slot;
 }
 
+static const char *distribution_of(struct module_table *table, uint32_t target, uint64_t view)
+{
+    g_autofree char *key = g_strdup_printf("%u %" PRIu64, target, view);
+    char *distribution = NULL;
+    if (g_hash_table_lookup_extended(table->distributions, key, NULL, (void **)&distribution))
+        return distribution;
+    Ipc__Query query = IPC__QUERY__INIT;
+    query.kind = IPC__QUERY__KIND__OS_RELEASE;
+    query.target = target;
+    query.view = view;
+    struct error none_there;
+    OWNED_FD fd = broker_link_open(table->broker, &query, &none_there);
+    distribution = fd >= 0 ? os_release_distribution(fd) : NULL;
+    if (g_hash_table_size(table->distributions) >= MAX_KEPT)
+        g_hash_table_remove_all(table->distributions);
+    g_hash_table_insert(table->distributions, MOVE(key), distribution);
+    return distribution;
+}
+
 static struct module *open_file(struct module_table *table, uint32_t target, uint32_t tid,
                                 const struct mapping_facts *mapping, const char *path)
 {
     Ipc__Query query = IPC__QUERY__INIT;
-    query.kind = IPC__QUERY__KIND__FILE;
     query.target = target;
     query.tid = tid;
+    if (strcmp(path, VDSO_PATH) == 0) {
+        query.kind = IPC__QUERY__KIND__TASK_VDSO;
+        return open_module(table, &query, PCD__MODULE__KIND__FILE, path);
+    }
+    query.kind = IPC__QUERY__KIND__FILE;
     query.start = mapping->start;
     query.end = mapping->end;
     query.device = mapping->device;
     query.inode = mapping->inode;
     query.path = (ProtobufCBinaryData){strlen(path), (uint8_t *)path};
-    return open_module(table, &query, PCD__MODULE__KIND__FILE, path);
+    struct module *module = open_module(table, &query, PCD__MODULE__KIND__FILE, path);
+    if (module->fd >= 0) {
+        module->debug = debug_files_find(table->broker, &query, module->fd, path);
+        module->distribution = g_strdup(distribution_of(table, target, query.view));
+    }
+    return module;
 }
 
 static struct module *find_file(struct module_table *table, uint32_t target, uint32_t tid,
@@ -131,12 +168,13 @@ static struct module *find_file(struct module_table *table, uint32_t target, uin
 struct module *module_table_find(struct module_table *table, uint32_t target, uint32_t tid,
                                  const struct mapping_facts *mapping, const char *path)
 {
-    /* A 32-bit process has another vDSO, which lies low. */
-    if (strcmp(path, "[vdso]") == 0 && mapping->start > UINT32_MAX)
+    /* A 32-bit process has another vDSO, which lies low, and is to be had only from its memory. */
+    bool is_vdso = strcmp(path, VDSO_PATH) == 0;
+    if (is_vdso && mapping->start > UINT32_MAX)
         return open_once(table, &table->vdso, IPC__QUERY__KIND__VDSO, PCD__MODULE__KIND__FILE,
                          path);
     bool is_file = mapping->inode && path[0] == '/' && !g_str_has_prefix(path, "/dev/zero");
-    return is_file ? find_file(table, target, tid, mapping, path) : table->anonymous;
+    return is_file || is_vdso ? find_file(table, target, tid, mapping, path) : table->anonymous;
 }
 
 struct module *module_table_kernel(struct module_table *table)

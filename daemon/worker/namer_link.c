@@ -24,9 +24,11 @@ struct namer_link {
     int channel;
     unsigned n_namers;
     GQueue backlogs;
-    GHashTable *backlog_of; /* by module */
-    GHashTable *hopeless;   /* the IDs of modules that had a problem */
-    size_t n_in_flight;     /* the first so many sites of the first backlog */
+    GHashTable *backlog_of;    /* by module */
+    GHashTable *hopeless;      /* the IDs of modules that had a problem */
+    GHashTable *without_dwarf; /* the IDs of those whose DWARF a namer did not survive */
+    bool had_changed;          /* the file, when the request in flight was sent */
+    size_t n_in_flight;        /* the first so many sites of the first backlog */
     GArray *forgotten;
     ev_io replies;
     ev_timer patience;
@@ -67,10 +69,7 @@ static void answer(struct namer_link *link, size_t count, const Ipc__NameReply *
     for (size_t i = 0; i < count; i++) {
         struct site *site = backlog->sites->pdata[i];
         site->naming = SITE_ANSWERED;
-        if (reply) {
-            site->function = *reply->functions[i] ? g_strdup(reply->functions[i]) : NULL;
-            site->function_offset = reply->function_offsets[i];
-        }
+        site->name = reply ? site_name_new(reply->namings[i]) : NULL;
         link->callbacks.on_answer(link->callbacks.context, site);
     }
     g_ptr_array_remove_range(backlog->sites, 0, (guint)count);
@@ -90,34 +89,64 @@ static void give_up_on_first(struct namer_link *link, const char *problem)
     answer(link, backlog->sites->len, NULL);
 }
 
-/* A namer reads a file's symbols once, at its first request. */
+/* The namer has died or hung on the first backlog. DWARF is the likeliest cause. */
+static void blame_first(struct namer_link *link, const char *problem)
+{
+    const struct module *module = ((struct backlog *)g_queue_peek_head(&link->backlogs))->module;
+    if (!module->debug.has_dwarf ||
+        !g_hash_table_add(link->without_dwarf, GUINT_TO_POINTER(module->id))) {
+        give_up_on_first(link, problem);
+        return;
+    }
+    g_autofree char *flaw = g_strdup_printf("its DWARF was given up: %s", problem);
+    link->callbacks.on_flaw(link->callbacks.context, module, flaw);
+    link->n_in_flight = 0;
+    ev_timer_stop(link->loop, &link->patience);
+}
+
+/* A namer reads most of a file at its first request, and no more once told that it has changed. */
 static void accept_reply(struct namer_link *link, const Ipc__NameReply *reply)
 {
     struct module *module = ((struct backlog *)g_queue_peek_head(&link->backlogs))->module;
-    if (module->namer != link->n_namers && module_has_changed(module)) {
+    bool is_first = module->namer != link->n_namers;
+    if (link->had_changed ? is_first : module_has_changed(module)) {
         give_up_on_first(link, MODULE_OVERWRITTEN);
         return;
     }
     module->namer = link->n_namers;
-    answer(link, reply->n_functions, reply);
+    const char *flaw = module->debug.problem ? module->debug.problem : reply->problem;
+    if (*flaw)
+        link->callbacks.on_flaw(link->callbacks.context, module, flaw);
+    answer(link, reply->n_namings, reply);
 }
 
 static bool send_request(struct namer_link *link, const struct backlog *backlog, struct error *err)
 {
     uint64_t offsets[LIMIT_NAMES_AT_ONCE];
+    int fds[CHANNEL_MAX_FDS];
+    size_t n_fds = 0;
     Ipc__NameRequest request = IPC__NAME_REQUEST__INIT;
     request.forget = (uint32_t *)link->forgotten->data;
     request.n_forget = MIN(link->forgotten->len, FORGET_AT_ONCE);
     if (backlog) {
-        request.file = backlog->module->id;
-        request.kernel = backlog->module->kind == PCD__MODULE__KIND__KERNEL;
+        const struct module *module = backlog->module;
+        fds[n_fds++] = module->fd;
+        if (module->debug.debug_fd >= 0)
+            fds[n_fds++] = module->debug.debug_fd;
+        if (module->debug.alt_fd >= 0)
+            fds[n_fds++] = module->debug.alt_fd;
+        request.file = module->id;
+        request.kernel = module->kind == PCD__MODULE__KIND__KERNEL;
+        request.has_debug_file = module->debug.debug_fd >= 0;
+        request.without_dwarf =
+            g_hash_table_contains(link->without_dwarf, GUINT_TO_POINTER(module->id));
+        request.has_changed = link->had_changed = module_has_changed(module);
         request.offsets = offsets;
         request.n_offsets = MIN(backlog->sites->len, COUNT_OF(offsets));
         for (size_t i = 0; i < request.n_offsets; i++)
             offsets[i] = ((const struct site *)backlog->sites->pdata[i])->offset;
     }
-    if (!channel_send(link->channel, &request.base, backlog ? &backlog->module->fd : NULL,
-                      backlog != NULL, err)) {
+    if (!channel_send(link->channel, &request.base, fds, n_fds, err)) {
         hang_up(link);
         return false;
     }
@@ -159,14 +188,14 @@ static void on_reply(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_
     OWNED_MESSAGE(Ipc__NameReply) reply =
         channel_receive(link->channel, &ipc__name_reply__descriptor, NULL, 0, 0, &err);
     size_t asked = link->n_in_flight;
-    if (asked && reply && reply->n_functions == asked && reply->n_function_offsets == asked) {
+    if (reply && reply->n_namings && reply->n_namings <= asked) {
         accept_reply(link, reply);
     } else if (asked && reply && *reply->problem) {
         give_up_on_first(link, reply->problem);
     } else {
         hang_up(link);
         if (asked)
-            give_up_on_first(link, "reading it crashed pcd's namer");
+            blame_first(link, "reading it crashed pcd's namer");
     }
     carry_on(link);
 }
@@ -178,7 +207,7 @@ static void on_patience_lost(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watch
     struct error ignored;
     hang_up(link);
     connect_namer(link, &ignored); /* now, since that is what kills the old one */
-    give_up_on_first(link, "reading it took too long");
+    blame_first(link, "reading it took too long");
     carry_on(link);
 }
 
@@ -192,6 +221,7 @@ struct namer_link *namer_link_new(struct ev_loop *loop, struct broker_link *brok
     link->channel = -1;
     link->backlog_of = g_hash_table_new(NULL, NULL);
     link->hopeless = g_hash_table_new(NULL, NULL);
+    link->without_dwarf = g_hash_table_new(NULL, NULL);
     link->forgotten = g_array_new(false, false, sizeof(uint32_t));
     ev_init(&link->replies, on_reply);
     ev_timer_init(&link->patience, on_patience_lost, 0, PATIENCE_S);
@@ -209,6 +239,7 @@ void namer_link_free(struct namer_link *link)
     g_queue_clear_full(&link->backlogs, free_backlog);
     g_hash_table_unref(link->backlog_of);
     g_hash_table_unref(link->hopeless);
+    g_hash_table_unref(link->without_dwarf);
     g_array_unref(link->forgotten);
     g_free(link);
 }
@@ -230,6 +261,7 @@ void namer_link_ask(struct namer_link *link, struct site *site)
 void namer_link_forget(struct namer_link *link, uint32_t module_id)
 {
     g_hash_table_remove(link->hopeless, GUINT_TO_POINTER(module_id));
+    g_hash_table_remove(link->without_dwarf, GUINT_TO_POINTER(module_id));
     if (link->channel >= 0)
         g_array_append_val(link->forgotten, module_id);
 }

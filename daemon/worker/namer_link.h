@@ -11,6 +11,8 @@ struct namer_callbacks {
     void (*on_answer)(void *context, struct site *site);
     /* The module will get no more names. */
     void (*on_problem)(void *context, const struct module *module, const char *problem);
+    /* The module may lack some names, or its lines and inlined frames. */
+    void (*on_flaw)(void *context, const struct module *module, const char *flaw);
     /* After each round of answers. */
     void (*on_progress)(void *context);
     void *context;

@@ -16,6 +16,10 @@ enum {
     LAST_NAMES_WAIT_S = 20,
 };
 
+enum {
+    MAX_FLAWS_TOLD = 64
+};
+
 /* Times here count from the recording's start. Those in records do not. */
 struct pipeline {
     struct broker_link *broker;
@@ -36,6 +40,7 @@ struct pipeline {
     Pcd__End *end;
     int64_t n_lost_unannounced; /* a ring tells of a loss only at its next record, if one comes */
     bool warned_of_side_band;
+    GHashTable *flaws_told; /* the messages */
 };
 
 static uint64_t since_origin(const struct pipeline *p, uint64_t clock_ns)
@@ -324,6 +329,16 @@ static void on_naming_problem(void *context, const struct module *module, const 
         warn(p, "unreadable_file", message, "");
 }
 
+static void on_naming_flaw(void *context, const struct module *module, const char *flaw)
+{
+    struct pipeline *p = context;
+    char *message = g_strdup_printf("%s may lack names or lines: %s", module->path, flaw);
+    if (!p->segment || g_hash_table_size(p->flaws_told) == MAX_FLAWS_TOLD)
+        g_free(message);
+    else if (g_hash_table_add(p->flaws_told, message))
+        warn(p, "debug_data", message, "");
+}
+
 static void on_naming_progress(void *context)
 {
     struct pipeline *p = context;
@@ -344,8 +359,10 @@ struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, 
     p->drain = drain;
     p->start = message_copy(&start->base);
     p->roster = roster_new();
-    p->namer = namer_link_new(
-        loop, broker, (struct namer_callbacks){on_name, on_naming_problem, on_naming_progress, p});
+    p->flaws_told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    p->namer = namer_link_new(loop, broker,
+                              (struct namer_callbacks){on_name, on_naming_problem, on_naming_flaw,
+                                                       on_naming_progress, p});
     p->modules = module_table_new(broker, on_module_closed, p->namer);
     p->processes = process_table_new(broker, p->modules, drain);
     p->sampler = sampler_new(p->modules, start->segment->host->cpus);
@@ -365,6 +382,7 @@ void pipeline_free(struct pipeline *p)
     module_table_free(p->modules);
     namer_link_free(p->namer);
     roster_free(p->roster);
+    g_hash_table_unref(p->flaws_told);
     message_free(p->start);
     message_free(p->end);
     g_free(p);

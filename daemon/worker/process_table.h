@@ -30,7 +30,7 @@ struct thread {
     bool has_exited;
     struct segment_id entry;
     uint32_t process_entry_id; /* the one that `entry` refers to */
-    uint64_t *event_by_cpu;    /* for g_free; see sampler.c */
+    uint64_t *event_by_cpu;    /* for g_free; see pipeline.c */
 };
 
 struct process_table;

@@ -4,7 +4,7 @@
 
 enum {
     BATCH_BYTES = 256 << 10,
-    ENTRY_BYTES = 48, /* no entry but a string is longer on the wire */
+    ENTRY_BYTES = 48, /* no entry but a string or a name is longer on the wire */
 };
 
 /* The tables of a batch that hold pointers. */
@@ -30,8 +30,7 @@ enum column {
 
 struct name {
     Pcd__Name message;
-    Pcd__Line line;
-    Pcd__Line *lines[1];
+    Pcd__Line lines[]; /* followed by a pointer to each */
 };
 
 struct segment {
@@ -178,6 +177,7 @@ static uint32_t module_id(struct segment *segment, struct module *module)
         entry.path = string_id(segment, module->path);
         entry.build_id = string_id(segment, module_build_id(module));
         entry.problem = string_id(segment, module->problem);
+        entry.distribution = string_id(segment, module->distribution);
         module->entry = send_entry(segment, MODULES, &entry.base);
     }
     return module->entry.id;
@@ -185,15 +185,23 @@ static uint32_t module_id(struct segment *segment, struct module *module)
 
 void segment_add_name(struct segment *segment, const struct site *site)
 {
-    if (!is_sent(segment, site->location) || (!site->function && !site->function_offset))
+    if (!is_sent(segment, site->location) || !site->name)
         return;
-    struct name *name = g_new(struct name, 1);
-    *name = (struct name){PCD__NAME__INIT, PCD__LINE__INIT, {&name->line}};
-    name->line.function = string_id(segment, site->function);
+    size_t n_lines = site->name->n_lines;
+    struct name *name = g_malloc(sizeof *name + n_lines * (sizeof(Pcd__Line) + sizeof(void *)));
+    name->message = (Pcd__Name)PCD__NAME__INIT;
     name->message.location = site->location.id;
-    name->message.lines = name->lines;
-    name->message.n_lines = site->function != NULL;
-    name->message.function_offset = site->function_offset;
+    name->message.function_offset = site->name->function_offset;
+    name->message.lines = (Pcd__Line **)(name->lines + n_lines);
+    name->message.n_lines = n_lines;
+    for (size_t i = 0; i < n_lines; i++) {
+        Pcd__Line *line = name->message.lines[i] = &name->lines[i];
+        *line = (Pcd__Line)PCD__LINE__INIT;
+        line->function = string_id(segment, site->name->lines[i].function);
+        line->file = string_id(segment, site->name->lines[i].file);
+        line->line = site->name->lines[i].line;
+    }
+    segment->batch_bytes += n_lines * ENTRY_BYTES;
     add_entry(segment, NAMES, name);
 }
 
@@ -204,6 +212,7 @@ static uint32_t location_id(struct segment *segment, struct site *site)
         entry.module = module_id(segment, site->module);
         /* A kernel address would give away where the kernel is loaded. */
         entry.offset = site->module->kind == PCD__MODULE__KIND__KERNEL ? 0 : site->offset;
+        entry.address = module_address_of(site->module, site->offset);
         site->location = send_entry(segment, LOCATIONS, &entry.base);
         segment_add_name(segment, site);
     }

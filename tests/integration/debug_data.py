@@ -1,8 +1,10 @@
-"""Builds tests/workloads/names/inlined.c, and moves its debug data about."""
+"""Builds the programs of tests/workloads/names into images, and moves their debug data about."""
 
 import re
+from pathlib import Path
 
-from rig import ROOT, run
+import zstandard
+from rig import ROOT, run, wait_for
 
 SOURCES = ROOT / "tests/workloads/names"
 
@@ -49,3 +51,75 @@ def overwrite_section(file, name, change):
     image = bytearray(file.read_bytes())
     image[start : start + size] = change(bytes(image[start : start + size]))[:size].ljust(size)
     file.write_bytes(image)
+
+
+class Image:
+    """The root of an image that has `restless`, and whatever a test puts there."""
+
+    def __init__(self, root):
+        self.root = root
+        self.programs = []
+        built = build(root.parent / "restless", "-g0", "-D_GNU_SOURCE", source="restless.c")
+        run(ROOT / "deploy/image-root", root, built)
+
+    def add(self, name, *flags, **options):
+        """Build a program that `start` will run. Its hot function is hot_NAME."""
+        self.programs.append(f"/app/{name}")
+        return build(self.root / "app" / name, f"-DHOT=hot_{name}", *flags, **options)
+
+    def add_restless(self, path, hot, *flags):
+        """Not PIE, so that all share their addresses."""
+        options = ["-g0", "-D_GNU_SOURCE", "-no-pie", f"-DHOT={hot}", *flags]
+        return build(self.root / path, *options, source="restless.c")
+
+    def start(self, engine, *command, flags=()):
+        engine.make_image("names:1", self.root)
+        command = command or ("restless", "all", *self.programs)
+        return engine.start("api", *command, image="names:1", flags=flags)
+
+    def profile(self, engine, pcctl, flags=(), samples=30):
+        """Run all the programs, until each has been sampled enough."""
+        self.start(engine, flags=flags)
+        recording = pcctl.start("-c", "api")
+        await_processes(recording, [Path(path).name for path in self.programs], samples)
+        return recording.interrupt()
+
+
+def await_processes(recording, names, samples):
+    def has_enough():
+        profile = recording.so_far()
+        return all(profile.count(f"^{re.escape(name[:15])};") >= samples for name in names)
+
+    wait_for(has_enough, f"samples of each of {names}")
+
+
+def share_within(profile, process, pattern):
+    return profile.count(f"^{process};.*{pattern}") / profile.count(f"^{process};")
+
+
+def remarks(profile, code):
+    return [warning["message"] for warning in profile.json["warnings"] if warning["code"] == code]
+
+
+def stored_tables(schema, path):
+    """Return the batches of a saved profile of one segment, joined into one."""
+    stream = zstandard.ZstdDecompressor().stream_reader(path.read_bytes()[12:]).read()
+    tables = schema.Batch()
+    while stream:
+        end = 4 + int.from_bytes(stream[:4], "big")
+        tables.MergeFrom(schema.Frame.FromString(stream[4:end]).batch)
+        stream = stream[end:]
+    return tables
+
+
+def stored_places(schema, path):
+    """Return for each named place its module's path and distribution, its address and its lines."""
+    tables = stored_tables(schema, path)
+    text = ["", *tables.strings]
+    places = []
+    for name in tables.names:
+        location = tables.locations[name.location - 1]
+        module = tables.modules[location.module - 1]
+        lines = [(text[n.function], Path(text[n.file]).name, n.line) for n in name.lines]
+        places.append((text[module.path], text[module.distribution], location.address, lines))
+    return places

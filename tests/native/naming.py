@@ -112,3 +112,11 @@ def summary(ours, differences):
     with_lines = sum(bool(frames and frames[0].line) for frames in ours)
     counts = {kind: len(found) for kind, found in differences.items()}
     return f"{len(ours)} addresses, {with_lines} with lines, {depths[2]} inlined; differ: {counts}"
+
+
+def add_mini_debug_info(library, keep):
+    mini = library.with_suffix(".symbols")
+    run("objcopy", "--only-keep-debug", library, mini)
+    run("objcopy", "--strip-all", *(f"--keep-symbol={name}" for name in keep), mini)
+    run("xz", mini)
+    run("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={mini}.xz", library)

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import pytest
 from debug_data import CHAIN, SOURCES, build, build_id_path, overwrite_section, split
-from naming import compare_with_llvm, extent, random_addresses, summary, symbolize, symbols
+from naming import (
+    add_mini_debug_info,
+    compare_with_llvm,
+    extent,
+    random_addresses,
+    summary,
+    symbolize,
+    symbols,
+)
 from rig import run
 
 BARE = [("hot", "", 0)]
@@ -143,14 +151,6 @@ def test_code_that_the_linker_discarded_lends_no_name_or_line(tmp_path, linker):
     frames = {frame for frames in answers for frame in frames}
     assert {frame.function for frame in frames} == {"innermost", "middle", "hot", "_start"}
     assert {frame.file for frame in frames} <= {"inlined.c", "inlined.h", ""}
-
-
-def add_mini_debug_info(library, keep):
-    mini = library.with_name("mini")
-    run("objcopy", "--only-keep-debug", library, mini)
-    run("objcopy", "--strip-all", *(f"--keep-symbol={name}" for name in keep), mini)
-    run("xz", mini)
-    run("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={mini}.xz", library)
 
 
 def test_mini_debug_info_adds_to_the_exported_names(tmp_path):

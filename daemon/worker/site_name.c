@@ -1,0 +1,25 @@
+#include "worker/site_name.h"
+
+struct site_name *site_name_new(const Ipc__Naming *naming)
+{
+    if (!naming->n_lines && !naming->function_offset)
+        return NULL;
+    struct site_name *name = g_malloc(sizeof *name + naming->n_lines * sizeof *name->lines);
+    name->function_offset = naming->function_offset;
+    name->n_lines = naming->n_lines;
+    for (size_t i = 0; i < name->n_lines; i++) {
+        const Ipc__SourceLine *line = naming->lines[i];
+        name->lines[i] = (struct site_line){g_ref_string_new_intern(line->function),
+                                            g_ref_string_new_intern(line->file), line->line};
+    }
+    return name;
+}
+
+void site_name_free(struct site_name *name)
+{
+    for (size_t i = 0; name && i < name->n_lines; i++) {
+        g_ref_string_release(name->lines[i].function);
+        g_ref_string_release(name->lines[i].file);
+    }
+    g_free(name);
+}

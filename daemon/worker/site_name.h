@@ -1,0 +1,20 @@
+/* site_name.h: what the namer said of one place. Places share their strings. */
+#pragma once
+
+#include "ipc/channel.h"
+
+struct site_line {
+    char *function;
+    char *file; /* empty if unknown */
+    uint32_t line;
+};
+
+struct site_name {
+    uint64_t function_offset; /* where a nameless function starts, or 0 */
+    size_t n_lines;
+    struct site_line lines[]; /* innermost first */
+};
+
+/* NULL if it said nothing. */
+struct site_name *site_name_new(const Ipc__Naming *naming);
+void site_name_free(struct site_name *name);
