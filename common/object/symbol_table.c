@@ -152,3 +152,14 @@ const char *symbol_table_starting_at(const struct symbol_table *table, uint64_t 
     size_t after = sorted_count_up_to(table->symbols, address);
     return after && all[after - 1].start == address ? all[after - 1].name : NULL;
 }
+
+const char *symbol_table_open_ended(const struct symbol_table *table, uint64_t address,
+                                    uint64_t *start)
+{
+    const struct symbol *all = (const struct symbol *)table->symbols->data;
+    size_t after = sorted_count_up_to(table->symbols, address);
+    if (!after || all[after - 1].size)
+        return NULL;
+    *start = all[after - 1].start;
+    return all[after - 1].name;
+}

@@ -17,3 +17,6 @@ bool symbol_table_add(struct symbol_table *table, Elf *elf, struct error *err);
  * A symbol with no size holds only its own address. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
 const char *symbol_table_starting_at(const struct symbol_table *table, uint64_t address);
+/* The last symbol up to this address, if it has no size; else NULL. */
+const char *symbol_table_open_ended(const struct symbol_table *table, uint64_t address,
+                                    uint64_t *start);

@@ -1,4 +1,5 @@
 symbols_sources = files(
+  'code_trace.c',
   'debug_link.c',
   'demangle.c',
   'die_name.c',

@@ -2,6 +2,7 @@
 
 #include "object/function_index.h"
 #include "object/go_table.h"
+#include "symbols/code_trace.h"
 #include "symbols/debug_link.h"
 #include "symbols/demangle.h"
 #include "symbols/mini_debug.h"
@@ -15,7 +16,8 @@ struct symbolizer {
     struct mini_debug *mini;
     struct go_table *go;
     struct plt_table *plt;
-    struct function_index *functions; /* loaded when first needed */
+    struct function_index *functions; /* this and the next are made when first needed */
+    struct machine_code *code;
 
     struct section_table *debug;
     struct symbol_table *symbols;
@@ -163,6 +165,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     plt_table_free(symbolizer->plt);
     go_table_free(symbolizer->go);
     function_index_free(symbolizer->functions);
+    machine_code_free(symbolizer->code);
     symbol_table_free(symbolizer->symbols);
     mini_debug_free(symbolizer->mini);
     section_table_free(symbolizer->debug);
@@ -223,6 +226,18 @@ static bool find_stub(struct symbolizer *symbolizer, uint64_t address, GArray *f
     return true;
 }
 
+static const char *find_symbol_with_no_size(struct symbolizer *symbolizer, uint64_t address)
+{
+    uint64_t start = 0;
+    const char *name = symbol_table_open_ended(symbolizer->symbols, address, &start);
+    if (!name || !symbolizer->image || symbolizer->has_stopped ||
+        !elf_image_architecture(symbolizer->image))
+        return NULL;
+    if (!symbolizer->code)
+        symbolizer->code = machine_code_new(symbolizer->image);
+    return code_trace_reaches(symbolizer->code, start, address) ? name : NULL;
+}
+
 /* The outermost frame goes by its symbol, so that a function has one name with or without DWARF. */
 static void find_function(struct symbolizer *symbolizer, uint64_t address, GArray *frames)
 {
@@ -237,6 +252,8 @@ static void find_function(struct symbolizer *symbolizer, uint64_t address, GArra
         g_array_append_val(frames, (struct source_frame){0});
     struct source_frame *outermost = &g_array_index(frames, struct source_frame, frames->len - 1);
     const char *symbol = symbol_table_find(symbolizer->symbols, address);
+    if (!symbol && !outermost->function)
+        symbol = find_symbol_with_no_size(symbolizer, address);
     if (symbol) {
         g_free(outermost->function);
         outermost->function = demangle(symbol);

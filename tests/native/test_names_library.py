@@ -229,6 +229,19 @@ def test_the_stubs_of_a_static_program_are_named_by_their_ifuncs(tmp_path):
     assert names <= {f"{name}@plt" for _, _, name in symbols(program)}
 
 
+def test_a_symbol_with_no_size_reaches_as_far_as_its_code_leads(tmp_path):
+    library = build(tmp_path / "a.so", "-g0", "-shared", "-nostdlib", source="sizeless.s")
+    rows = (line.split() for line in run("nm", library).splitlines())
+    labels = {name: int(at, 16) for at, _, name in rows if name.startswith(("in_", "after_"))}
+    run("strip", library)
+    answers, _ = symbolize(labels.values(), library)
+    named = {
+        label: frames[0].function for label, frames in zip(labels, answers, strict=True) if frames
+    }
+    assert len(labels) == 7
+    assert named == {"in_loop": "branches", "in_far_branch": "branches", "in_exits": "exits"}
+
+
 def system_library(name):
     return Path(run("g++", f"-print-file-name={name}").strip())
 
