@@ -1,5 +1,7 @@
 #include "worker/module.h"
 
+#include "base/clock.h"
+
 struct module *module_new(uint32_t id, Pcd__Module__Kind kind, const char *path, int fd,
                           const char *problem)
 {
@@ -49,6 +51,15 @@ void module_unref(struct module *module)
     g_free(module);
 }
 
+static void give_up(struct module *module, const char *problem)
+{
+    rule_book_free(MOVE(module->rules));
+    elf_image_free(MOVE(module->image));
+    debug_files_close(&module->debug);
+    fd_close(&module->fd);
+    module->problem = g_strdup(problem);
+}
+
 /* Most mapped files are never sampled, and so never read. */
 static void load(struct module *module, uint64_t offset)
 {
@@ -60,13 +71,8 @@ static void load(struct module *module, uint64_t offset)
     }
     bool is_open = rule_book_open(module->rules, offset, &err);
     bool has_changed = is_first && module_has_changed(module);
-    if (!is_open || has_changed) {
-        rule_book_free(MOVE(module->rules));
-        elf_image_free(MOVE(module->image));
-        debug_files_close(&module->debug);
-        module->problem = g_strdup(has_changed ? MODULE_OVERWRITTEN : err.cause);
-        fd_close(&module->fd);
-    }
+    if (!is_open || has_changed)
+        give_up(module, has_changed ? MODULE_OVERWRITTEN : err.cause);
 }
 
 struct site *module_site(struct module *module, uint64_t offset)
@@ -97,6 +103,18 @@ uint64_t module_address_of(const struct module *module, uint64_t offset)
     if (module->image)
         elf_image_address_of(module->image, offset, &address);
     return address;
+}
+
+void module_check_older_than(struct module *module, uint64_t mapped_ns)
+{
+    /* The time of a write can be set, and that of a change cannot. But unlinking is a change. */
+    const struct stat *file = &module->as_opened;
+    struct timespec stamp = file->st_nlink ? file->st_ctim : file->st_mtim;
+    uint64_t changed_ns = (uint64_t)stamp.tv_sec * NS_PER_S + (uint64_t)stamp.tv_nsec;
+    /* A stamp from the future, as a file server may give, wraps round and counts as old. */
+    uint64_t age_ns = clock_read_ns(CLOCK_REALTIME) - changed_ns;
+    if (module->fd >= 0 && age_ns < clock_since(mapped_ns, clock_now_ns()))
+        give_up(module, MODULE_OVERWRITTEN);
 }
 
 bool module_has_changed(const struct module *module)

@@ -63,5 +63,8 @@ void module_forget_sites(struct module *module);
 const char *module_build_id(const struct module *module);
 /* As the ELF file counts, or 0. */
 uint64_t module_address_of(const struct module *module, uint64_t offset);
+/* Gives the file up if it was written to, or made, after this time on the monotonic clock. What
+ * was mapped then is gone, though another program may have its path and even its inode. */
+void module_check_older_than(struct module *module, uint64_t mapped_ns);
 /* Whether the file has been written to since it was opened. */
 bool module_has_changed(const struct module *module);

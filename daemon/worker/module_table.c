@@ -12,13 +12,16 @@ enum {
     /* Short processes come back to the same files again and again. */
     KEEP_UNUSED_MS = 1000,
     MAX_KEPT = 4096,
+    /* A file that cannot be had is tried so often at once, and then once in a while. */
     MAX_ATTEMPTS = 3,
+    RETRY_MS = 250,
 };
 
 struct entry {
     struct module *module;
     uint32_t target;
     unsigned n_attempts;
+    uint64_t retry_ns;
     uint64_t keep_until_ns;
 };
 
@@ -113,68 +116,77 @@ static const char *distribution_of(struct module_table *table, uint32_t target, 
     return distribution;
 }
 
-static struct module *open_file(struct module_table *table, uint32_t target, uint32_t tid,
-                                const struct mapping_facts *mapping, const char *path)
+static struct module *open_file(struct module_table *table, const struct sighting *seen,
+                                const char *path)
 {
     Ipc__Query query = IPC__QUERY__INIT;
-    query.target = target;
-    query.tid = tid;
+    query.target = seen->target;
+    query.tid = seen->tid;
     if (strcmp(path, VDSO_PATH) == 0) {
         query.kind = IPC__QUERY__KIND__TASK_VDSO;
         return open_module(table, &query, PCD__MODULE__KIND__FILE, path);
     }
     query.kind = IPC__QUERY__KIND__FILE;
-    query.start = mapping->start;
-    query.end = mapping->end;
-    query.device = mapping->device;
-    query.inode = mapping->inode;
+    query.start = seen->mapping->start;
+    query.end = seen->mapping->end;
+    query.device = seen->mapping->device;
+    query.inode = seen->mapping->inode;
     query.path = (ProtobufCBinaryData){strlen(path), (uint8_t *)path};
     struct module *module = open_module(table, &query, PCD__MODULE__KIND__FILE, path);
+    if (seen->mapped_ns)
+        module_check_older_than(module, seen->mapped_ns);
     if (module->fd >= 0) {
         module->debug = debug_files_find(table->broker, &query, module->fd, path);
-        module->distribution = g_strdup(distribution_of(table, target, query.view));
+        module->distribution = g_strdup(distribution_of(table, seen->target, query.view));
     }
     return module;
 }
 
-static struct module *find_file(struct module_table *table, uint32_t target, uint32_t tid,
-                                const struct mapping_facts *mapping, const char *raw_path)
+/* A file that one process took with it may be had through the next. */
+static bool is_worth_another_try(const struct entry *entry)
+{
+    return entry->module->problem &&
+           (entry->n_attempts < MAX_ATTEMPTS || clock_now_ns() > entry->retry_ns);
+}
+
+static struct module *find_file(struct module_table *table, const struct sighting *seen)
 {
     static const char deleted[] = " (deleted)";
-    size_t length = strlen(raw_path) - (g_str_has_suffix(raw_path, deleted) ? strlen(deleted) : 0);
-    g_autofree char *path = g_strndup(raw_path, length);
+    size_t length = strlen(seen->path);
+    length -= g_str_has_suffix(seen->path, deleted) ? strlen(deleted) : 0;
+    g_autofree char *path = g_strndup(seen->path, length);
     /* With the path, since btrfs repeats a device and inode in each snapshot. */
-    g_autofree char *identity = g_strdup_printf("%u %" PRIx64 " %" PRIx64 " %s", target,
-                                                mapping->device, mapping->inode, path);
+    g_autofree char *identity = g_strdup_printf("%u %" PRIx64 " %" PRIx64 " %s", seen->target,
+                                                seen->mapping->device, seen->mapping->inode, path);
     struct entry *entry = g_hash_table_lookup(table->files, identity);
     if (!entry) {
         entry = g_new0(struct entry, 1);
-        entry->target = target;
+        entry->target = seen->target;
         g_hash_table_insert(table->files, MOVE(identity), entry);
-    } else if (module_has_changed(entry->module) ||
-               (entry->module->problem && entry->n_attempts < MAX_ATTEMPTS)) {
-        /* A file that one process took with it may be had through the next. */
+    } else if (module_has_changed(entry->module) || is_worth_another_try(entry)) {
+        entry->n_attempts = entry->module->problem ? entry->n_attempts : 0;
         struct entry old = {.module = MOVE(entry->module)};
         g_ptr_array_add(table->replaced, g_memdup2(&old, sizeof old));
     }
     if (!entry->module) {
-        entry->module = open_file(table, target, tid, mapping, path);
+        entry->module = open_file(table, seen, path);
         entry->n_attempts++;
+        entry->retry_ns = clock_now_ns() + RETRY_MS * NS_PER_MS;
     }
     entry->keep_until_ns = clock_now_ns() + KEEP_UNUSED_MS * NS_PER_MS;
     return entry->module;
 }
 
-struct module *module_table_find(struct module_table *table, uint32_t target, uint32_t tid,
-                                 const struct mapping_facts *mapping, const char *path)
+struct module *module_table_find(struct module_table *table, const struct sighting *seen)
 {
     /* A 32-bit process has another vDSO, which lies low, and is to be had only from its memory. */
-    bool is_vdso = strcmp(path, VDSO_PATH) == 0;
-    if (is_vdso && mapping->start > UINT32_MAX)
+    bool is_vdso = strcmp(seen->path, VDSO_PATH) == 0;
+    if (is_vdso && seen->mapping->start > UINT32_MAX)
         return open_once(table, &table->vdso, IPC__QUERY__KIND__VDSO, PCD__MODULE__KIND__FILE,
-                         path);
-    bool is_file = mapping->inode && path[0] == '/' && !g_str_has_prefix(path, "/dev/zero");
-    return is_file || is_vdso ? find_file(table, target, tid, mapping, path) : table->anonymous;
+                         VDSO_PATH);
+    bool is_file =
+        seen->mapping->inode && seen->path[0] == '/' && !g_str_has_prefix(seen->path, "/dev/zero");
+    return is_file || is_vdso ? find_file(table, seen) : table->anonymous;
 }
 
 struct module *module_table_kernel(struct module_table *table)

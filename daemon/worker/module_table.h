@@ -16,9 +16,17 @@ struct module_table *module_table_new(struct broker_link *broker, module_forget_
 void module_table_free(struct module_table *table);
 DEFINE_OWNED(module_table);
 
+/* A task's mapping of a file, or of anything else. */
+struct sighting {
+    uint32_t target;
+    uint32_t tid;
+    const struct mapping_facts *mapping;
+    const char *path;
+    uint64_t mapped_ns; /* on the monotonic clock; 0 if /proc lists it as mapped now */
+};
+
 /* Modules are borrowed: a sweep may free one that nothing else refers to. */
-struct module *module_table_find(struct module_table *table, uint32_t target, uint32_t tid,
-                                 const struct mapping_facts *mapping, const char *path);
+struct module *module_table_find(struct module_table *table, const struct sighting *seen);
 struct module *module_table_kernel(struct module_table *table);
 /* Stands for addresses in no known mapping. */
 struct module *module_table_unknown(struct module_table *table);

@@ -125,11 +125,10 @@ static Ipc__Answer *ask(const struct process_table *table, Ipc__Query__Kind kind
     return answer && answer->pid == process->pid ? MOVE(answer) : NULL;
 }
 
-static void map(struct process_table *table, struct process *process, uint32_t tid,
-                const struct mapping_facts *mapping, const char *path)
+static void map(struct process_table *table, struct process *process, struct sighting seen)
 {
-    address_space_map(process->space, mapping,
-                      module_table_find(table->modules, process->target, tid, mapping, path));
+    seen.target = process->target;
+    address_space_map(process->space, seen.mapping, module_table_find(table->modules, &seen));
 }
 
 /* /proc shows the present, and `time_ns` is a moment ago. */
@@ -158,7 +157,8 @@ static void read_process(struct process_table *table, struct process *process, u
     }
     for (guint i = 0; i < entries->len; i++) {
         const struct maps_entry *entry = &g_array_index(entries, struct maps_entry, i);
-        map(table, process, tid, &entry->mapping, entry->path);
+        map(table, process,
+            (struct sighting){.tid = tid, .mapping = &entry->mapping, .path = entry->path});
     }
 }
 
@@ -249,7 +249,10 @@ void process_table_follow(struct process_table *table, uint32_t target, const st
         break;
     case RECORD_MAP:
         map(table, need_process(table, target, record->pid, record->tid, record->time_ns),
-            record->tid, &record->map, (const char *)record->data.bytes);
+            (struct sighting){.tid = record->tid,
+                              .mapping = &record->map,
+                              .path = (const char *)record->data.bytes,
+                              .mapped_ns = record->time_ns});
         break;
     case RECORD_RENAME:
         follow_rename(need_process(table, target, record->pid, record->tid, record->time_ns),

@@ -172,13 +172,14 @@ def test_a_namer_that_hangs_on_dwarf_is_replaced_by_one_that_leaves_it(
     engine, daemon, pcctl, image
 ):
     image.add("first")
-    image.start(engine, "restless", "all", "/app/first")
+    image.add("late")
+    container = image.start(engine)
+    (late,) = wait_for(lambda: processes.named(container.pid, "late"), "it to start")
+    os.kill(late, signal.SIGSTOP)
     recording = pcctl.start("-c", "api", "-e", "cpu-clock:u")
     recording.await_function("innermost", 500)
     os.kill(processes.named(daemon.pid, "pcd-namer")[0], signal.SIGSTOP)
-    late = build(image.root.parent / "late", "-DHOT=hot_late", "-nostartfiles", "-static", "-emain")
-    engine.docker("cp", late, "api:/late")
-    engine.docker("exec", "-d", "api", "/late")
+    os.kill(late, signal.SIGCONT)
     recording.await_function("hot_late")
     (remark,) = remarks(recording.interrupt(), "debug_data")
     assert remark.endswith("its DWARF was given up: reading it took too long")

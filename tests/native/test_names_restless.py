@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
+import signal
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from debug_data import Image, await_processes, build_id_path, share_within, split, stored_tables
-from rig import ROOT, run
+from rig import ROOT, processes, run
 from rig.programs import Profile
 
 FOREVER = ["work", "1000000"]
@@ -80,6 +81,26 @@ def test_a_program_in_a_chroot_is_named_by_the_debug_file_there(engine, pcctl, i
     profile = recording.interrupt()
     assert share_within(profile, "srv", WORKING.format("hot_jailed")) >= 0.9
     assert "debug_data" not in profile.warnings
+
+
+@pytest.mark.parametrize("replace", ["cp -p /b /srv", "rm /srv; cp /b /srv"])
+def test_a_program_replaced_before_pcd_got_to_it_is_not_given_the_new_names(
+    engine, daemon, pcctl, image, replace
+):
+    """The second way usually gives the new file the inode of the old."""
+    for name in "ab":
+        image.add_restless(name, f"hot_{name}")
+    run(ROOT / "deploy/image-root", image.root, "sh", "cp", "rm")
+    image.start(engine, "restless", "all", "/none")
+    recording = pcctl.start("-c", "api", "-F", "99")
+    (worker,) = processes.named(daemon.pid, "pcd-worker")
+    os.kill(worker, signal.SIGSTOP)
+    engine.docker("exec", "api", "sh", "-c", f"cp /a /srv; /srv work 300; {replace}")
+    os.kill(worker, signal.SIGCONT)
+    profile = recording.interrupt()
+    assert profile.count("^srv;") >= 10
+    assert "hot_b" not in profile.names
+    assert "/srv" in profile.screen
 
 
 def assert_each_has_its_own_name(profile):

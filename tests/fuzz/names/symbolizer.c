@@ -9,6 +9,15 @@ enum {
     MOST_DWARF_BYTES = 1 << 20,
 };
 
+/* libelf 0.188 loses the sections that it has read if libdw then has it load the whole file. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libelf.so";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 static int open_self(void *fd, G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *folder,
                      unsigned attempt)
 {
