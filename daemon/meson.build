@@ -1,4 +1,5 @@
 subdir('ipc')
+subdir('broker/counting')
 subdir('broker/doctor')
 subdir('namer')
 subdir('worker')
@@ -56,12 +57,16 @@ daemon_lib = static_library(
   'broker/plan.c',
   'broker/procfs.c',
   'broker/recording.c',
+  'broker/resources.c',
   'broker/rig.c',
   'broker/rings.c',
   'broker/scope.c',
   'broker/selection.c',
   'broker/target.c',
+  'broker/thread_watch.c',
   'broker/view_set.c',
+  'broker/vitals.c',
+  counting_sources,
   doctor_sources,
   worker_sources,
   unwind_sources,

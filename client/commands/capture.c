@@ -6,7 +6,6 @@
 #include "agent/agent.h"
 #include "base/clock.h"
 #include "commands/remote_command.h"
-#include "profile/loader.h"
 #include "terminal/progress.h"
 #include "transport/fleet.h"
 
@@ -35,7 +34,8 @@ static void add_own_frame(struct session *s, const Pcd__Frame *frame)
 {
     struct error cannot_fail;
     loader_add(s->loader, frame, &cannot_fail);
-    frame_append(s->capture->frames, &frame->base);
+    if (s->capture->frames)
+        frame_append(s->capture->frames, &frame->base);
 }
 
 /* With several hosts, the file says whose each run of frames is. */
@@ -77,7 +77,7 @@ static void stop(struct session *s)
 
 static void add_notes(struct session *s)
 {
-    for (guint i = 0; i < s->capture->notes->len; i++) {
+    for (guint i = 0; s->capture->notes && i < s->capture->notes->len; i++) {
         g_autofree char *note = g_utf8_make_valid(s->capture->notes->pdata[i], -1);
         add_own_frame(s, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_NOTE, note, note));
     }
@@ -90,12 +90,11 @@ static void stop_at_the_limit(struct session *s)
         n_samples += profile_series(s->capture->profile, i).samples->len;
     if (s->is_stopping || n_samples < MAX_SAMPLES)
         return;
-    Pcd__Warning warning = PCD__WARNING__INIT;
-    warning.code = "sample_limit";
-    warning.message = "the recording was ended at ten million samples, to bound pcctl's memory";
-    warning.hint = "lower -F";
+    OWNED_MESSAGE(Pcd__Warning) warning =
+        wire_warning_new("sample_limit", "lower -F",
+                         "the recording was ended at ten million samples, to bound pcctl's memory");
     add_own_frame(s,
-                  &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, &warning));
+                  &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, warning));
     stop(s);
 }
 
@@ -108,6 +107,13 @@ static void signal_command(const struct session *s, uint32_t number)
                   &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame,
                                                PCD__CLIENT_FRAME__BODY_COMMAND_SIGNAL,
                                                command_signal, &signal));
+}
+
+/* A command, or a line for each interval, has the terminal. */
+static bool shows_progress(const struct capture *capture)
+{
+    const Pcd__Counting *counting = capture->request->counting;
+    return !capture->request->command && !(counting && counting->interval_ns);
 }
 
 static bool on_frame(void *context, size_t host, Pcd__Frame *frame, struct frame raw,
@@ -124,16 +130,17 @@ static bool on_frame(void *context, size_t host, Pcd__Frame *frame, struct frame
         capture->command_status = frame->command_exit->exit_code & 0xff;
 
     turn_to(s, host);
-    if (!loader_add(s->loader, frame, err))
+    if (!loader_add(s->loader, frame, err) ||
+        (capture->hear && !capture->hear(capture->context, host, frame, s->loader, err)))
         return error_prefix(err, "pcd's stream cannot be used");
-    frame_append_copy(capture->frames, raw);
+    if (capture->frames)
+        frame_append_copy(capture->frames, raw);
     if (frame->body_case == PCD__FRAME__BODY_ARMED && capture->profile->series &&
         !capture->is_armed) {
         capture->is_armed = true;
         add_notes(s);
     }
-    if (frame->body_case == PCD__FRAME__BODY_BATCH && capture->is_armed &&
-        !capture->request->command)
+    if (frame->body_case == PCD__FRAME__BODY_BATCH && capture->is_armed && shows_progress(capture))
         progress_show(capture->profile, capture->request->duration_ns, s->is_stopping);
     return true;
 }
@@ -182,7 +189,7 @@ static void keep_up(struct session *s)
     stop_at_the_limit(s);
     if (s->capture->is_armed && clock_now_ns() - s->saved_ns > SAVE_INTERVAL_MS * NS_PER_MS) {
         s->saved_ns = clock_now_ns();
-        if (!s->capture->save(s->capture->context))
+        if (s->capture->save && !s->capture->save(s->capture->context))
             stop(s);
     }
 }
@@ -233,7 +240,7 @@ bool capture_run(struct capture *capture, struct error *err)
         fputs("Waiting for a container to start\n", stderr);
     receive(&s);
     fleet_free(s.fleet);
-    if (!capture->request->command)
+    if (shows_progress(capture))
         progress_clear();
     loader_end_recording(loader);
     return !s.has_failed &&

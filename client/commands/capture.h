@@ -2,21 +2,24 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/loader.h"
 #include "transport/carrier.h"
 
 struct capture {
     const struct endpoint *endpoints;
     size_t n_endpoints;
     const Pcd__RecordRequest *request;
-    GPtrArray *notes;
+    GPtrArray *notes; /* or NULL */
     /* Called once sampling has begun, and then at least once a second. If it fails, the recording
-     * is ended early. */
+     * is ended early. It may be NULL. */
     bool (*save)(void *context);
     void *context;
     /* What arrives is added to these: */
     struct profile *profile;
-    GByteArray *frames;
+    GByteArray *frames; /* or NULL */
+    /* If not NULL, it is given each frame that the loader has taken. A failure drops that host. */
+    bool (*hear)(void *context, size_t host, const Pcd__Frame *frame, const struct loader *loader,
+                 struct error *err);
     bool is_armed; /* on any host */
     bool was_interrupted;
     int command_status; /* -1 until the request's command has exited */

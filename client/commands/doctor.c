@@ -20,18 +20,6 @@ enum {
 
 static const char *const status_names[] = {[OK] = "ok", [WARN] = "warn", [FAIL] = "fail"};
 
-static bool set_json(void *as_json, G_GNUC_UNUSED const struct flag *flag,
-                     G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
-{
-    *(bool *)as_json = true;
-    return true;
-}
-
-static const struct flag flags[] = {
-    {"json", 0, NULL, "write JSON", set_json, 0},
-    {0},
-};
-
 struct host {
     const char *url; /* NULL for the default */
     GPtrArray *checks;
@@ -264,7 +252,7 @@ static int examine(const struct command_line *line, bool as_json, struct error *
 int command_doctor(struct command_line *line, struct error *err)
 {
     bool as_json = false;
-    const struct flag_group groups[] = {{"Output", flags, &as_json}, {0}};
+    const struct flag_group groups[] = {{"Output", json_flags, &as_json}, {0}};
     if (!options_parse(line, groups, err))
         return EXIT_USAGE;
     if (line->operands[0]) {

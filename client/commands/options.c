@@ -188,3 +188,15 @@ bool options_add_events(char **list, const char *value, struct error *err)
     return *value || error_set(err, ERROR_USAGE, 0, "leave out -e to have the events chosen",
                                "the event's name is empty");
 }
+
+static bool set_json(void *as_json, G_GNUC_UNUSED const struct flag *flag,
+                     G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
+{
+    *(bool *)as_json = true;
+    return true;
+}
+
+const struct flag json_flags[] = {
+    {"json", 0, NULL, "write JSON", set_json, 0},
+    {0},
+};

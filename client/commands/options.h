@@ -33,6 +33,9 @@ struct command_line {
     bool wants_help;    /* it has been printed */
 };
 
+/* --json. Their settings are a bool. */
+extern const struct flag json_flags[];
+
 /* Also takes the general flags. `groups` is ended by one with no flags. */
 bool options_parse(struct command_line *line, const struct flag_group *groups, struct error *err);
 

@@ -61,7 +61,12 @@ static char *file_stem(const struct profile *profile)
 
 static bool check_destinations(struct job *job, struct error *err)
 {
-    job->awaits_names = !destinations_were_given(job->destinations);
+    const struct destinations *given = job->destinations;
+    if (job->capture.request->command &&
+        (g_ptr_array_find_with_equal_func(given->paths, "-", g_str_equal, NULL) ||
+         (given->format && !given->paths->len)))
+        return command_flags_refuse_stdout(err);
+    job->awaits_names = !destinations_were_given(given);
     if (!job->awaits_names)
         return destinations_open(job->destinations, err);
     OWNED(destinations) trial = destinations_new();
@@ -157,20 +162,6 @@ static int record(struct job *job, struct error *err)
     return !is_written ? EXIT_FAILED : is_whole ? EXIT_DONE : EXIT_CUT_SHORT;
 }
 
-static bool check_target(const struct command_line *line, const Pcd__RecordRequest *request,
-                         struct error *err)
-{
-    if (line->operands[0]) {
-        g_autofree char *word = wording_shell_word(line->operands[0]);
-        error_set(err, ERROR_USAGE, 0, NULL, "unexpected argument \"%s\"", line->operands[0]);
-        return error_hint(err, "a target needs its flag, as in --container %s or --pid N", word);
-    }
-    return request->n_targets || request->command ||
-           error_set(err, ERROR_USAGE, 0,
-                     "name one, as with --container NAME; `pcctl ps` lists them",
-                     "nothing to profile was named");
-}
-
 static int profile_with(struct command_line *line, Pcd__Command *command, int *command_status,
                         struct error *err)
 {
@@ -183,6 +174,7 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
     const struct flag_group groups[] = {
         {"Targets, which add up", target_flags, &request},
         {"A command after --, run here or in the one --container", command_flags, command},
+        {"Time", duration_flags, &request},
         {"Sampling", sampling_flags, &request},
         {"Output (default: NAME-TIME.pcprof and NAME-TIME.html)", destination_flags, destinations},
         {"Remarks", note_flags, notes},
@@ -200,8 +192,8 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
                     frames, .command_status = -1},
         .destinations = destinations,
     };
-    if (!check_target(line, &request, err) ||
-        !command_flags_check(command, line, destinations, err) || !check_destinations(&job, err))
+    if (!target_flags_check(line, &request, "profile", err) ||
+        !command_flags_check(command, line, err) || !check_destinations(&job, err))
         return exit_status_of(err);
     int status = record(&job, err);
     /* One that never ran has said why, and has a status of its own for that. */
@@ -212,12 +204,5 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
 
 int command_profile(struct command_line *line, struct error *err)
 {
-    __attribute__((cleanup(command_flags_clear))) Pcd__Command command = command_flags_split(line);
-    int command_status = -1;
-    int status = profile_with(line, &command, &command_status, err);
-    if (!command.n_arguments || line->wants_help)
-        return status;
-    if (status == EXIT_DONE)
-        *err = (struct error){0};
-    return command_status >= 0 ? command_status : EXIT_FAILED_WITH_COMMAND;
+    return command_flags_run(line, profile_with, err);
 }

@@ -13,18 +13,6 @@ enum {
     SHORT_ID_LENGTH = 12,
 };
 
-static bool set_json(void *as_json, G_GNUC_UNUSED const struct flag *flag,
-                     G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
-{
-    *(bool *)as_json = true;
-    return true;
-}
-
-static const struct flag flags[] = {
-    {"json", 0, NULL, "write JSON, with labels", set_json, 0},
-    {0},
-};
-
 static int by_name(const void *left, const void *right)
 {
     return strcmp((*(Pcd__Container *const *)left)->name, (*(Pcd__Container *const *)right)->name);
@@ -132,7 +120,7 @@ static int list(const struct command_line *line, bool as_json, struct error *err
 int command_ps(struct command_line *line, struct error *err)
 {
     bool as_json = false;
-    const struct flag_group groups[] = {{"Output", flags, &as_json}, {0}};
+    const struct flag_group groups[] = {{"Output", json_flags, &as_json}, {0}};
     if (!options_parse(line, groups, err))
         return EXIT_USAGE;
     if (line->operands[0]) {

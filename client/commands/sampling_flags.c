@@ -4,8 +4,8 @@
 
 #include "stream/wire.h"
 
-static bool set_duration(void *request, G_GNUC_UNUSED const struct flag *flag, const char *value,
-                         struct error *err)
+bool sampling_flags_set_duration(void *request, G_GNUC_UNUSED const struct flag *flag,
+                                 const char *value, struct error *err)
 {
     return options_duration(value, &((Pcd__RecordRequest *)request)->duration_ns, err);
 }
@@ -54,9 +54,13 @@ static bool check_capture(G_GNUC_UNUSED void *request, G_GNUC_UNUSED const struc
                      value);
 }
 
-const struct flag sampling_flags[] = {
+const struct flag duration_flags[] = {
     {"duration", 'd', "T", "30s, 2m; 0 is until Ctrl-C (default: 10s, or a command's life)",
-     set_duration, 0},
+     sampling_flags_set_duration, 0},
+    {0},
+};
+
+const struct flag sampling_flags[] = {
     {"frequency", 'F', "HZ", "samples per second of CPU time (default: 999)", set_frequency, 0},
     {"event", 'e', "LIST", "in perf's spelling; repeatable (default: cycles, else cpu-clock)",
      set_event, 0},

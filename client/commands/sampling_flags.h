@@ -5,3 +5,7 @@
 
 /* Their settings are a Pcd__RecordRequest, which then borrows from argv. */
 extern const struct flag sampling_flags[];
+extern const struct flag duration_flags[];
+/* For a -d with another default. */
+bool sampling_flags_set_duration(void *request, const struct flag *flag, const char *value,
+                                 struct error *err);

@@ -1,5 +1,7 @@
 #include "commands/target_flags.h"
 
+#include "terminal/wording.h"
+
 static Pcd__Selector *add_selector(Pcd__RecordRequest *request, const struct flag *flag)
 {
     Pcd__Selector *selector = g_new(Pcd__Selector, 1);
@@ -83,4 +85,41 @@ void target_flags_clear(Pcd__RecordRequest *request)
     for (size_t i = 0; i < request->n_targets; i++)
         g_free(request->targets[i]);
     g_free(request->targets);
+}
+
+bool target_flags_check(const struct command_line *line, const Pcd__RecordRequest *request,
+                        const char *verb, struct error *err)
+{
+    if (line->operands[0]) {
+        g_autofree char *word = wording_shell_word(line->operands[0]);
+        error_set(err, ERROR_USAGE, 0, NULL, "unexpected argument \"%s\"", line->operands[0]);
+        return error_hint(err, "a target needs its flag, as in --container %s or --pid N", word);
+    }
+    return request->n_targets || request->command ||
+           error_set(err, ERROR_USAGE, 0,
+                     "name one, as with --container NAME; `pcctl ps` lists them",
+                     "nothing to %s was named", verb);
+}
+
+char *target_flags_words(const Pcd__RecordRequest *request)
+{
+    GString *words = g_string_new(NULL);
+    for (size_t i = 0; i < request->n_targets; i++) {
+        const Pcd__Selector *selector = request->targets[i];
+        const struct flag *flag = target_flags;
+        while (flag->detail != (int)selector->kind)
+            flag++;
+        g_autofree char *value = selector->pid ? g_strdup_printf("%u", selector->pid)
+                                               : wording_shell_word(selector->text);
+        if (flag->letter)
+            g_string_append_printf(words, " -%c %s", flag->letter, value);
+        else
+            g_string_append_printf(words, " --%s%s%s", flag->name, flag->value ? " " : "",
+                                   flag->value ? value : "");
+    }
+    if (request->container_pid)
+        g_string_append_printf(words, " --container-pid %u", request->container_pid);
+    if (request->no_inherit)
+        g_string_append(words, " --no-inherit");
+    return g_string_free(words, false);
 }

@@ -3,42 +3,21 @@
 
 #include "base/clock.h"
 #include "export/format.h"
-#include "export/json_value.h"
+#include "export/json_parts.h"
 #include "terminal/wording.h"
-
-static json_t *ratio(uint64_t part, uint64_t whole)
-{
-    return json_real_or_null(whole ? (double)part / (double)whole : NAN);
-}
-
-static json_t *end_of(const struct profile *profile, const struct profile_target *target,
-                      bool has_ended)
-{
-    const char *reason = has_ended ? "exited" : profile->is_cut ? "unknown" : "running";
-    return json_pack("{ss so sb}", "reason", reason, "exit_code",
-                     has_ended && target->has_exit_code ? json_integer(target->exit_code)
-                                                        : json_null(),
-                     "oom_killed", target->oom_killed);
-}
 
 static json_t *container_of(const struct profile *profile, const struct profile_target *target)
 {
     const struct profile_container *container = &target->container;
-    bool has_quota = target->quota_cpus > 0;
-    json_t *throttled = target->periods || !target->cgroup_measured_ns
-                            ? ratio(target->throttled_periods, target->periods)
-                            : json_real(0);
-    json_t *cpu = json_pack(
-        "{so so so}", "used", ratio(target->cgroup_cpu_ns, target->cgroup_measured_ns), "quota",
-        json_real_or_null(has_quota ? target->quota_cpus : NAN), "throttled", throttled);
     /* Only the engine reports exit codes, and only those of containers. */
     bool has_ended = target->has_ended &&
                      (target->kind == PCD__TARGET__KIND__CONTAINER ||
                       (target->kind != PCD__TARGET__KIND__COMMAND && target->has_exit_code));
     return json_pack("{ss ss ss so so so so si}", "host", target->host, "name", container->name,
                      "id", container->id, "image", json_text_or_null(container->image), "image_id",
-                     json_text_or_null(container->image_id), "cpu", cpu, "end",
-                     end_of(profile, target, has_ended), "restarts", (int)target->n_restarts);
+                     json_text_or_null(container->image_id), "cpu", json_parts_cpu(target), "end",
+                     json_parts_end(profile, target, has_ended), "restarts",
+                     (int)target->n_restarts);
 }
 
 static json_t *containers_of(const struct profile *profile)
@@ -49,24 +28,6 @@ static json_t *containers_of(const struct profile *profile)
         const struct profile_target *target = profile->targets->pdata[i];
         if (target->container.id && g_hash_table_add(seen, (char *)target->container.id))
             json_array_append_new(list, container_of(profile, target));
-    }
-    return list;
-}
-
-static json_t *targets_of(const struct profile *profile)
-{
-    static const char *const kinds[] = {"container", "cgroup", "process", "thread", "command"};
-    json_t *list = json_array();
-    for (guint i = 0; i < profile->targets->len; i++) {
-        const struct profile_target *target = profile->targets->pdata[i];
-        json_array_append_new(
-            list, json_pack("{ss ss? ss ss? sb so sf so}", "host", target->host, "kind",
-                            (size_t)target->kind < COUNT_OF(kinds) ? kinds[target->kind] : NULL,
-                            "name", target->name, "container_id", target->container.id,
-                            "per_thread", target->per_thread, "cpu_used",
-                            ratio(target->charged_ns, target->measured_ns), "cpu_time_s",
-                            clock_seconds(target->charged_ns), "end",
-                            end_of(profile, target, target->has_ended)));
     }
     return list;
 }
@@ -159,18 +120,6 @@ static json_t *quality_of(const struct quality *quality)
                      (json_int_t)quality->no_user_stack);
 }
 
-static json_t *warnings_of(const struct profile *profile)
-{
-    json_t *list = json_array();
-    for (guint i = 0; i < profile->warnings->len; i++) {
-        const struct profile_warning *warning = profile_warning(profile, i);
-        json_array_append_new(list, json_pack("{ss ss so}", "code", warning->code, "message",
-                                              warning->message, "hint",
-                                              json_text_or_null(warning->hint)));
-    }
-    return list;
-}
-
 static json_t *notes_of(const struct profile *profile)
 {
     json_t *list = json_array();
@@ -200,12 +149,12 @@ void json_write(const struct analysis *analysis, GString *out)
         {"series", series_of(analysis)},
         {"quality", quality_of(&analysis->quality)},
         {"containers", containers_of(profile)},
-        {"targets", targets_of(profile)},
+        {"targets", json_parts_targets(profile)},
         {"functions", functions_of(analysis)},
         {"function_events", events_of(analysis)},
         {"processes", processes_of(analysis)},
         {"notes", notes_of(profile)},
-        {"warnings", warnings_of(profile)},
+        {"warnings", json_parts_warnings(profile)},
     };
     json_t *document = json_object();
     for (size_t i = 0; i < COUNT_OF(members); i++)

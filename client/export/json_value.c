@@ -2,10 +2,15 @@
 
 #include <math.h>
 
+json_t *json_text(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}
+
 json_t *json_text_or_null(const char *text)
 {
-    g_autofree char *valid = text && *text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
+    return text && *text ? json_text(text) : json_null();
 }
 
 json_t *json_real_or_null(double value)

@@ -9,7 +9,9 @@ enum {
     JSON_FORMAT_VERSION = 1
 };
 
-/* Null for NULL or "". The text need not be valid UTF-8. */
+/* The text need not be valid UTF-8. */
+json_t *json_text(const char *text);
+/* Null for NULL or "". */
 json_t *json_text_or_null(const char *text);
 /* Null for NAN. */
 json_t *json_real_or_null(double value);

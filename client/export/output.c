@@ -149,3 +149,11 @@ bool output_finish(struct output *output, const GByteArray *frames, const struct
                    close(MOVE_FD(output->fd)) == 0;
     return settle(output, written, err);
 }
+
+bool output_write(struct output *output, const GString *text, struct error *err)
+{
+    return settle(output,
+                  !output->has_failed && begin(output) &&
+                      io_write_all(output->fd, text->str, text->len),
+                  err);
+}

@@ -22,3 +22,5 @@ bool output_is_file(const struct output *output);
 bool output_keep_up(struct output *output, const GByteArray *frames, struct error *err);
 bool output_finish(struct output *output, const GByteArray *frames, const struct analysis *analysis,
                    struct error *err);
+/* Appends text that is no profile. */
+bool output_write(struct output *output, const GString *text, struct error *err);

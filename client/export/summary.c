@@ -8,9 +8,6 @@
 #include "base/text.h"
 #include "terminal/wording.h"
 
-/* Throttled in this share of its periods, a container is held back by its quota. */
-#define LIMITED_SHARE 0.25
-
 enum {
     MAX_TARGETS_SHOWN = 8,
     IMAGE_ID_SHOWN = sizeof "sha256:" - 1 + 12,
@@ -25,7 +22,7 @@ G_GNUC_PRINTF(2, 3) static void add_line(GPtrArray *lines, const char *format, .
     g_ptr_array_add(lines, text_printable(line));
 }
 
-static char *describe_target(const struct profile_target *target)
+char *summary_describe_target(const struct profile_target *target)
 {
     const struct profile_container *container = &target->container;
     GString *text = g_string_new(target->name);
@@ -48,8 +45,7 @@ static char *describe_cpu(const struct profile_target *target)
 
     bool is_part =
         target->kind != PCD__TARGET__KIND__CONTAINER && target->kind != PCD__TARGET__KIND__CGROUP;
-    bool is_limited = target->periods &&
-                      (double)target->throttled_periods >= LIMITED_SHARE * (double)target->periods;
+    bool is_limited = profile_target_is_throttled(target);
     GString *text = g_string_new(NULL);
     if (is_part && target->measured_ns)
         g_string_append_printf(text, "Used %.2f CPUs. ", own);
@@ -69,8 +65,7 @@ static char *describe_cpu(const struct profile_target *target)
     return g_string_free(text, false);
 }
 
-/* NULL if it ran throughout. */
-static char *describe_end(const struct profile_target *target)
+char *summary_describe_end(const struct profile_target *target)
 {
     if (!target->has_ended)
         return target->n_restarts
@@ -106,12 +101,13 @@ static void add_targets(GPtrArray *lines, const struct profile *profile)
 
     for (guint i = 0; i < MIN(targets->len, MAX_TARGETS_SHOWN); i++) {
         const struct profile_target *target = targets->pdata[i];
-        g_autofree char *identity = describe_target(target);
+        g_autofree char *identity = summary_describe_target(target);
         g_autofree char *cpu = describe_cpu(target);
-        g_autofree char *end = describe_end(target);
+        g_autofree char *end = summary_describe_end(target);
         add_line(lines, "%s  %s%s%s", identity, target->host, several ? "" : "  ",
                  several ? "" : when);
-        add_line(lines, "%s%s", several ? "  " : "", cpu);
+        if (target->measured_ns || target->cgroup_measured_ns || profile_has_samples(profile))
+            add_line(lines, "%s%s", several ? "  " : "", cpu);
         if (end)
             add_line(lines, "%s%s", several ? "  " : "", end);
     }
@@ -156,11 +152,17 @@ static void add_event(GPtrArray *lines, const struct profile *profile)
              series->choice, has_choice ? ")" : "", others->str);
 }
 
+GPtrArray *summary_target_lines(const struct profile *profile)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    add_targets(lines, profile);
+    return lines;
+}
+
 GPtrArray *summary_lines(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
-    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    add_targets(lines, profile);
+    GPtrArray *lines = summary_target_lines(profile);
     add_quality(lines, analysis);
     add_event(lines, profile);
     for (guint i = 0; i < profile->notes->len; i++)
@@ -183,8 +185,22 @@ GPtrArray *summary_warning_lines(const struct profile *profile, size_t most)
             add_line(lines, "hint: %s", warning->hint);
     }
     if (n_warnings > most)
-        add_line(lines, "and %zu more warnings, which `pcctl report` shows", n_warnings - most);
+        add_line(lines, "and %zu more warnings, which %s shows", n_warnings - most,
+                 profile_has_samples(profile) ? "`pcctl report`" : "--json");
     return lines;
+}
+
+void summary_write(GPtrArray *lines, GString *out)
+{
+    for (guint i = 0; i < lines->len; i++)
+        g_string_append_printf(out, "%s\n", (const char *)lines->pdata[i]);
+    g_ptr_array_unref(lines);
+}
+
+void summary_write_warnings(const struct profile *profile, size_t most, GString *out)
+{
+    if (profile->warnings->len)
+        summary_write(summary_warning_lines(profile, most), g_string_append_c(out, '\n'));
 }
 
 char *summary_function_name(const struct function *function)

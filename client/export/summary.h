@@ -7,8 +7,20 @@
 /* An array that owns its lines, which are safe for a terminal. */
 GPtrArray *summary_lines(const struct analysis *analysis);
 
+/* The first of them, about the targets. */
+GPtrArray *summary_target_lines(const struct profile *profile);
+
 /* The profile's warnings and their hints in the same form, `most` of them at most. */
 GPtrArray *summary_warning_lines(const struct profile *profile, size_t most);
+
+/* Takes over the lines. */
+void summary_write(GPtrArray *lines, GString *out);
+/* After an empty line, if there are any. */
+void summary_write_warnings(const struct profile *profile, size_t most, GString *out);
+
+/* For g_free, and not yet safe for a terminal. The end is NULL if the target ran throughout. */
+char *summary_describe_target(const struct profile_target *target);
+char *summary_describe_end(const struct profile_target *target);
 
 /* A function as a table shows it, for g_free: kernel code ends in "_[k]". */
 char *summary_function_name(const struct function *function);

@@ -14,14 +14,6 @@ enum {
     REPORT_FUNCTIONS = 30,
 };
 
-/* Takes over the lines. */
-static void write_lines(GPtrArray *lines, GString *out)
-{
-    for (guint i = 0; i < lines->len; i++)
-        g_string_append_printf(out, "%s\n", (const char *)lines->pdata[i]);
-    g_ptr_array_unref(lines);
-}
-
 static void write_highlights(const struct analysis *analysis, size_t name_width, GString *out)
 {
     OWNED(table) table = table_new("rrll", name_width);
@@ -56,28 +48,22 @@ static void write_ranking(const struct analysis *analysis, GString *out)
     table_write(table, g_string_append_c(out, '\n'));
 }
 
-static void write_warnings(const struct profile *profile, size_t most, GString *out)
-{
-    if (profile->warnings->len)
-        write_lines(summary_warning_lines(profile, most), g_string_append_c(out, '\n'));
-}
-
 void text_write_screen(const struct analysis *analysis, GString *out)
 {
-    write_lines(summary_lines(analysis), out);
+    summary_write(summary_lines(analysis), out);
     if (analysis->highlights->len)
         write_highlights(analysis, SCREEN_NAME_WIDTH, out);
     text_write_events(analysis, SCREEN_EVENT_ROWS, SCREEN_NAME_WIDTH, out);
-    write_warnings(analysis->profile, SCREEN_WARNINGS, out);
+    summary_write_warnings(analysis->profile, SCREEN_WARNINGS, out);
 }
 
 void text_write(const struct analysis *analysis, GString *out)
 {
-    write_lines(summary_lines(analysis), out);
+    summary_write(summary_lines(analysis), out);
     if (analysis->highlights->len) {
         write_highlights(analysis, REPORT_NAME_WIDTH, out);
         write_ranking(analysis, out);
     }
     text_write_events(analysis, REPORT_FUNCTIONS, REPORT_NAME_WIDTH, out);
-    write_warnings(analysis->profile, G_MAXUINT, out);
+    summary_write_warnings(analysis->profile, G_MAXUINT, out);
 }

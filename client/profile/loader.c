@@ -196,6 +196,16 @@ static struct profile_stint *find_stint(const struct loader *loader, uint32_t id
     return g_hash_table_lookup(loader->current->tables.stints, GUINT_TO_POINTER(id));
 }
 
+const char *loader_host(const struct loader *loader)
+{
+    return loader->current->host;
+}
+
+const struct profile_target *loader_target(const struct loader *loader, uint32_t id)
+{
+    return find_stint(loader, id) ? find_stint(loader, id)->target : NULL;
+}
+
 static struct profile_target *new_target(const struct loader *loader, const Pcd__Target *sent)
 {
     struct profile *profile = loader->profile;

@@ -11,6 +11,9 @@ DEFINE_OWNED(loader);
 
 /* After a failure the profile is still sound, and holds what came before. */
 bool loader_add(struct loader *loader, const Pcd__Frame *frame, struct error *err);
+/* Of the recording that the last frame belonged to. NULL for what it has not sent. */
+const char *loader_host(const struct loader *loader);
+const struct profile_target *loader_target(const struct loader *loader, uint32_t id);
 /* No more of this recording will come. One that lacks its last frame is marked as cut. */
 void loader_end_recording(struct loader *loader);
 

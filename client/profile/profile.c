@@ -113,3 +113,13 @@ bool profile_has_several_hosts(const struct profile *profile)
             return true;
     return false;
 }
+
+bool profile_has_samples(const struct profile *profile)
+{
+    return !g_str_equal(profile->mode, "count");
+}
+
+bool profile_target_is_throttled(const struct profile_target *target)
+{
+    return target->periods && target->throttled_periods >= (target->periods + 3) / 4;
+}

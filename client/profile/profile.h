@@ -168,3 +168,7 @@ static inline const struct profile_process *profile_process_of(const struct prof
 }
 
 bool profile_has_several_hosts(const struct profile *profile);
+/* False for a recording that only counts. */
+bool profile_has_samples(const struct profile *profile);
+/* Whether it was throttled so often that its quota holds it back. */
+bool profile_target_is_throttled(const struct profile_target *target);

@@ -12,10 +12,13 @@ void progress_show(const struct profile *profile, uint64_t wanted_ns, bool is_st
     if (!isatty(STDERR_FILENO))
         return;
     /* No names here: a line that wraps cannot be rewritten. */
-    fprintf(stderr, ERASE_LINE "Recording: %.1f s%s%s, %s samples (%s)",
+    fprintf(stderr, ERASE_LINE "%s: %.1f s%s%s",
+            profile_has_samples(profile) ? "Recording" : "Counting",
             clock_seconds(profile->duration_ns), wanted_ns ? " of " : "",
-            wanted_ns ? word_seconds(wanted_ns).text : "", word_count(profile->samples->len).text,
-            is_stopping ? "finishing" : "Ctrl-C ends it");
+            wanted_ns ? word_seconds(wanted_ns).text : "");
+    if (profile_has_samples(profile))
+        fprintf(stderr, ", %s samples", word_count(profile->samples->len).text);
+    fprintf(stderr, " (%s)", is_stopping ? "finishing" : "Ctrl-C ends it");
 }
 
 void progress_clear(void)

@@ -21,6 +21,33 @@ struct word word_count(uint64_t count)
     return word;
 }
 
+struct word word_amount(double amount)
+{
+    static const char *const prefixes[] = {"", " k", " M", " G", " T"};
+    size_t power = 0;
+    for (; amount >= 1000 && power + 1 < COUNT_OF(prefixes); power++)
+        amount /= 1000;
+    struct word word = {"unknown"};
+    if (!isnan(amount))
+        snprintf(word.text, sizeof word.text, "%.*f%s", power || (amount > 0 && amount < 10),
+                 amount, prefixes[power]);
+    return word;
+}
+
+struct word word_bytes(double bytes)
+{
+    struct word word = {"unknown"};
+    g_autofree char *text = bytes >= 0 && bytes < 0x1p63
+                                ? g_format_size_full((uint64_t)bytes, G_FORMAT_SIZE_IEC_UNITS)
+                                : NULL;
+    g_auto(GStrv) parts =
+        text ? g_strsplit(text, "\u00a0", 2) : NULL; /* a space that does not break */
+    if (parts)
+        snprintf(word.text, sizeof word.text, "%s%s%s", parts[0], parts[1] ? " " : "",
+                 parts[1] ? parts[1] : "");
+    return word;
+}
+
 struct word word_percent(double share)
 {
     struct word word;

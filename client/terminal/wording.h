@@ -9,6 +9,10 @@ struct word {
 
 /* "4,990" */
 struct word word_count(uint64_t count);
+/* "0.5", "617", "12.3 k", "4.1 G", or "unknown" for NAN */
+struct word word_amount(double amount);
+/* "12.5 MiB" */
+struct word word_bytes(double bytes);
 /* "42%". A share short of the whole is never "100%". */
 struct word word_percent(double share);
 /* "10 s", "2.5 s" */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/owned.h"
@@ -12,6 +13,12 @@ void *message_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *byte
                      struct error *err);
 void *message_copy(const ProtobufCMessage *message);
 void message_free(void *message);
+
+/* Borrows the text. */
+static inline ProtobufCBinaryData message_bytes(const char *text)
+{
+    return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+}
 
 static inline void message_free_at(void *owner)
 {

@@ -1,5 +1,7 @@
 #include "stream/wire.h"
 
+#include <stdarg.h>
+
 _Static_assert((int)ERROR_CLOSED == (int)PCD__ERROR__KIND__CLOSED, "error kinds match the wire");
 
 bool wire_check_version(const Pcd__Hello *hello, const char *peer, struct error *err)
@@ -10,6 +12,21 @@ bool wire_check_version(const Pcd__Hello *hello, const char *peer, struct error 
     return error_set(err, ERROR_UNSUPPORTED, 0, "upgrade the older of pcd and its client",
                      "%s speaks protocol versions %u to %u, and this side only version %d", peer,
                      oldest, hello->version, WIRE_VERSION);
+}
+
+Pcd__Warning *wire_warning_new(const char *code, const char *hint, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *valid_text = g_utf8_make_valid(text, -1);
+    g_autofree char *valid_hint = g_utf8_make_valid(hint, -1);
+    Pcd__Warning warning = PCD__WARNING__INIT;
+    warning.code = (char *)code;
+    warning.message = valid_text;
+    warning.hint = valid_hint;
+    return message_copy(&warning.base);
 }
 
 Pcd__Error *wire_error_pack(const struct error *err)

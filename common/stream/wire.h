@@ -26,7 +26,9 @@ enum {
 /* Fails unless the sender of `hello` shares a version with us. `peer` names it in the error. */
 bool wire_check_version(const Pcd__Hello *hello, const char *peer, struct error *err);
 
-/* Free the result with message_free. */
+/* Free these with message_free. */
+Pcd__Warning *wire_warning_new(const char *code, const char *hint, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 Pcd__Error *wire_error_pack(const struct error *err);
 /* Always yields false. */
 bool wire_error_unpack(const Pcd__Error *message, struct error *err);

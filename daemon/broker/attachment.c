@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "broker/cgroup_usage.h"
+#include "broker/counting/counter_set.h"
 #include "broker/procfs.h"
+#include "broker/vitals.h"
 
 enum {
     NUMBERS_AT_ONCE = 8192,
@@ -24,7 +26,11 @@ struct attachment {
     const struct rig *rig;
     uint32_t id;
     struct target *target;
-    struct event_set *events; /* NULL once it has ended */
+    bool is_live;
+    /* Each is NULL if it was not asked for, and once the target has ended: */
+    struct event_set *events;
+    struct counter_set *counters;
+    struct vitals *vitals;
     struct view_set *views;
     struct reading last;
     ev_io emptied;
@@ -41,6 +47,9 @@ static void close_events(struct attachment *a)
         close(a->emptied.fd);
     }
     event_set_free(MOVE(a->events));
+    counter_set_free(MOVE(a->counters));
+    vitals_free(MOVE(a->vitals));
+    a->is_live = false;
 }
 
 struct attachment *attachment_new(struct target *target, uint32_t id, const struct rig *rig,
@@ -51,6 +60,11 @@ struct attachment *attachment_new(struct target *target, uint32_t id, const stru
     a->id = id;
     a->target = target;
     a->end = (Pcd__TargetEnd)PCD__TARGET_END__INIT;
+    a->is_live = true;
+    if (rig->counter_plan && !(a->counters = counter_set_new(target, id, rig, err)))
+        return NULL;
+    if (!rig->rings)
+        return MOVE(a);
     a->events = event_set_new(target, rig->plan, rig->rings, err);
     if (!a->events)
         return NULL;
@@ -84,7 +98,7 @@ static bool take_reading(const struct attachment *a, struct reading *reading)
         reading->charged_ns = reading->cgroup.cpu_ns;
         return reading->has_cgroup;
     }
-    reading->charged_ns = event_set_running_ns(a->events);
+    reading->charged_ns = a->events ? event_set_running_ns(a->events) : 0;
     return true;
 }
 
@@ -98,7 +112,8 @@ static void report_usage(struct attachment *a)
     usage.target = a->id;
     usage.start_ns = last->time_ns - a->rig->origin_ns;
     usage.end_ns = now.time_ns - a->rig->origin_ns;
-    usage.charged_is_unknown = a->target->command && target_is_cgroup(a->target);
+    usage.charged_is_unknown = target_is_cgroup(a->target) && a->target->command;
+    usage.charged_is_unknown |= !a->events && !(target_is_cgroup(a->target) && now.has_cgroup);
     usage.charged_ns = usage.charged_is_unknown ? 0 : clock_since(last->charged_ns, now.charged_ns);
     usage.has_cgroup = now.has_cgroup && last->has_cgroup;
     if (usage.has_cgroup) {
@@ -121,7 +136,8 @@ static void announce(const struct attachment *a)
     facts.id = a->id;
     facts.kind = target->command ? PCD__TARGET__KIND__COMMAND : target->kind;
     facts.name = target->command ? target->command : target->name;
-    facts.per_thread = event_set_is_per_thread(a->events);
+    facts.per_thread =
+        a->events ? event_set_is_per_thread(a->events) : counter_set_is_per_thread(a->counters);
     facts.start_ns = clock_now_ns() - a->rig->origin_ns;
     if (target->container) {
         container = *target->container;
@@ -175,20 +191,26 @@ static void report_end(struct attachment *a)
     a->reported = true;
 }
 
-static void stop_sampling(struct attachment *a)
+static void stop(struct attachment *a, bool has_ended)
 {
-    event_set_disable(a->events);
+    if (a->events) {
+        event_set_disable(a->events);
+        crew_send(a->rig->crew,
+                  &(Ipc__ToWorker)WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_N_LOST, n_lost,
+                                            event_set_n_lost(a->events)),
+                  -1);
+    }
     report_usage(a);
-    crew_send(a->rig->crew,
-              &(Ipc__ToWorker)WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_N_LOST, n_lost,
-                                        event_set_n_lost(a->events)),
-              -1);
+    if (a->counters)
+        counter_set_stop(a->counters);
+    if (a->vitals)
+        vitals_report(a->vitals, has_ended);
     close_events(a);
 }
 
 static void end(struct attachment *a)
 {
-    stop_sampling(a);
+    stop(a, true);
     a->ended_ns = clock_now_ns();
     Ipc__Release release = IPC__RELEASE__INIT;
     release.target = a->id;
@@ -206,7 +228,8 @@ static bool has_ended(struct attachment *a)
     case PCD__TARGET__KIND__CGROUP: /* an empty one may fill again */
         return cgroup_is_removed(a->target->cgroup);
     default:
-        return event_set_is_spent(a->events) && !target_is_alive(a->target);
+        return (a->events ? event_set_is_spent(a->events) : counter_set_is_spent(a->counters)) &&
+               !target_is_alive(a->target);
     }
 }
 
@@ -217,9 +240,8 @@ static void on_emptied(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNU
         end(watcher->data);
 }
 
-void attachment_arm(struct attachment *a)
+static void begin_sampling(struct attachment *a)
 {
-    announce(a);
     send_new_ids(a);
     take_reading(a, &a->last);
     event_set_enable(a->events);
@@ -232,6 +254,19 @@ void attachment_arm(struct attachment *a)
             "run pcd as root on the host, with the cgroup tree mounted",
             "%s is sampled thread by thread, because %s; processes that join it are seen late",
             a->target->name, event_set_fallback_reason(a->events));
+}
+
+void attachment_arm(struct attachment *a)
+{
+    announce(a);
+    if (a->rig->request->vitals)
+        a->vitals = vitals_new(a->target, a->id, a->rig);
+    if (a->counters)
+        counter_set_arm(a->counters);
+    if (a->events)
+        begin_sampling(a);
+    else
+        take_reading(a, &a->last);
     int watch =
         a->target->kind == PCD__TARGET__KIND__CONTAINER ? cgroup_watch(a->target->cgroup) : -1;
     if (watch >= 0) {
@@ -277,14 +312,16 @@ static bool may_get_exit_code(const struct attachment *a)
 
 void attachment_tick(struct attachment *a)
 {
-    if (a->events && has_ended(a))
+    if (a->is_live && has_ended(a))
         end(a);
-    if (a->events) {
+    if (a->is_live)
         report_usage(a);
+    if (a->events) {
         add_newcomers(a);
         view_set_sweep(a->views);
-        return;
     }
+    if (a->is_live)
+        return;
     uint64_t since_ms = (clock_now_ns() - a->ended_ns) / NS_PER_MS;
     if (since_ms >= VIEW_KEPT_MS)
         view_set_free(MOVE(a->views));
@@ -307,15 +344,27 @@ void attachment_hear(struct attachment *a, const struct engine_event *event)
     a->end.status_case = PCD__TARGET_END__STATUS_EXIT_CODE;
     a->end.exit_code = event->exit_code;
     a->end.oom_killed = a->ran_out_of_memory && event->exit_code;
-    if (a->events)
+    if (a->is_live)
         end(a);
     report_end(a);
 }
 
+void attachment_adopt(struct attachment *a, pid_t pid)
+{
+    if (a->counters)
+        counter_set_adopt(a->counters, pid);
+}
+
+void attachment_report_counts(struct attachment *a)
+{
+    if (a->counters)
+        counter_set_report(a->counters);
+}
+
 void attachment_stop(struct attachment *a)
 {
-    if (a->events)
-        stop_sampling(a);
+    if (a->is_live)
+        stop(a, false);
     else if (!a->reported)
         report_end(a);
 }
@@ -337,7 +386,7 @@ uint64_t attachment_charged_ns(const struct attachment *a)
 
 bool attachment_is_sampling(const struct attachment *a)
 {
-    return a->events;
+    return a->is_live;
 }
 
 bool attachment_is_reported(const struct attachment *a)

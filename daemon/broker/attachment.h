@@ -20,6 +20,10 @@ void attachment_tick(struct attachment *attachment);
 void attachment_rejoin(struct attachment *attachment, pid_t pid);
 /* Ignores an event about another container. */
 void attachment_hear(struct attachment *attachment, const struct engine_event *event);
+/* The process of a command in a container. */
+void attachment_adopt(struct attachment *attachment, pid_t pid);
+/* An interval of counting is over. */
+void attachment_report_counts(struct attachment *attachment);
 /* The recording is over. */
 void attachment_stop(struct attachment *attachment);
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <sys/socket.h>
 
 #include "ipc/child.h"
@@ -123,21 +122,11 @@ void crew_forward(struct crew *crew, const Pcd__Frame *frame)
     crew_send(crew, &message, -1);
 }
 
-void crew_warn(struct crew *crew, const char *code, const char *hint, const char *format, ...)
+void crew_forward_warning(struct crew *crew, Pcd__Warning *warning)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *valid_text = g_utf8_make_valid(text, -1);
-    g_autofree char *valid_hint = g_utf8_make_valid(hint, -1);
-
-    Pcd__Warning warning = PCD__WARNING__INIT;
-    warning.code = (char *)code;
-    warning.message = valid_text;
-    warning.hint = valid_hint;
-    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, &warning);
-    crew_forward(crew, &frame);
+    crew_forward(crew,
+                 &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, warning));
+    message_free(warning);
 }
 
 int crew_start_namer(struct crew *crew, struct error *err)

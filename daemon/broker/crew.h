@@ -24,8 +24,9 @@ DEFINE_OWNED(crew);
  * `fd` is borrowed, and -1 for none. */
 void crew_send(struct crew *crew, const Ipc__ToWorker *message, int fd);
 void crew_forward(struct crew *crew, const Pcd__Frame *frame);
-void crew_warn(struct crew *crew, const char *code, const char *hint, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+/* Takes over the warning. */
+void crew_forward_warning(struct crew *crew, Pcd__Warning *warning);
+#define crew_warn(crew, ...) crew_forward_warning(crew, wire_warning_new(__VA_ARGS__))
 
 /* Replaces the namer, and gives the worker's end of a channel to it, or -1. */
 int crew_start_namer(struct crew *crew, struct error *err);

@@ -201,12 +201,9 @@ bool event_set_add_newcomers(struct event_set *set, struct error *err)
     g_autoptr(GArray) pids = target_processes(set->target);
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        struct task_status status;
-        if (g_hash_table_contains(set->threads, GINT_TO_POINTER(pid)) ||
-            !procfs_status_of(pid, &status))
-            continue;
-        OWNED_FD parent = procfs_open(status.parent);
-        if (target_holds(set->target, parent))
+        OWNED_FD proc_fd =
+            g_hash_table_contains(set->threads, GINT_TO_POINTER(pid)) ? -1 : procfs_open(pid);
+        if (proc_fd < 0 || !target_was_entered_by(set->target, proc_fd))
             continue;
         g_autoptr(GArray) family = procfs_family(pid);
         if (!open_processes(set, family, err))

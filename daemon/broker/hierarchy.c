@@ -15,6 +15,7 @@ static const char *const controllers[HIERARCHY_COUNT] = {
     [HIERARCHY_SYSTEMD_V1] = "name=systemd",
     [HIERARCHY_CPUACCT_V1] = "cpuacct",
     [HIERARCHY_CPU_V1] = "cpu",
+    [HIERARCHY_MEMORY_V1] = "memory",
 };
 
 struct mount {

@@ -36,7 +36,7 @@ struct perf_event_attr perf_dummy_attr(void)
     };
 }
 
-bool perf_failed(int os_errno, const char *what, struct error *err)
+bool perf_failed_to(const char *verb, int os_errno, const char *what, struct error *err)
 {
     switch (os_errno) {
     case EACCES:
@@ -44,23 +44,35 @@ bool perf_failed(int os_errno, const char *what, struct error *err)
         error_set(err, ERROR_DENIED, 0,
                   "run pcctl with sudo, or grant pcd CAP_PERFMON and CAP_SYS_PTRACE; in a "
                   "container, pcd needs CAP_SYS_ADMIN",
-                  "no permission to sample %s (kernel.perf_event_paranoid is %ld)", what,
+                  "no permission to %s %s (kernel.perf_event_paranoid is %ld)", verb, what,
                   procfs_sysctl("perf_event_paranoid", 2));
         break;
     case EMFILE:
     case ENFILE:
         error_set(err, ERROR_LIMIT, 0, "raise pcd's hard limit on open files (ulimit -Hn)",
-                  "pcd has too few descriptors to sample %s", what);
+                  "pcd has too few descriptors to %s %s", verb, what);
         break;
     case ENOSYS:
         error_set(err, ERROR_UNSUPPORTED, 0, "pcd needs a kernel built with CONFIG_PERF_EVENTS",
                   "this kernel has no perf events");
         break;
     default:
-        error_set(err, ERROR_FAILED, os_errno, NULL, "cannot sample %s", what);
+        error_set(err, ERROR_FAILED, os_errno, NULL, "cannot %s %s", verb, what);
     }
     err->os_errno = os_errno;
     return false;
+}
+
+bool perf_failed(int os_errno, const char *what, struct error *err)
+{
+    return perf_failed_to("sample", os_errno, what, err);
+}
+
+bool perf_lacks_locked_memory(struct error *err)
+{
+    return error_set(err, ERROR_LIMIT, errno,
+                     "grant pcd CAP_IPC_LOCK, or raise `ulimit -l` or kernel.perf_event_mlock_kb",
+                     "there is too little locked memory for the sample rings");
 }
 
 GArray *perf_parse_cpus(const char *text)

@@ -21,6 +21,9 @@ struct perf_event_attr perf_dummy_attr(void);
 
 /* Explains a failed perf_open of `what`. Always yields false. */
 bool perf_failed(int os_errno, const char *what, struct error *err);
+bool perf_failed_to(const char *verb, int os_errno, const char *what, struct error *err);
+/* The same for a ring that could not be mapped. */
+bool perf_lacks_locked_memory(struct error *err);
 
 /* An array of int, which may have gaps. */
 GArray *perf_online_cpus(struct error *err);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "broker/events/event_list.h"
 #include "broker/procfs.h"
+#include "ipc/request.h"
 #include "ipc/sample_format.h"
 
 static const char *const probe_order[] = {"cycles", "cycles:u", "cpu-clock", "cpu-clock:u"};
@@ -170,12 +171,23 @@ static bool probe(struct plan *plan, const Pcd__RecordRequest *request, struct e
     return false;
 }
 
+static void plan_no_samples(struct plan *plan)
+{
+    Pcd__Series series = PCD__SERIES__INIT;
+    series.mode = "count";
+    plan->series[plan->n_series++] = message_copy(&series.base);
+}
+
 struct plan *plan_new(const Pcd__RecordRequest *request, const Ipc__Grant *grant, struct error *err)
 {
     OWNED(plan) plan = g_new0(struct plan, 1);
     plan->grant = grant;
     plan->cpus = perf_online_cpus(err);
     plan->side_band = side_band_attr();
+    if (plan->cpus && !request_takes_samples(request)) {
+        plan_no_samples(plan);
+        return MOVE(plan);
+    }
     if (!request->period)
         plan->wanted_hz = request->frequency_hz ? request->frequency_hz
                                                 : (uint32_t)MIN(WIRE_DEFAULT_FREQUENCY_HZ,

@@ -71,6 +71,40 @@ bool procfs_status_of(pid_t tid, struct task_status *status)
     return proc_fd >= 0 && procfs_status(proc_fd, status);
 }
 
+bool procfs_parse_stat(const char *text, struct task_stat *stat)
+{
+    /* As proc(5) numbers them. */
+    enum {
+        STATE = 3,
+        FLAGS = 9,
+        USER = 14,
+        KERNEL,
+        CHILDREN_USER,
+        CHILDREN_KERNEL,
+        RESIDENT = 24,
+        FORKED_WITHOUT_EXEC = 0x40,
+    };
+    char *at = text ? strrchr(text, ')') : NULL; /* the name before it may hold anything */
+    if (!at || strlen(at) < strlen(") R"))
+        return false;
+    stat->state = at[2];
+    at += strlen(") R");
+    uint64_t fields[RESIDENT + 1];
+    for (size_t i = STATE + 1; i <= RESIDENT; i++)
+        fields[i] = strtoull(at, &at, 10);
+    stat->has_execed = !(fields[FLAGS] & FORKED_WITHOUT_EXEC);
+    stat->user_ticks = fields[USER] + fields[CHILDREN_USER];
+    stat->kernel_ticks = fields[KERNEL] + fields[CHILDREN_KERNEL];
+    stat->resident_pages = fields[RESIDENT];
+    return true;
+}
+
+bool procfs_stat(int proc_fd, struct task_stat *stat)
+{
+    g_autofree char *text = io_read_text_at(proc_fd, "stat");
+    return procfs_parse_stat(text, stat);
+}
+
 pid_t procfs_pid_of(int pidfd)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", pidfd);

@@ -29,6 +29,19 @@ struct task_status {
 bool procfs_status(int proc_fd, struct task_status *status);
 bool procfs_status_of(pid_t tid, struct task_status *status);
 
+/* In a process's folder the times are those of all its threads, and of the children it has reaped.
+ */
+struct task_stat {
+    char state;
+    bool has_execed; /* since it was forked */
+    uint64_t user_ticks;
+    uint64_t kernel_ticks;
+    uint64_t resident_pages;
+};
+
+bool procfs_stat(int proc_fd, struct task_stat *stat);
+bool procfs_parse_stat(const char *text, struct task_stat *stat);
+
 /* For g_free. Empty if the thread has gone. */
 char *procfs_name(int proc_fd, pid_t tid);
 

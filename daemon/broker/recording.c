@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "broker/answer.h"
 #include "broker/selection.h"
+#include "ipc/request.h"
 
 #define TICK_S 0.25
 /* A reading costs a few system calls for each event, so large targets are read less often. */
@@ -28,6 +29,7 @@ struct recording {
     ev_io engine_events;
     ev_timer tick;
     ev_timer deadline;
+    ev_timer interval;
     uint64_t empty_since_ns; /* 0 while something is being sampled */
     bool failed;
     struct error *err;
@@ -39,6 +41,7 @@ static struct attachment *attach(struct recording *r, struct target *target, str
     if (attachment) {
         r->last_id++;
         g_ptr_array_add(r->attachments, attachment);
+        r->rig.n_targets = r->attachments->len;
     }
     return attachment;
 }
@@ -48,6 +51,7 @@ static void stop_watching(struct recording *r)
     ev_io_stop(r->rig.loop, &r->engine_events);
     ev_timer_stop(r->rig.loop, &r->tick);
     ev_timer_stop(r->rig.loop, &r->deadline);
+    ev_timer_stop(r->rig.loop, &r->interval);
 }
 
 /* The broker stays, to answer the worker's last queries, until the worker has exited. */
@@ -128,11 +132,11 @@ static void admit(struct recording *r, const struct engine_event *start)
         arm(r);
     else
         attachment_arm(attachment);
-    crew_warn(
-        r->rig.crew, "late_start", "",
-        "%s started during the recording, and had used %.0f ms of CPU time before sampling began",
-        attachment_target(attachment)->name,
-        clock_seconds(attachment_charged_ns(attachment)) * 1000);
+    crew_warn(r->rig.crew, "late_start", "",
+              "%s started during the recording, and had used %.0f ms of CPU time before %s began",
+              attachment_target(attachment)->name,
+              clock_seconds(attachment_charged_ns(attachment)) * 1000,
+              r->rig.rings ? "sampling" : "counting");
 }
 
 static void on_engine_event(void *context, const struct engine_event *event)
@@ -181,6 +185,29 @@ static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
     finish(watcher->data, PCD__END__REASON__DONE);
 }
 
+static void on_interval(struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
+{
+    struct recording *r = watcher->data;
+    /* The last one is ended by the recording's own end. */
+    if (r->request->duration_ns && (!ev_is_active(&r->deadline) ||
+                                    ev_timer_remaining(loop, &r->deadline) < watcher->repeat / 10))
+        return;
+    uint64_t time_ns = clock_now_ns() - r->rig.origin_ns;
+    for (guint i = 0; i < r->attachments->len; i++)
+        attachment_report_counts(r->attachments->pdata[i]);
+    crew_forward(r->rig.crew, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_INTERVAL_END_NS,
+                                                     interval_end_ns, time_ns));
+}
+
+static void adopt(struct recording *r, Pcd__Adopt *command)
+{
+    for (guint i = 0; i < r->attachments->len; i++)
+        attachment_adopt(r->attachments->pdata[i], (pid_t)command->pid);
+    crew_send(r->rig.crew,
+              &(Ipc__ToWorker)WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_ADOPT, adopt, command),
+              -1);
+}
+
 static void on_order(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
 {
     struct recording *r = watcher->data;
@@ -192,10 +219,7 @@ static void on_order(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int eve
     else if (order->body_case != IPC__ORDER__BODY_ADOPT)
         finish(r, PCD__END__REASON__STOPPED);
     else if (r->stage == SAMPLING)
-        crew_send(r->rig.crew,
-                  &(Ipc__ToWorker)WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_ADOPT, adopt,
-                                            order->adopt),
-                  -1);
+        adopt(r, order->adopt);
 }
 
 static void arm(struct recording *r)
@@ -222,6 +246,7 @@ static void arm(struct recording *r)
     ev_timer_start(r->rig.loop, &r->tick);
     if (r->request->duration_ns)
         ev_timer_start(r->rig.loop, &r->deadline);
+    ev_timer_again(r->rig.loop, &r->interval);
 }
 
 /* The worker is ready. Orders are heard only from now, so that an early stop finds a recording. */
@@ -261,15 +286,27 @@ static void on_worker_exit(void *context, const struct error *err)
     ev_break(r->rig.loop, EVBREAK_ALL);
 }
 
+static bool make_plans(struct recording *r, struct error *err)
+{
+    const Ipc__Grant *grant = r->brief->grant;
+    r->rig.plan = plan_new(r->request, grant, err);
+    if (!r->rig.plan || !r->request->counting)
+        return r->rig.plan;
+    r->rig.counter_plan = counter_plan_new(
+        r->request->counting, grant->level >= IPC__LEVEL__LEVEL_TRACE, processor_new(), err);
+    return r->rig.counter_plan;
+}
+
 static bool prepare(struct recording *r, struct error *err)
 {
     /* The worker starts up while the targets are being found. */
     r->rig.crew = crew_new(r->rig.loop, r->brief->grant->limits,
                            (struct crew_callbacks){on_query, on_worker_exit, r}, err);
-    r->rig.plan = r->rig.crew ? plan_new(r->request, r->brief->grant, err) : NULL;
-    g_autoptr(GPtrArray) targets = r->rig.plan ? selection_resolve(r->selection, err) : NULL;
-    r->rig.rings = targets ? rings_new(r->rig.plan, err) : NULL;
-    if (!r->rig.rings)
+    g_autoptr(GPtrArray) targets =
+        r->rig.crew && make_plans(r, err) ? selection_resolve(r->selection, err) : NULL;
+    if (!targets)
+        return false;
+    if (request_takes_samples(r->request) && !(r->rig.rings = rings_new(r->rig.plan, err)))
         return false;
     r->rig.hears_engine = selection_engine(r->selection);
     while (targets->len)
@@ -285,6 +322,7 @@ static void recording_clear(struct recording *r)
     g_ptr_array_unref(r->attachments);
     crew_free(r->rig.crew);
     rings_free(r->rig.rings);
+    counter_plan_free(r->rig.counter_plan);
     plan_free(r->rig.plan);
     selection_free(r->selection);
 }
@@ -296,6 +334,7 @@ bool recording_run(const struct brief *brief, struct error *err)
         .request = request,
         .brief = brief,
         .selection = selection_new(brief),
+        .rig.request = request,
         .rig.hides_pids = scope_hides_pids(brief->scope),
         .rig.loop = ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL),
         .attachments = g_ptr_array_new_with_free_func((GDestroyNotify)attachment_free),
@@ -305,7 +344,9 @@ bool recording_run(const struct brief *brief, struct error *err)
     ev_init(&r.engine_events, on_engine_readable);
     ev_timer_init(&r.tick, on_tick, TICK_S, TICK_S);
     ev_timer_init(&r.deadline, on_deadline, clock_seconds(request->duration_ns), 0);
-    r.orders.data = r.engine_events.data = r.tick.data = r.deadline.data = &r;
+    ev_timer_init(&r.interval, on_interval, 0,
+                  clock_seconds(request->counting ? request->counting->interval_ns : 0));
+    r.orders.data = r.engine_events.data = r.tick.data = r.deadline.data = r.interval.data = &r;
     if (!prepare(&r, err))
         return false;
     ev_run(r.rig.loop, 0);

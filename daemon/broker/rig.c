@@ -11,7 +11,7 @@
 
 static void send_rings(const struct rig *rig)
 {
-    for (size_t i = 0; i < 2 * (size_t)rig->plan->cpus->len; i++) {
+    for (size_t i = 0; rig->rings && i < 2 * (size_t)rig->plan->cpus->len; i++) {
         const struct ring *ring = rings_get(rig->rings, i / 2, i % 2);
         Ipc__Ring facts = IPC__RING__INIT;
         facts.cpu = (uint32_t)(i / 2);
@@ -20,6 +20,18 @@ static void send_rings(const struct rig *rig)
         Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_RING, ring, &facts);
         crew_send(rig->crew, &message, ring->fd);
     }
+}
+
+static void send_counters(const struct rig *rig)
+{
+    const struct counter_plan *plan = rig->counter_plan;
+    Pcd__Counters counters = PCD__COUNTERS__INIT;
+    counters.counters = (Pcd__Counter **)plan->counters->pdata;
+    counters.n_counters = plan->counters->len;
+    crew_forward(rig->crew, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_COUNTERS, counters,
+                                                   &counters));
+    for (guint i = 0; i < plan->warnings->len; i++)
+        crew_forward_warning(rig->crew, message_copy(plan->warnings->pdata[i]));
 }
 
 void rig_start(struct rig *rig, const struct brief *brief)
@@ -58,4 +70,6 @@ void rig_start(struct rig *rig, const struct brief *brief)
                             request_count(brief->request, PCD__SELECTOR__KIND__CONTAINER);
     Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_START, start, &start);
     crew_send(rig->crew, &message, brief->stream);
+    if (rig->counter_plan)
+        send_counters(rig);
 }

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "broker/brief.h"
+#include "broker/counting/counter_plan.h"
 #include "broker/crew.h"
 #include "broker/rings.h"
 
 struct rig {
     struct ev_loop *loop;
+    const Pcd__RecordRequest *request;
     struct plan *plan;
-    struct rings *rings;
+    struct rings *rings;               /* NULL unless it takes samples */
+    struct counter_plan *counter_plan; /* NULL unless it counts */
     struct crew *crew;
     uint64_t origin_ns;
+    unsigned n_targets; /* at present */
     bool hides_pids;
     bool hears_engine; /* so an exit code may come */
 };

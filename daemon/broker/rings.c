@@ -41,10 +41,7 @@ static bool add_ring(struct rings *rings, struct ring ring, struct error *err)
         return perf_failed(errno, "anything", err);
     ring.mapping = mmap(NULL, mapped_bytes(&ring), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (ring.mapping == MAP_FAILED)
-        return error_set(
-            err, ERROR_LIMIT, errno,
-            "grant pcd CAP_IPC_LOCK, or raise `ulimit -l` or kernel.perf_event_mlock_kb",
-            "there is too little locked memory for the sample rings");
+        return perf_lacks_locked_memory(err);
     ring.fd = MOVE_FD(fd);
     g_array_append_val(rings->all, ring);
     return true;

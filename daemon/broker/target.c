@@ -79,6 +79,15 @@ bool target_holds(const struct target *target, int proc_fd)
     return by_number && procfs_status(target->proc_fd, &status);
 }
 
+bool target_was_entered_by(const struct target *target, int proc_fd)
+{
+    struct task_status status;
+    if (!procfs_status(proc_fd, &status) || !target_holds(target, proc_fd))
+        return false;
+    OWNED_FD parent = procfs_open(status.parent);
+    return !target_holds(target, parent);
+}
+
 bool target_covers(const struct target *outer, const struct target *inner)
 {
     if (target_is_cgroup(inner))

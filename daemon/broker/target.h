@@ -36,6 +36,8 @@ static inline bool target_is_cgroup(const struct target *target)
 /* Whether this task is known to belong, or to share a thread target's code. An orphan of a process
  * target cannot be shown to. */
 bool target_holds(const struct target *target, int proc_fd);
+/* Whether this process belongs and its parent does not, as after `docker exec`. */
+bool target_was_entered_by(const struct target *target, int proc_fd);
 /* Whether sampling `outer` already samples all of `inner`. */
 bool target_covers(const struct target *outer, const struct target *inner);
 /* An array of pid_t. For a thread it holds its process. */

@@ -3,6 +3,10 @@
 #include "base/clock.h"
 #include "ipc/bounds.h"
 
+enum {
+    SHORTEST_INTERVAL_MS = 10
+};
+
 size_t request_count(const Pcd__RecordRequest *request, Pcd__Selector__Kind kind)
 {
     size_t count = 0;
@@ -102,6 +106,19 @@ static bool check_sampling(const Pcd__RecordRequest *request, struct error *err)
     return true;
 }
 
+static bool check_counting(const Pcd__Counting *counting, struct error *err)
+{
+    if (counting->interval_ns && (counting->interval_ns < SHORTEST_INTERVAL_MS * NS_PER_MS ||
+                                  counting->interval_ns > INT64_MAX))
+        return error_set(err, ERROR_USAGE, 0, "use 10ms or more", "the interval is out of range");
+    return check_fields(&counting->base, err);
+}
+
+bool request_takes_samples(const Pcd__RecordRequest *request)
+{
+    return !request->counting || request->counting->with_samples;
+}
+
 bool request_check_empty(const ProtobufCMessage *request, struct error *err)
 {
     return check_fields(request, err);
@@ -113,5 +130,6 @@ bool request_check_record(const Pcd__RecordRequest *request, struct error *err)
         return error_set(err, ERROR_UNSUPPORTED, 0, "`pcctl agent` runs them",
                          "pcd runs no commands");
     return check_fields(&request->base, err) && check_targets(request, err) &&
-           check_combination(request, err) && check_sampling(request, err);
+           check_combination(request, err) && check_sampling(request, err) &&
+           (!request->counting || check_counting(request->counting, err));
 }

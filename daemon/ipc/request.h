@@ -10,3 +10,4 @@ bool request_check_record(const Pcd__RecordRequest *request, struct error *err);
 
 /* How many of its selectors are of this kind. */
 size_t request_count(const Pcd__RecordRequest *request, Pcd__Selector__Kind kind);
+bool request_takes_samples(const Pcd__RecordRequest *request);

@@ -6,7 +6,7 @@
 
 char *audit_describe(const Pcd__RecordRequest *request)
 {
-    GString *text = g_string_new("record");
+    GString *text = g_string_new(request->counting ? "count" : "record");
     for (size_t i = 0; i < request->n_targets; i++) {
         const Pcd__Selector *selector = request->targets[i];
         const ProtobufCEnumValue *kind = protobuf_c_enum_descriptor_get_value(

@@ -170,7 +170,7 @@ def test_a_later_start_is_followed_only_inside_the_scope(site, shared_engine):
 @pytest.mark.parametrize("way", [("unix",), ("tls", "glob"), ("narrow", "all")], ids="-".join)
 def test_level_sample_on_either_side_refuses_the_events_of_trace(site, way, event):
     cause, cure = site.pcctl.fail("profile", *site.way(*way), "-c", "web1", "-e", event)
-    assert f'may not sample on "{event}"' in cause
+    assert f'may not use the event "{event}"' in cause
     assert "level = trace" in cure
 
 

@@ -128,7 +128,7 @@ static bool not_at_this_level(const char *text, struct error *err)
 {
     return error_set(err, ERROR_DENIED, 0,
                      "tracepoints, raw and pinned events need level = trace in pcd's config",
-                     "this caller may not sample on \"%s\"", text);
+                     "this caller may not use the event \"%s\"", text);
 }
 
 bool event_spec_parse(const char *text, bool may_trace, struct event_spec *spec, struct error *err)

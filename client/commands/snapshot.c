@@ -1,0 +1,170 @@
+/* snapshot.c: `pcctl snapshot`, which says what limits a container. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/sorted.h"
+#include "commands/capture.h"
+#include "commands/command.h"
+#include "commands/sampling_flags.h"
+#include "commands/target_flags.h"
+#include "export/output.h"
+#include "snapshot/verdict.h"
+#include "terminal/wording.h"
+
+#define EVENTS "minor-faults,major-faults,context-switches,{cycles,instructions}"
+#define NEAR_THE_LIMIT 0.9
+
+enum {
+    DEFAULT_DURATION_S = 3,
+    FREQUENCY_HZ = 99,
+};
+
+struct report {
+    const struct profile_target *target;
+    size_t host;
+    Pcd__Vitals *vitals;
+};
+
+struct job {
+    struct counts *counts;
+    GArray *reports;
+};
+
+static void clear_report(void *report)
+{
+    message_free(((struct report *)report)->vitals);
+}
+
+static bool hear(void *context, size_t host, const Pcd__Frame *frame, const struct loader *loader,
+                 struct error *err)
+{
+    struct job *job = context;
+    if (frame->body_case != PCD__FRAME__BODY_VITALS)
+        return counts_add(job->counts, host, frame, loader, err);
+    struct report report = {loader_target(loader, frame->vitals->target), host, NULL};
+    if (!report.target)
+        return error_set(err, ERROR_MALFORMED, 0, NULL, "its vitals are of no target");
+    for (guint i = job->reports->len; i-- > 0;) /* one that restarted is judged by its last run */
+        if (g_array_index(job->reports, struct report, i).target == report.target)
+            g_array_remove_index(job->reports, i);
+    report.vitals = message_copy(&frame->vitals->base);
+    g_array_append_val(job->reports, report);
+    return true;
+}
+
+static void add_flag(GString *words, const char *flag, const char *value)
+{
+    g_autofree char *word = value ? wording_shell_word(value) : NULL;
+    if (word)
+        g_string_append_printf(words, " %s %s", flag, word);
+}
+
+static char *program_for(const struct endpoint *endpoint)
+{
+    GString *words = g_string_new(g_getenv("SUDO_USER") ? "sudo pcctl" : "pcctl");
+    add_flag(words, "--host",
+             g_strcmp0(endpoint->url, g_getenv("PCD_HOST")) ? endpoint->url : NULL);
+    add_flag(words, "--tls-ca", endpoint->tls_ca);
+    add_flag(words, "--token-file", endpoint->token_file);
+    return g_string_free(g_string_append(words, endpoint->sudo ? " --sudo" : ""), false);
+}
+
+static char *flags_for(const struct capture *capture, const struct profile_target *target)
+{
+    if (capture->profile->targets->len == 1 || target->kind != PCD__TARGET__KIND__CONTAINER)
+        return target_flags_words(capture->request);
+    GString *words = g_string_new(NULL);
+    add_flag(words, "-c", target->name);
+    return g_string_free(words, false);
+}
+
+static void warn_of_memory(struct profile *profile, const struct report *report)
+{
+    double share = report->vitals->memory_bytes / report->vitals->memory_limit_bytes;
+    g_autofree char *message =
+        g_strdup_printf("%s uses %.0f%% of its memory limit", report->target->name, 100 * share);
+    if (share >= NEAR_THE_LIMIT)
+        profile_warn(profile, "near_memory_limit", message, "raise the limit, or find what grows");
+}
+
+static int by_cpu(const void *left, const void *right)
+{
+    return COMPARE((*(struct findings *const *)right)->used,
+                   (*(struct findings *const *)left)->used);
+}
+
+static void write_findings(const struct job *job, const struct capture *capture, bool as_json,
+                           GString *out)
+{
+    OWNED(function_table) functions = function_table_new(capture->profile);
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)findings_free);
+    for (guint i = 0; i < job->reports->len; i++) {
+        const struct report *report = &g_array_index(job->reports, struct report, i);
+        struct findings *f = findings_new(job->counts, functions, report->target, report->vitals);
+        g_autofree char *program = program_for(&capture->endpoints[report->host]);
+        g_autofree char *flags = flags_for(capture, report->target);
+        f->verdict = verdict_reach(f, program, flags);
+        g_ptr_array_add(all, f);
+        warn_of_memory(capture->profile, report);
+    }
+    g_ptr_array_sort(all, by_cpu);
+    (as_json ? findings_write_json : findings_write_text)(all, capture->profile, out);
+}
+
+static int take(const struct command_line *line, const Pcd__RecordRequest *request, bool as_json,
+                struct error *err)
+{
+    OWNED(output) output = output_new("-", format_by_name("text", err), false, err);
+    if (!output)
+        return EXIT_FAILED;
+    OWNED(profile) profile = profile_new();
+    OWNED(counts) counts = counts_new(profile, false);
+    g_autoptr(GArray) reports = g_array_new(false, false, sizeof(struct report));
+    g_array_set_clear_func(reports, clear_report);
+    struct job job = {counts, reports};
+    struct capture capture = {line->endpoints, line->n_endpoints, request,
+                              .hear = hear,    .context = &job,   .profile = profile};
+    bool is_whole = capture_run(&capture, err);
+    if (!reports->len) {
+        if (is_whole)
+            error_set(err, ERROR_NOT_FOUND, 0, "`pcctl ps` lists the containers",
+                      "no target was running");
+        return exit_status_of(err);
+    }
+    g_autoptr(GString) out = g_string_new(NULL);
+    write_findings(&job, &capture, as_json, out);
+    if (!output_write(output, out, err) && err->os_errno != EPIPE)
+        return EXIT_FAILED;
+    return is_whole ? EXIT_DONE : EXIT_CUT_SHORT;
+}
+
+static const struct flag time_flags[] = {
+    {"duration", 'd', "T", "how long to watch (default: 3s)", sampling_flags_set_duration, 0},
+    {0},
+};
+
+int command_snapshot(struct command_line *line, struct error *err)
+{
+    Pcd__Counting counting = PCD__COUNTING__INIT;
+    counting.events = EVENTS;
+    counting.with_samples = true;
+    __attribute__((cleanup(target_flags_clear))) Pcd__RecordRequest request =
+        PCD__RECORD_REQUEST__INIT;
+    request.duration_ns = DEFAULT_DURATION_S * NS_PER_S;
+    request.frequency_hz = FREQUENCY_HZ;
+    request.counting = &counting;
+    request.vitals = true;
+    bool as_json = false;
+    const struct flag_group groups[] = {
+        {"Targets, which add up", target_flags, &request},
+        {"Time", time_flags, &request},
+        {"Output", json_flags, &as_json},
+        {0},
+    };
+    if (!options_parse(line, groups, err))
+        return EXIT_USAGE;
+    if (line->wants_help)
+        return EXIT_DONE;
+    return target_flags_check(line, &request, "look at", err) ? take(line, &request, as_json, err)
+                                                              : EXIT_USAGE;
+}
