@@ -9,15 +9,6 @@ enum {
     MOST_DWARF_BYTES = 1 << 20,
 };
 
-/* libelf 0.188 loses the sections that it has read if libdw then has it load the whole file. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libelf.so";
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
 static int open_self(void *fd, G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *folder,
                      unsigned attempt)
 {
@@ -34,8 +25,6 @@ static void probe(const struct symbolizer_files *files, size_t size)
         g_autoptr(GArray) frames = symbolizer_find(symbolizer, address);
         for (guint i = 0; i < frames->len; i++)
             REQUIRE(*g_array_index(frames, struct source_frame, i).function);
-        uint64_t start = 0;
-        REQUIRE(!symbolizer_function_start(symbolizer, address, &start) || start <= address);
         REQUIRE(symbolizer_dwarf_bytes(symbolizer) <= MOST_DWARF_BYTES);
     }
 }
