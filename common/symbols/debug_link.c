@@ -1,6 +1,7 @@
 #include "symbols/debug_link.h"
 
 #include <elfutils/libdwelf.h>
+#include <gelf.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -11,6 +12,7 @@ enum {
     MIN_BUILD_ID_BYTES = 2,
     MAX_BUILD_ID_BYTES = 64,
     MAX_LINK_BYTES = 4096,
+    MAX_NOTE_BYTES = 4 << 20,
     MAX_SUMMED_BYTES = 1 << 30,
     SUM_CHUNK_BYTES = 64 << 10,
 };
@@ -25,8 +27,30 @@ static char *build_id_text(const uint8_t *bytes, ssize_t size)
     return g_string_free(hex, false);
 }
 
+/* libdw reads every note whole in its search for a build ID: by section, or else by segment. */
+static bool has_small_notes(Elf *elf)
+{
+    uint64_t total = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+            total += MIN(header.sh_size, MAX_NOTE_BYTES);
+    if (elf_nextscn(elf, NULL))
+        return total < MAX_NOTE_BYTES;
+    GElf_Ehdr file;
+    GElf_Phdr segment;
+    if (!gelf_getehdr(elf, &file) || file.e_phnum == PN_XNUM)
+        return false;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_NOTE)
+            total += MIN(segment.p_filesz, MAX_NOTE_BYTES);
+    return total < MAX_NOTE_BYTES;
+}
+
 static char *build_id_of(const struct section_table *table)
 {
+    if (!has_small_notes(section_table_handle(table)))
+        return NULL;
     const void *bytes = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(section_table_handle(table), &bytes);
     return build_id_text(bytes, size);

@@ -59,10 +59,13 @@ static bool try_places(struct search *search, Ipc__Query__Kind kind, char **plac
                                                       (uint8_t *)places[query.n_places]};
 
     while (query.n_places) {
-        struct error none_there;
+        struct error err;
         OWNED_FD fd = -1;
         OWNED_MESSAGE(Ipc__Answer) answer =
-            broker_link_ask_for_file(search->broker, &query, &fd, &none_there);
+            broker_link_ask_for_file(search->broker, &query, &fd, &err);
+        if (!answer && err.kind == ERROR_TIMEOUT && !search->refusal)
+            search->refusal =
+                g_strdup_printf("its debug file could not be looked for: %s", err.cause);
         if (!answer || answer->place >= query.n_places)
             break;
         const char *path = (const char *)query.places[answer->place].data;

@@ -8,7 +8,7 @@ struct debug_files {
     int debug_fd; /* -1 for each that there is none of */
     int alt_fd;
     bool has_dwarf; /* in the debug file, or in the mapped one */
-    char *problem;  /* why a debug file was refused, where no other was found; or NULL */
+    char *problem;  /* why there is no debug file, where there might have been; or NULL */
 };
 
 #define NO_DEBUG_FILES ((struct debug_files){.debug_fd = -1, .alt_fd = -1})

@@ -140,6 +140,10 @@ def test_a_bad_file_costs_only_its_own_names(engine, pcctl, image, scratch):
     change_header(image.add("bad_symbols"), ".strtab", offset=1 << 50)
     debug = split(image.add("cut_debug"))
     os.truncate(debug, debug.stat().st_size // 2)
+    debug = split(build(volume / "huge_note", "-DHOT=hot_huge_note"))
+    change_header(debug, ".note.gnu.property", size=900 << 20)
+    os.truncate(debug, 1 << 30)
+    image.programs.append("/big/huge_note")
     (fifo := split(image.add("fifo"))).unlink()
     os.mkfifo(fifo)
     (device := split(image.add("device"))).unlink()
@@ -162,6 +166,7 @@ def test_a_bad_file_costs_only_its_own_names(engine, pcctl, image, scratch):
     assert causes.pop("/app/cut_debug")
     assert "its DWARF cannot be read: it does not fit" in causes.pop("/big/huge_dwarf")
     assert causes == {
+        "/big/huge_note": "/big/huge_note.debug was refused: its build ID cannot be read",
         "/app/cut": "it is cut short",
         "/app/bad_symbols": "its symbol table is damaged",
         "/big/huge_symbols": "its symbol table is too large",

@@ -19,6 +19,29 @@ TEST(v0_rust_name_loses_its_crate_hash)
     assert_new_text(demangle("_RNvNtCs1234_4shop4cart3add"), "shop::cart::add");
 }
 
+TEST(rust_name_loses_the_suffix_of_link_time_optimisation)
+{
+    assert_new_text(demangle("_ZN4shop3add17h0123456789abcdefE.llvm.123"), "shop::add");
+    assert_new_text(demangle("_RNvCs1234_4shop3add.llvm.123"), "shop::add");
+}
+
+TEST(long_cpp_name_is_demangled_too)
+{
+    g_autofree char *word = g_strnfill(3000, 'a');
+    g_autofree char *mangled = g_strdup_printf("_Z3000%sv", word);
+    g_autofree char *expected = g_strdup_printf("%s()", word);
+    assert_new_text(demangle(mangled), expected);
+}
+
+TEST(cpp_name_nested_without_end_is_left_alone)
+{
+    for (size_t depth = 8000; depth < 1000000; depth *= 10) {
+        g_autofree char *pointers = g_strnfill(depth, 'P');
+        g_autofree char *mangled = g_strdup_printf("_Z1f%si", pointers);
+        assert_new_text(demangle(mangled), mangled);
+    }
+}
+
 TEST(symbol_version_is_dropped)
 {
     assert_new_text(demangle("memcpy@@GLIBC_2.14"), "memcpy");
