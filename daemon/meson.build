@@ -64,6 +64,7 @@ daemon_lib = static_library(
   'broker/selection.c',
   'broker/target.c',
   'broker/thread_watch.c',
+  'broker/vdso.c',
   'broker/view_set.c',
   'broker/vitals.c',
   counting_sources,

@@ -37,10 +37,8 @@ static void write_cpu(const struct findings *f, GString *out)
     else
         g_string_append_printf(text, "%.2f of %u CPUs, with no quota", f->used, f->vitals->cpus);
     if (f->user / f->used >= 0)
-        g_string_append_printf(
-            text, "; %s user, %s kernel", word_percent(f->user / f->used).text,
-            word_percent(1 - MIN(round(100 * f->user / f->used), f->kernel > 0 ? 99 : 100) / 100)
-                .text);
+        g_string_append_printf(text, "; %.0f%% user, %.0f%% kernel", 100 * f->user / f->used,
+                               100 * f->kernel / f->used);
     if (!isnan(f->ipc))
         g_string_append_printf(text, "; IPC %.2f", f->ipc);
     add_line(out, "CPU       %s", text->str);

@@ -3,4 +3,3 @@ namer_sources = files(
   'name_source.c',
   'namer.c',
 )
-namer_sources += files('../broker/vdso.c')

@@ -29,7 +29,7 @@ def test_the_man_pages_have_every_flag_that_help_lists():
         "pcd.8": run(PCD, "--help"),
         "pcctl.1": "".join(
             run(PCCTL, command, "--help")
-            for command in ("ps", "profile", "report", "keygen", "agent")
+            for command in re.findall(r"^  ([a-z]+)  ", run(PCCTL, "--help"), re.MULTILINE)
         ),
     }
     for page, text in helps.items():

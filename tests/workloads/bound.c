@@ -77,10 +77,10 @@ FRAME static void touch_fresh_pages(void)
 FRAME static void write_through(void)
 {
     static char block[256 << 10] __attribute__((aligned(PAGE_BYTES)));
-    int fd = open("/journal", O_WRONLY | O_CREAT | O_DIRECT | O_SYNC, 0600);
+    int fd = open("/data/journal", O_WRONLY | O_CREAT | O_DIRECT | O_SYNC, 0600);
     while (pwrite(fd, block, sizeof block, 0) > 0)
         continue;
-    perror("/journal");
+    perror("/data/journal");
 }
 
 int main(int argc, char **argv)

@@ -21,7 +21,7 @@
 #include "spin.h"
 
 #ifndef STEPS
-#define STEPS 100000000
+#define STEPS 40000000
 #endif
 
 enum {

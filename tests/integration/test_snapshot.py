@@ -1,0 +1,144 @@
+"""`pcctl snapshot`: the right verdict for containers that are each held back by one thing."""
+
+import json
+import os
+import re
+import shlex
+import tempfile
+from pathlib import Path
+
+import pytest
+from rig import ROOT, run, wait_for
+
+ONCE = pytest.mark.once
+
+
+@pytest.fixture
+def start(engine):
+    """Start `bound`. The engine's cgroup outweighs the machine's other work meanwhile, or every
+    container would truly be waiting for a CPU."""
+    weights = {}
+
+    def start_one(name, *command, flags=(), **options):
+        container = engine.start(name, *command, flags=flags, **options)
+        parent = re.search(r"/pcd-engine-\d+", Path(f"/proc/{container.pid}/cgroup").read_text())[0]
+        for tree, file, most in (("/cpu", "cpu.shares", "262144"), ("", "cpu.weight", "10000")):
+            path = Path(f"/sys/fs/cgroup{tree}{parent}/{file}")
+            if path.exists():
+                weights.setdefault(path, path.read_text())
+                path.write_text(most)
+        return container
+
+    yield start_one
+    for path, weight in weights.items():
+        path.write_text(weight)
+
+
+def snapshot(pcctl, *words):
+    document = json.loads(pcctl.succeed("snapshot", *words, "-d", "1s", "--json").stdout)
+    return {container["name"]: container for container in document["containers"]}
+
+
+def follow(pcctl, verdict, *more):
+    """Run the next command that a verdict names, briefly."""
+    words = shlex.split(verdict["next"].removeprefix("sudo "))
+    assert words[0] == "pcctl"
+    return pcctl.succeed(*words[1:], "-d", "500ms", *more).stdout
+
+
+def stacks_of_next(pcctl, verdict):
+    return follow(pcctl, verdict, "--format", "folded")
+
+
+def test_a_cpu_bound_container_is_not_blamed_on_its_idle_pool(start, pcctl):
+    container = start("api", "bound", "cpu", flags=["--memory", "64m"])
+    found = snapshot(pcctl, "-c", "api")["api"]
+    assert found["verdict"]["code"] == "cpu"
+    assert (found["id"], found["threads"], found["processes"]) == (container.id, 10, 1)
+    assert found["cpu"]["used"] == pytest.approx(1, abs=0.3)
+    assert found["cpu"]["user"] > 0.9
+    assert (found["cpu"]["quota"], found["waiting"]["lock"]) == (None, 0)
+    assert 0 < found["memory"]["bytes"] < found["memory"]["limit_bytes"] == 64 << 20
+    assert found["functions"][0]["name"] == "compute"
+    assert "keep_computing;compute " in stacks_of_next(pcctl, found["verdict"])
+
+
+@ONCE
+def test_a_throttled_container(start, pcctl):
+    start("api", "bound", "cpu", flags=["--cpus", "0.3"])
+    found = snapshot(pcctl, "-c", "api")["api"]
+    assert found["verdict"]["code"] == "throttled"
+    assert found["cpu"]["quota"] == 0.3
+    assert found["cpu"]["throttled"] > 0.7
+    assert "compute" in stacks_of_next(pcctl, found["verdict"])
+
+
+def test_a_lock_bound_container(start, pcctl):
+    start("api", "bound", "lock")
+    found = snapshot(pcctl, "-c", "api")["api"]
+    assert found["verdict"]["code"] == "lock"
+    assert found["waiting"]["lock"] > 3
+    assert re.search(r"take_turns;.*mutex_lock", stacks_of_next(pcctl, found["verdict"]))
+
+
+@ONCE
+def test_a_disk_bound_container(start, pcctl):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:  # /tmp may be in memory
+        start("api", "bound", "disk", flags=["-v", f"{folder}:/data"])
+        found = snapshot(pcctl, "-c", "api")["api"]
+        assert found["verdict"]["code"] == "disk"
+        assert found["io"]["write_bytes"] >= 256 << 10
+        assert "write_through" in stacks_of_next(pcctl, found["verdict"])
+    
+
+
+@ONCE
+def test_a_container_that_faults_heavily(start, pcctl):
+    start("api", "bound", "faults")
+    found = snapshot(pcctl, "-c", "api")["api"]
+    assert found["verdict"]["code"] == "faults"
+    assert found["faults"]["minor"] > 2048
+    assert found["cpu"]["kernel"] > 0.3
+    assert "touch_fresh_pages " in stacks_of_next(pcctl, found["verdict"])
+
+
+@ONCE
+def test_a_container_that_waits_for_its_neighbours_cpu(start, pcctl):
+    cpu = ["--cpuset-cpus", str(min(os.sched_getaffinity(0)))]
+    start("api", "bound", "cpu", flags=[*cpu, "--cpu-shares", "64"])
+    start("hog", "bound", "crowd", flags=cpu)
+    found = snapshot(pcctl, "--all")
+    assert found["api"]["verdict"]["code"] == "runqueue"
+    assert found["api"]["cpu"]["runqueue"] > 0.5
+    assert re.search(r"ms .* hog\n.*ms .* api\n", follow(pcctl, found["api"]["verdict"]))
+
+
+def test_an_idle_container_looks_like_a_hung_one_and_it_says_so(start, pcctl):
+    start("idle", "bound", "idle")
+    hung = start("hung", "bound", "deadlock")
+    threads = Path(f"/proc/{hung.pid}/task")
+    wait_for(lambda: sum("futex" in (t / "wchan").read_text() for t in threads.iterdir()) == 2, "it")
+    found = snapshot(pcctl, "--all")
+    for name, container in found.items():
+        assert container["verdict"]["code"] == "idle"
+        assert "A hang looks the same" in container["verdict"]["message"]
+        assert f" -c {name} " in container["verdict"]["next"]
+        assert ("waiting for locks" in container["verdict"]["message"]) == (name == "hung")
+    assert stacks_of_next(pcctl, found["idle"]["verdict"]) == ""
+
+
+@ONCE
+def test_the_screen_names_the_runtime_and_ends_with_the_next_command(
+    start, engine, daemon, new_client, scratch
+):
+    root = scratch()
+    run(ROOT / "deploy/image-root", root, "perl")
+    engine.make_image("perl:1", root)
+    start("api", "perl", "-e", "1 while 1", image="perl:1", flags=["--cpus", "0.5"])
+    screen = new_client({}).succeed("--host", daemon.url, "snapshot", "-c", "api", "-d", 1).stdout
+    lines = screen.splitlines()
+    assert len(lines) <= 24
+    assert re.search(r"^CPU +0\.\d\d of a quota of 0\.50 CPUs, throttled in \d+", screen, re.MULTILINE)
+    assert "Runtimes  perl" in lines
+    assert lines[-2].startswith("Limited by its CPU quota")
+    assert lines[-1].endswith(f"pcctl --host {daemon.url} profile -c api")
