@@ -57,7 +57,8 @@ struct search {
     bool proves_calls;
     bool takes_defaults;
     uint64_t goal;
-    bool goal_is_call;
+    bool goal_may_start; /* an instruction */
+    bool goal_may_end_call;
     struct path found;
     struct unwind_rule *rule;
 };
@@ -233,8 +234,10 @@ static enum verdict seek_goal(struct search *search, struct path *path,
 {
     if (!fits_an_entry(search->finder, path, instruction))
         return DEAD_END;
-    bool is_there = search->goal - path->address < instruction->length &&
-                    (instruction->flow == FLOW_CALL || !search->goal_is_call);
+    uint64_t inside = search->goal - path->address;
+    bool is_there = instruction->flow == FLOW_CALL && inside == instruction->length - 1
+                        ? search->goal_may_end_call
+                        : search->goal_may_start && !inside;
     if (is_there)
         search->found = *path;
     return is_there ? FOUND : GO_ON;
@@ -311,32 +314,51 @@ static GArray *possible_entries(struct frame_finder *finder, uint64_t address)
     return entries;
 }
 
-static struct unwind_rule *look_back(struct frame_finder *finder, uint64_t address, bool is_return,
-                                     uint64_t *start)
+/* Leaves in `search` the path from that entry to its goal. */
+static bool find_entry(struct search *search, uint64_t *start)
 {
-    g_autoptr(GArray) entries = possible_entries(finder, address);
-    struct search search = {
-        .finder = finder, .judge = seek_goal, .goal = address, .goal_is_call = is_return};
+    struct frame_finder *finder = search->finder;
+    g_autoptr(GArray) entries = possible_entries(finder, search->goal);
     struct search check = {.finder = finder, .judge = seek_confirmation, .takes_defaults = true};
     for (guint n_tried = 1; n_tried <= MIN(entries->len, MAX_ENTRIES_TRIED); n_tried++) {
         const struct entry *entry = &g_array_index(entries, struct entry, entries->len - n_tried);
         struct path path = path_from(entry->address, UINT64_MAX);
-        if (!run_search(&search, &path) || is_known_to_return(finder, entry->callee_before))
+        if (!run_search(search, &path) || is_known_to_return(finder, entry->callee_before))
             continue;
         OWNED(unwind_rule) rule =
-            frame_model_rule_for_end(&search.found.model, finder->architecture);
-        *start = entry->address;
-        if (rule && run_search(&check, &search.found))
-            return MOVE(rule);
+            frame_model_rule_for_end(&search->found.model, finder->architecture);
+        if (rule && run_search(&check, &search->found)) {
+            *start = entry->address;
+            return true;
+        }
     }
-    return NULL;
+    return false;
+}
+
+static struct unwind_rule *look_back(struct frame_finder *finder, uint64_t address, bool is_return)
+{
+    struct search search = {.finder = finder,
+                            .judge = seek_goal,
+                            .goal = address,
+                            .goal_may_start = !is_return,
+                            .goal_may_end_call = is_return};
+    if (!find_entry(&search, &(uint64_t){0}))
+        return NULL;
+    if (is_return)
+        frame_model_run(&search.found.model, finder->architecture,
+                        &(struct instruction){.flow = FLOW_CALL});
+    return frame_model_rule_for_end(&search.found.model, finder->architecture);
 }
 
 bool frame_finder_function_start(struct frame_finder *finder, uint64_t address, uint64_t *start)
 {
     finder->steps_left = MAX_STEPS_IN_ALL;
-    OWNED(unwind_rule) rule = look_back(finder, address, false, start);
-    return rule;
+    struct search search = {.finder = finder,
+                            .judge = seek_goal,
+                            .goal = address,
+                            .goal_may_start = true,
+                            .goal_may_end_call = true};
+    return find_entry(&search, start);
 }
 
 /* ---- On to a return ---- */
@@ -408,7 +430,7 @@ struct unwind_rule *frame_finder_find(struct frame_finder *finder, uint64_t addr
 {
     struct unwind_rule *rule = frame_finder_look_ahead(finder, address, is_return);
     if (!rule)
-        rule = look_back(finder, address, is_return, &(uint64_t){0});
+        rule = look_back(finder, address, is_return);
     /* Last, because a callee that can return may not do so for these arguments. */
     if (!rule && !finder->architecture->has_link_register)
         rule = look_ahead(finder, address, is_return, true);

@@ -1,5 +1,10 @@
 #include "object/frame_model.h"
 
+enum {
+    /* Stands for the stack pointer after it was first moved by an unknown amount. */
+    MOVED_STACK = REGISTER_COUNT,
+};
+
 static const struct symbolic unknown;
 
 static struct symbolic original(unsigned number)
@@ -28,6 +33,7 @@ static struct symbolic plus(struct symbolic value, int64_t amount)
 void frame_model_start(struct frame_model *model, uint64_t known)
 {
     model->n_slots = 0;
+    model->has_moved_stack = false;
     for (unsigned i = 0; i < REGISTER_COUNT; i++)
         model->registers[i] = known & REGISTER_BIT(i) ? original(i) : unknown;
 }
@@ -76,7 +82,7 @@ static void store(struct frame_model *model, struct symbolic place, struct symbo
     size_t i = slot_at(model, place);
     if (i == model->n_slots) {
         if (!matters || place.kind != SYMBOLIC_SUM ||
-            (place.base != REGISTER_SP && place.base != REGISTER_FP))
+            (place.base != REGISTER_SP && place.base != REGISTER_FP && place.base != MOVED_STACK))
             return;
         if (i == MODEL_MAX_SLOTS) {
             model->registers[REGISTER_SP] = model->registers[REGISTER_FP] = unknown;
@@ -116,6 +122,10 @@ void frame_model_run(struct frame_model *model, const struct architecture *archi
     for (unsigned i = 0; i < REGISTER_COUNT; i++)
         if (clobbers & REGISTER_BIT(i))
             model->registers[i] = unknown;
+    if (clobbers & REGISTER_BIT(REGISTER_SP) && !model->has_moved_stack) {
+        model->registers[REGISTER_SP] = original(MOVED_STACK);
+        model->has_moved_stack = true;
+    }
 }
 
 static int64_t return_address_bytes(const struct architecture *architecture)
@@ -162,7 +172,7 @@ struct unwind_rule *frame_model_rule_for_start(const struct frame_model *model,
     /* To realign the stack, gcc keeps the CFA itself in the frame. */
     bool is_realigned = cfa.kind == SYMBOLIC_LOADED && !cfa.added && sp.added &&
                         (cfa.base == REGISTER_FP || cfa.base == REGISTER_SP);
-    if (!is_plain && !is_realigned)
+    if ((!is_plain && !is_realigned) || cfa.base == MOVED_STACK)
         return NULL;
 
     struct unwind_rule *rule = inferred_rule(cfa.base, cfa.offset);

@@ -22,6 +22,7 @@ struct symbolic {
 
 struct frame_model {
     struct symbolic registers[REGISTER_COUNT];
+    bool has_moved_stack;
     size_t n_slots;
     struct {
         struct symbolic place;

@@ -5,6 +5,7 @@
 enum role {
     ROLE_PLAIN,
     ROLE_ROOT,
+    ROLE_DEPARTS,  /* it leaves its stack for another, and never returns */
     ROLE_INJECTED, /* a signal handler has made it look called */
     ROLE_SWITCH,   /* it may run the rest of itself on another stack */
     ROLE_CALLBACK, /* it has moved from C's stack to the goroutine's, and made a frame there */
@@ -17,16 +18,16 @@ static const struct {
     {"runtime.goexit", ROLE_ROOT},
     {"runtime.mstart", ROLE_ROOT},
     {"runtime.rt0_go", ROLE_ROOT},
-    /* These leave a goroutine for the scheduler, which starts its own stack afresh. The goroutine
-     * may by now be running elsewhere. */
-    {"runtime.mcall", ROLE_ROOT},
-    {"runtime.morestack", ROLE_ROOT},
+    /* The scheduler starts its own stack afresh, and the goroutine may by now run elsewhere. */
+    {"runtime.mcall", ROLE_DEPARTS},
+    {"runtime.morestack", ROLE_DEPARTS},
+    {"runtime.gogo", ROLE_DEPARTS},
+    {"gogo", ROLE_DEPARTS},
     {"runtime.asyncPreempt", ROLE_INJECTED},
     {"runtime.sigpanic", ROLE_INJECTED},
     {"runtime.cgocallback", ROLE_CALLBACK},
     /* From Go 1.17 on, the tables themselves mark such functions. */
     {"runtime.asmcgocall", ROLE_SWITCH},
-    {"runtime.gogo", ROLE_SWITCH},
     {"runtime.nanotime1", ROLE_SWITCH},
     {"runtime.systemstack", ROLE_SWITCH},
     {"runtime.walltime1", ROLE_SWITCH},
@@ -47,7 +48,8 @@ static void add(struct unwind_rule *rule, int kind, unsigned into, unsigned from
                         .kind = kind, .into = into, .from = from, .offset = (uint64_t)offset});
 }
 
-static struct unwind_rule *x86_rule(const struct architecture *architecture, uint64_t frame_bytes)
+static struct unwind_rule *x86_rule(const struct architecture *architecture, uint64_t frame_bytes,
+                                    bool is_return)
 {
     int64_t word = architecture->word_bytes;
     struct unwind_rule *rule = unwind_rule_new(REGISTER_SP, frame_bytes + (uint64_t)word);
@@ -55,7 +57,7 @@ static struct unwind_rule *x86_rule(const struct architecture *architecture, uin
     /* The tables do not say where in a prologue the frame pointer is saved. */
     rule->framed = frame_bytes && architecture == &architecture_x86_64;
     if (rule->framed)
-        add(rule, RECIPE_FRAME_RECORD, REGISTER_FP, 0, -2 * word);
+        add(rule, is_return ? RECIPE_AT_CFA : RECIPE_FRAME_RECORD, REGISTER_FP, 0, -2 * word);
     return rule;
 }
 
@@ -126,8 +128,9 @@ struct unwind_rule *go_rule_new(const struct go_place *place, struct machine_cod
     struct unwind_rule *rule =
         architecture->has_link_register
             ? arm64_rule(place->frame_bytes, is_return, role == ROLE_INJECTED)
-            : x86_rule(architecture, place->frame_bytes);
-    rule->outermost = role == ROLE_ROOT;
+            : x86_rule(architecture, place->frame_bytes, is_return);
+    rule->outermost = role == ROLE_ROOT || (role == ROLE_DEPARTS &&
+                                            !machine_code_keeps_stack(code, place->entry, address));
     /* A callback's frame returns to the very start of a function that stands for the C frames. */
     rule->interrupts = role == ROLE_INJECTED || role == ROLE_CALLBACK;
     rule->skips = role == ROLE_CALLBACK;

@@ -221,8 +221,10 @@ static bool trees_make_sense(const struct go_table *table)
         struct function function;
         if (!read_function(table, i, &function))
             return false;
-        int32_t node =
-            node_at(table, &function, function.entry + (function.end - function.entry) / 2);
+        int32_t node = -1;
+        for (uint64_t quarter = 1; quarter < 4 && node < 0; quarter++)
+            node = node_at(table, &function,
+                           function.entry + (function.end - function.entry) / 4 * quarter);
         if (node < 0)
             continue;
         struct inlined inlined;

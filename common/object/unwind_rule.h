@@ -14,7 +14,7 @@ struct unwind_recipe {
         RECIPE_AT_REGISTER,   /* stored at register `from` + offset */
         RECIPE_EXPRESSION,    /* the result of ops */
         RECIPE_AT_EXPRESSION, /* stored at the result of ops */
-        RECIPE_FRAME_RECORD,  /* stored at CFA + offset if it points there, else unchanged */
+        RECIPE_FRAME_RECORD,  /* stored at CFA + offset if it points into the frame */
         RECIPE_LOST,
     } kind;
     uint32_t into; /* the caller's register that it gives */

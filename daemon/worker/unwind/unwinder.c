@@ -55,13 +55,17 @@ static enum evaluation follow(const struct walk *walk, const struct unwind_recip
         return EVALUATED;
     bool is_held =
         recipe->into != REGISTER_PC && registers_get(scope->registers, recipe->into, value);
-    if (recipe->kind == RECIPE_FRAME_RECORD && is_held && *value != slot)
+    /* Around a call of its block copy, Go points it just below the stack pointer. */
+    uint64_t lowest = scope->registers->value[REGISTER_SP] - RED_ZONE_BYTES;
+    if (recipe->kind == RECIPE_FRAME_RECORD && is_held && (*value < lowest || *value > slot))
         return EVALUATED;
     if (stack_memory_read(scope->memory, slot, value))
         return EVALUATED;
     /* In an epilogue, rules still point at slots that were popped back into their registers. */
     bool popped = scope->registers->value[REGISTER_SP] - slot - 1 < RED_ZONE_BYTES;
-    return popped && is_held ? EVALUATED : EVALUATION_LACKS_MEMORY;
+    if (!popped)
+        return EVALUATION_LACKS_MEMORY;
+    return is_held ? EVALUATED : EVALUATION_IMPOSSIBLE;
 }
 
 static enum evaluation step_by_rule(const struct walk *walk, const struct position *here,
@@ -159,17 +163,19 @@ static size_t place_in_chain(const struct walk *walk, const struct position *her
 {
     const struct unwind_rule *rule = here->code.rule;
     const struct pointer_chain *chain = &walk->unwinder->chain;
-    if (rule->switches && walk->architecture->has_link_register)
-        return pointer_chain_after(chain, here->registers.value[REGISTER_PC]);
-
-    uint64_t fp;
+    uint64_t fp = 0;
     uint64_t base;
-    if (!registers_get(&here->registers, REGISTER_FP, &fp))
-        return 0;
+    bool has_fp = registers_get(&here->registers, REGISTER_FP, &fp);
     bool is_set_up = rule->framed && registers_get(&here->registers, rule->cfa.from, &base) &&
                      fp + 2 * (uint64_t)walk->architecture->word_bytes == base + rule->cfa.offset;
-    return is_set_up || rule->switches ? pointer_chain_meet(chain, walk->memory, walk->first_fp, fp)
-                                       : 0;
+    size_t place = has_fp && (is_set_up || rule->switches)
+                       ? pointer_chain_meet(chain, walk->memory, walk->first_fp, fp)
+                       : 0;
+    /* Some frame records lie below the stack pointer, out of the copy. But a thread is in only one
+     * switch of stacks at a time, so its address marks the place. */
+    if (!place && rule->switches)
+        place = pointer_chain_after(chain, here->registers.value[REGISTER_PC]);
+    return place;
 }
 
 /* Goes on beyond the copy, for as long as each frame's own rule vouches for its frame pointer. */
