@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 from rig import run
+from rig.chains import ACTS, GO_HOT, MUSL, Stage, assert_chain
 
-MAIN = r"_start;__libc_start_main;libc\.so\.6\+0x[0-9a-f]+;main"
+MAIN = r"_start;__libc_start_main;(?:libc\.so\.6\+0x[0-9a-f]+|__libc_start_call_main);main"
 
 
 def test_a_position_independent_program_unwinds_through_libc(engine, pcctl):
@@ -61,7 +62,7 @@ def test_a_stripped_program_has_whole_stacks_and_no_borrowed_names(engine, pcctl
     assert (hot["name"], hot["named"]) == (f"split-stripped+{start:#x}", False)
     assert hot["build_id"] in run("readelf", "-n", programs / "split-stripped")
     assert "/usr/bin/split-stripped has no symbols" in profile.screen
-    assert re.search(rf"{re.escape(hot['name'])} +__libc_start_main\n", profile.screen)
+    assert re.search(rf"{re.escape(hot['name'])} +__libc_start_(call_)?main\n", profile.screen)
 
 
 def test_cpp_names_are_whole_and_distinct(engine, pcctl):
@@ -114,3 +115,20 @@ def test_a_program_overwritten_in_place_never_lends_its_names_to_the_one_before(
     assert profile.count("^srv;") > 0
     assert "hot_b" not in profile.names
     assert "overwritten before it could be read" in profile.screen
+
+
+@pytest.fixture(scope="module")
+def stage(scratch):
+    return Stage(scratch())
+
+
+@pytest.mark.parametrize("act", ["library", "threads", "signals 0"])
+def test_musl_is_unwound_from_its_machine_code(stage, pcctl, act):
+    stacks, _ = stage.sample(pcctl, stage.build(*MUSL, "frames.c"), *act.split())
+    assert_chain(stacks, ACTS[act])
+
+
+def test_stripped_go_is_unwound_and_named_from_its_own_tables(stage, pcctl):
+    stacks, _ = stage.sample(pcctl, stage.build_go("go", "-ldflags=-s -w"), "hot")
+    assert any(stack.endswith(";main.hot;main.mix") for stack in stacks)
+    assert_chain(stacks, GO_HOT)

@@ -14,9 +14,14 @@ enum {
     TRAMPOLINE = 0x500, /* PC and SP of the interrupted code are on its stack */
     NO_RULE = 0x600,
     UNREADABLE = 0x700,
-    STUCK = 0x800, /* its caller has the same SP */
-    CLONE = 0x900, /* both threads come out of it */
-    UNMAPPED = 0xa00,
+    STUCK = 0x800,    /* its caller has the same SP */
+    CLONE = 0x900,    /* both threads come out of it */
+    INFERRED = 0xa00, /* like PLAIN, but by its machine code */
+    MISTAKEN = 0xb00, /* its stated rule leaves out its locals */
+    SWITCHED = 0xc00, /* runs on another stack than its caller */
+    LINKED = 0xd00,   /* an arm64 leaf */
+    UNMAPPED = 0xe00,
+    NOT_A_CALL = 0x77, /* within each function */
 
     SP = 0x7000,
     OTHER_STACK = 0x3000,
@@ -47,6 +52,16 @@ static void make_rules(void)
     rules[START >> 8]->outermost = true;
     rules[PLAIN >> 8] = new_rule(REGISTER_SP, 16, false);
     rules[FRAMED >> 8] = new_rule(REGISTER_FP, 16, true);
+    rules[FRAMED >> 8]->framed = true;
+    rules[INFERRED >> 8] = new_rule(REGISTER_SP, 16, false);
+    rules[INFERRED >> 8]->inferred = true;
+    rules[MISTAKEN >> 8] = new_rule(REGISTER_SP, 8, false);
+    rules[SWITCHED >> 8] = new_rule(REGISTER_FP, 16, true);
+    rules[SWITCHED >> 8]->switches = true;
+    rules[LINKED >> 8] = unwind_rule_new(REGISTER_SP, 0);
+    unwind_rule_add(rules[LINKED >> 8], (struct unwind_recipe){.kind = RECIPE_REGISTER,
+                                                               .into = REGISTER_PC,
+                                                               .from = REGISTER_LINK});
     rules[EPILOGUE >> 8] = new_rule(REGISTER_SP, 8, true);
     rules[CLONE >> 8] = new_rule(REGISTER_SP, 8, false);
     rules[CLONE >> 8]->after_clone = true;
@@ -62,11 +77,13 @@ static void make_rules(void)
 }
 
 /* A frame's handle is the address that was asked about. */
-static struct unwind_code find(G_GNUC_UNUSED void *context, uint64_t address,
-                               G_GNUC_UNUSED enum arrival arrival)
+static struct unwind_code find(G_GNUC_UNUSED void *context, uint64_t address, enum arrival arrival)
 {
-    if (address < START || address >= UNMAPPED)
+    if (address < START || address >= UNMAPPED ||
+        (arrival == ARRIVAL_DOUBTED && (address & 0xff) == NOT_A_CALL - 1))
         return (struct unwind_code){0};
+    if (arrival == ARRIVAL_AGAIN && address >> 8 == MISTAKEN >> 8)
+        return (struct unwind_code){.frame = rules, .rule = rules[INFERRED >> 8]};
     return (struct unwind_code){.frame = GSIZE_TO_POINTER(address),
                                 .rule = rules[address >> 8],
                                 .has_unread_rules = address >> 8 == UNREADABLE >> 8};
@@ -80,6 +97,8 @@ struct scene {
     uint64_t pc;
     uint64_t fp;
     uint64_t result;
+    uint64_t link; /* makes it arm64 */
+    struct stack_range chain;
     struct stack_range stack;
     struct stack_range other_stack;
 };
@@ -93,9 +112,12 @@ static void assert_walk(struct scene scene, const char *expected_frames, Pcd__Wa
     registers_set(&registers, REGISTER_SP, SP);
     registers_set(&registers, REGISTER_FP, scene.fp);
     registers_set(&registers, REGISTER_RESULT, scene.result);
+    registers_set(&registers, REGISTER_LINK, scene.link);
     const struct stack_range ranges[] = {scene.stack, scene.other_stack};
     void *frames[MAX_FRAMES];
-    struct unwinder unwinder = {.architecture = &architecture_x86_64,
+    struct unwinder unwinder = {.architecture =
+                                    scene.link ? &architecture_arm64 : &architecture_x86_64,
+                                .chain = {scene.chain.bytes, scene.chain.size / sizeof(uint64_t)},
                                 .find = find,
                                 .frames = frames,
                                 .max_frames = MAX_FRAMES};
@@ -195,4 +217,51 @@ TEST(return_to_unknown_code_adds_no_frame)
 {
     struct scene scene = {.pc = PLAIN, .stack = RANGE(SP, 0, UNMAPPED + 0x11)};
     assert_walk(scene, "200", PCD__WALK__WALK_CUT_UNMAPPED);
+}
+
+TEST(inferred_rule_is_believed_only_if_it_leads_to_a_call)
+{
+    struct scene scene = {.pc = INFERRED, .stack = RANGE(SP, 0, START + 0x21)};
+    assert_walk(scene, "a00 120", PCD__WALK__WALK_COMPLETE);
+    scene.stack = RANGE(SP, 0, START + NOT_A_CALL);
+    assert_walk(scene, "a00", PCD__WALK__WALK_CUT_NO_RULE);
+}
+
+TEST(machine_code_stands_in_for_a_table_that_leads_nowhere)
+{
+    struct scene scene = {.pc = MISTAKEN, .stack = RANGE(SP, 42, START + 0x21)};
+    assert_walk(scene, "b00 120", PCD__WALK__WALK_COMPLETE);
+}
+
+TEST(signed_return_address_in_the_link_register_leads_to_the_caller)
+{
+    struct scene scene = {.pc = LINKED, .link = UINT64_C(0x35) << 48 | (START + 0x21)};
+    assert_walk(scene, "d00 120", PCD__WALK__WALK_COMPLETE);
+}
+
+TEST(kernels_chain_leads_on_from_a_switch_of_stacks)
+{
+    struct scene scene = {.pc = FRAMED,
+                          .fp = SP,
+                          .stack = RANGE(SP, OTHER_STACK, SWITCHED + 0x11),
+                          .chain = RANGE(0, FRAMED, SWITCHED + 0x11, FRAMED + 0x21, START + 0x31)};
+    assert_walk(scene, "300 c10 320 130", PCD__WALK__WALK_COMPLETE);
+}
+
+TEST(kernels_chain_is_not_used_unless_it_agrees_with_the_copy)
+{
+    struct scene scene = {.pc = FRAMED,
+                          .fp = SP,
+                          .stack = RANGE(SP, OTHER_STACK, SWITCHED + 0x11),
+                          .chain = RANGE(0, FRAMED, PLAIN + 0x11, FRAMED + 0x21, START + 0x31)};
+    assert_walk(scene, "300 c10", PCD__WALK__WALK_CUT_COPY_ENDED);
+}
+
+TEST(kernels_chain_is_left_at_a_function_that_keeps_no_frame_pointer)
+{
+    struct scene scene = {
+        .pc = FRAMED, .fp = OTHER_STACK, .chain = RANGE(0, FRAMED, PLAIN + 0x11, START + 0x31)};
+    assert_walk(scene, "300 210", PCD__WALK__WALK_CUT_COPY_ENDED);
+    scene.pc = PLAIN;
+    assert_walk(scene, "200", PCD__WALK__WALK_CUT_COPY_ENDED);
 }
