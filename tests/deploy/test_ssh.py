@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from rig import ROOT, processes, run, wait_for
+from rig.counting import Counts
 from rig.programs import Profile
 
 TOOLS = "sh cat chmod head mktemp rm sha256sum uname ssh /usr/sbin/sshd setpriv sudo"
@@ -222,3 +223,17 @@ def test_the_far_ends_daemon_is_used_and_its_socket_can_be_forwarded(engine, dae
     pcctl.succeed(*host, "profile", "-c", "api", "-d", "1", "-o", "b.pcprof")
     assert Profile(pcctl, "b.pcprof").share("_start;.*;inner") > 0.99
     assert "ssh://" in pcctl.fail(*host, "profile", "--", "split", status=125)[1]
+
+
+def test_a_command_is_counted_and_the_host_examined_where_no_profiler_is_installed(connect):
+    far, pcctl = connect()
+    host = ["--host", "ssh://root@far"]
+    words = ["stat", "-e", "page-faults", "--per-process", "-o", "a.json", "--", "tree"]
+    done = pcctl.run(*host, *words, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, done.stderr
+    faults = Counts((pcctl.folder / "a.json").read_text()).by_name("page-faults")
+    assert faults["daemonized"] == pytest.approx(2000, rel=0.05)
+    assert sum(faults.values()) == pytest.approx(10000, rel=0.05)
+    checks = json.loads(pcctl.run(*host, "doctor", "--json").stdout)["checks"]
+    assert {check["id"]: check["status"] for check in checks}["perf_events"] == "ok"
+    assert_clean(far)

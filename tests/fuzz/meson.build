@@ -11,6 +11,7 @@ fuzz_targets = {
   'recording': client_dep,
   'request': daemon_dep,
 }
+subdir('counting')
 subdir('names')
 subdir('stacks')
 

@@ -1,4 +1,4 @@
-/* proc_text.c: the text of /proc/PID/cgroup and /proc/PID/status. The input stands for both. */
+/* proc_text.c: the text of cgroup, status and stat in /proc/PID. The input stands for each. */
 #include "fuzz.h"
 
 #include "broker/cgroup.h"
@@ -43,6 +43,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (procfs_status(proc_fd, &status))
         REQUIRE(status.pid > 0);
     g_autofree char *text = fuzz_text(data, size);
+    struct task_stat stat;
+    if (procfs_parse_stat(text, &stat))
+        REQUIRE(strchr(text, ')'));
     uint64_t value;
     if (procfs_field(text, "usage_usec", &value))
         REQUIRE(strstr(text, "usage_usec"));

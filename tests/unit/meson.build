@@ -17,6 +17,7 @@ unit_tests = {
   'ring_reader': daemon_dep,
   'text': stream_dep,
 }
+subdir('counting')
 subdir('names')
 subdir('stacks')
 

@@ -1,0 +1,4 @@
+fuzz_targets += {
+  'counting/counts': client_dep,
+  'counting/task_record': daemon_dep,
+}
