@@ -13,7 +13,11 @@ enum {
     MAX_STEPS = 4096, /* in one search */
     MAX_STEPS_IN_ALL = 8 * MAX_STEPS,
     MAX_WAITING_PATHS = 256,
-    MAX_FUNCTION_BYTES = 8192,
+    /* Possible entries are looked for, and remembered, block by block. */
+    BLOCK_BYTES = 2048,
+    RUN_UP_BYTES = 1024,
+    MAX_BLOCKS_BACK = 5,
+    MAX_BLOCKS_KEPT = 1024,
     MAX_DISPATCH_BYTES = 128,
     MAX_ENTRIES_TRIED = 128,
     MAX_PROOF_DEPTH = 3,
@@ -32,6 +36,7 @@ struct frame_finder {
     unsigned steps_left; /* for the address in hand, over all its searches */
     unsigned proof_depth;
     struct pair_map proofs; /* by callee */
+    GHashTable *blocks;     /* address to an array of struct entry */
 };
 
 struct path {
@@ -67,6 +72,7 @@ struct frame_finder *frame_finder_new(struct machine_code *code)
 {
     struct frame_finder *finder = g_new0(struct frame_finder, 1);
     finder->code = code;
+    finder->blocks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     finder->architecture = elf_image_architecture(machine_code_image(code));
     return finder;
 }
@@ -75,11 +81,17 @@ void frame_finder_free(struct frame_finder *finder)
 {
     if (!finder)
         return;
+    g_hash_table_unref(finder->blocks);
     pair_map_clear(&finder->proofs);
     g_free(finder);
 }
 
 /* ---- Following paths ---- */
+
+static void allow_steps(struct frame_finder *finder)
+{
+    finder->steps_left = machine_code_has_credit(finder->code) ? MAX_STEPS_IN_ALL : 0;
+}
 
 static struct path path_from(uint64_t address, uint64_t known)
 {
@@ -287,14 +299,13 @@ static bool is_zero_byte(const struct frame_finder *finder, uint64_t address)
 
 /* A function starts where the code before it does not run on, and no branch leads. Decoding x86
  * from any byte falls into step within a few instructions. */
-static GArray *possible_entries(struct frame_finder *finder, uint64_t address)
+static GArray *sweep_block(struct frame_finder *finder, uint64_t block, uint64_t first_code)
 {
     GArray *entries = g_array_new(false, false, sizeof(struct entry));
     OWNED_PAIR_MAP branch_targets = {0};
-    uint64_t n_before = elf_image_bytes_before(machine_code_image(finder->code), address);
-    uint64_t at = address - MIN(n_before, MAX_FUNCTION_BYTES);
-    bool may_start = n_before <= MAX_FUNCTION_BYTES;
-    for (uint64_t callee = 0; at <= address && at + INSTRUCTION_MAX_BYTES > at;) {
+    uint64_t at = MAX(first_code, block - MIN(block, RUN_UP_BYTES));
+    bool may_start = at == first_code;
+    for (uint64_t callee = 0; at < block + BLOCK_BYTES && at + INSTRUCTION_MAX_BYTES > at;) {
         struct instruction instruction;
         /* Linkers fill the gaps between sections with zeros. */
         if (may_start && !finder->architecture->has_link_register && is_zero_byte(finder, at))
@@ -304,7 +315,7 @@ static GArray *possible_entries(struct frame_finder *finder, uint64_t address)
         if (instruction.flow == FLOW_BRANCH)
             pair_map_put(&branch_targets, instruction.target, 0, 1);
         if (!instruction.is_padding) {
-            if (may_start && !pair_map_get(&branch_targets, at, 0))
+            if (may_start && at >= block && !pair_map_get(&branch_targets, at, 0))
                 g_array_append_vals(entries, &(struct entry){at, callee}, 1);
             may_start = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
             callee = instruction.flow == FLOW_CALL ? instruction.target : 0;
@@ -314,23 +325,53 @@ static GArray *possible_entries(struct frame_finder *finder, uint64_t address)
     return entries;
 }
 
+static const GArray *entries_in_block(struct frame_finder *finder, uint64_t block,
+                                      uint64_t first_code)
+{
+    GArray *entries = g_hash_table_lookup(finder->blocks, GSIZE_TO_POINTER(block));
+    if (entries)
+        return entries;
+    if (g_hash_table_size(finder->blocks) == MAX_BLOCKS_KEPT)
+        g_hash_table_remove_all(finder->blocks);
+    entries = sweep_block(finder, block, first_code);
+    g_hash_table_insert(finder->blocks, GSIZE_TO_POINTER(block), entries);
+    return entries;
+}
+
+static bool leads_to_goal(struct search *search, const struct entry *entry)
+{
+    struct frame_finder *finder = search->finder;
+    struct path path = path_from(entry->address, UINT64_MAX);
+    if (!run_search(search, &path) || is_known_to_return(finder, entry->callee_before))
+        return false;
+    struct search check = {.finder = finder, .judge = seek_confirmation, .takes_defaults = true};
+    OWNED(unwind_rule) rule = frame_model_rule_for_end(&search->found.model, finder->architecture);
+    return rule && run_search(&check, &search->found);
+}
+
 /* Leaves in `search` the path from that entry to its goal. */
 static bool find_entry(struct search *search, uint64_t *start)
 {
     struct frame_finder *finder = search->finder;
-    g_autoptr(GArray) entries = possible_entries(finder, search->goal);
-    struct search check = {.finder = finder, .judge = seek_confirmation, .takes_defaults = true};
-    for (guint n_tried = 1; n_tried <= MIN(entries->len, MAX_ENTRIES_TRIED); n_tried++) {
-        const struct entry *entry = &g_array_index(entries, struct entry, entries->len - n_tried);
-        struct path path = path_from(entry->address, UINT64_MAX);
-        if (!run_search(search, &path) || is_known_to_return(finder, entry->callee_before))
-            continue;
-        OWNED(unwind_rule) rule =
-            frame_model_rule_for_end(&search->found.model, finder->architecture);
-        if (rule && run_search(&check, &search->found)) {
+    uint64_t goal = search->goal;
+    uint64_t first_code = goal - elf_image_bytes_before(machine_code_image(finder->code), goal);
+    unsigned n_tried = 0;
+    uint64_t block = goal - goal % BLOCK_BYTES;
+    for (int n_back = 0; n_back < MAX_BLOCKS_BACK && finder->steps_left; n_back++) {
+        const GArray *entries = entries_in_block(finder, block, first_code);
+        for (guint i = entries->len; i-- > 0;) {
+            const struct entry *entry = &g_array_index(entries, struct entry, i);
+            if (entry->address > goal)
+                continue;
+            if (n_tried++ == MAX_ENTRIES_TRIED)
+                return false;
             *start = entry->address;
-            return true;
+            if (leads_to_goal(search, entry))
+                return true;
         }
+        if (block <= first_code)
+            break;
+        block -= BLOCK_BYTES;
     }
     return false;
 }
@@ -352,7 +393,7 @@ static struct unwind_rule *look_back(struct frame_finder *finder, uint64_t addre
 
 bool frame_finder_function_start(struct frame_finder *finder, uint64_t address, uint64_t *start)
 {
-    finder->steps_left = MAX_STEPS_IN_ALL;
+    allow_steps(finder);
     struct search search = {.finder = finder,
                             .judge = seek_goal,
                             .goal = address,
@@ -422,7 +463,7 @@ static struct unwind_rule *look_ahead(struct frame_finder *finder, uint64_t addr
 struct unwind_rule *frame_finder_look_ahead(struct frame_finder *finder, uint64_t address,
                                             bool is_return)
 {
-    finder->steps_left = MAX_STEPS_IN_ALL;
+    allow_steps(finder);
     return look_ahead(finder, address, is_return, false);
 }
 

@@ -10,14 +10,14 @@ enum {
     MAX_SCANNED_BYTES = 4096,
     /* An instruction takes about a microsecond. So whatever a file holds, it can cost the worker
      * some seconds at first, and then a twentieth of its time. */
-    MAX_CREDIT = 4 << 20,
+    MAX_CREDIT = 2 << 20,
     NS_PER_CREDIT = 20000,
 };
 
 struct machine_code {
     const struct elf_image *image;
     struct x86_decoder *x86;
-    uint64_t credit;
+    int64_t credit;
     uint64_t credited_ns;
     uint64_t window_start;
     size_t window_size;
@@ -49,14 +49,14 @@ const struct elf_image *machine_code_image(const struct machine_code *code)
     return code->image;
 }
 
-static bool spend_credit(struct machine_code *code)
+bool machine_code_has_credit(struct machine_code *code)
 {
-    if (!code->credit) {
-        uint64_t earned = (clock_now_ns() - code->credited_ns) / NS_PER_CREDIT;
-        code->credited_ns += earned * NS_PER_CREDIT;
-        code->credit = MIN(earned, MAX_CREDIT);
-    }
-    return code->credit && code->credit--;
+    if (code->credit > 0)
+        return true;
+    uint64_t earned = (clock_now_ns() - code->credited_ns) / NS_PER_CREDIT;
+    code->credited_ns += earned * NS_PER_CREDIT;
+    code->credit += (int64_t)MIN(earned, MAX_CREDIT);
+    return code->credit > 0;
 }
 
 static struct cursor bytes_at(struct machine_code *code, uint64_t address)
@@ -70,26 +70,22 @@ static struct cursor bytes_at(struct machine_code *code, uint64_t address)
     return cursor_over(code->window + inside, code->window_size - inside);
 }
 
-static bool decode(struct machine_code *code, uint64_t address, struct instruction *instruction)
+bool machine_code_decode(struct machine_code *code, uint64_t address,
+                         struct instruction *instruction)
 {
+    code->credit--;
     struct cursor bytes = bytes_at(code, address);
     if (elf_image_architecture(code->image) == &architecture_arm64)
         return arm64_decode(bytes, address, instruction);
     return code->x86 && x86_decoder_decode(code->x86, bytes, address, instruction);
 }
 
-bool machine_code_decode(struct machine_code *code, uint64_t address,
-                         struct instruction *instruction)
-{
-    return spend_credit(code) && decode(code, address, instruction);
-}
-
 bool machine_code_follows_call(struct machine_code *code, uint64_t address)
 {
     struct instruction instruction;
     for (size_t length = MAX_CALL_BYTES; length >= 2; length--)
-        if (decode(code, address - length, &instruction) && instruction.flow == FLOW_CALL &&
-            instruction.length == length)
+        if (machine_code_decode(code, address - length, &instruction) &&
+            instruction.flow == FLOW_CALL && instruction.length == length)
             return true;
     return false;
 }

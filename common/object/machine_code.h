@@ -11,7 +11,8 @@ void machine_code_free(struct machine_code *code);
 DEFINE_OWNED(machine_code);
 
 const struct elf_image *machine_code_image(const struct machine_code *code);
-/* Also fails while the image has used up its share of time. */
+/* False while decoding this image has used up its share of time. Ask before each search. */
+bool machine_code_has_credit(struct machine_code *code);
 bool machine_code_decode(struct machine_code *code, uint64_t address,
                          struct instruction *instruction);
 /* Whether the bytes up to this address can be read as a call. */

@@ -6,7 +6,7 @@
 #include "worker/unwind/unwinder.h"
 
 enum {
-    MAX_PROBES = 256,
+    MAX_PROBES = 16,
     MAX_FRAMES = 16,
     STACK_START = 0x7000,
     STACK_BYTES = 256,
@@ -63,7 +63,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     size_t stack_bytes = MIN(size, STACK_BYTES);
     struct stack_range stack = {STACK_START, data + size - stack_bytes, stack_bytes};
-    for (uint64_t offset = 0; offset < size; offset += size / MAX_PROBES + 1) {
+    /* In the small files of the corpus, code is a few bytes among much else. */
+    GElf_Shdr text = {0};
+    if (!image || !elf_image_section(image, ".text", &text) || text.sh_offset > size)
+        text = (GElf_Shdr){.sh_size = size};
+    for (uint64_t i = 0; i < MAX_PROBES; i++) {
+        uint64_t offset = text.sh_offset + MIN(text.sh_size, size) * i / MAX_PROBES;
         uint64_t address;
         uint64_t start;
         if (image && elf_image_address_of(image, offset, &address) &&
