@@ -10,6 +10,12 @@ enum {
     /* An image can be mapped only if it starts on a page. */
     PAGE_BYTES = 4096,
     MAX_HEADERS_TRIED = 4,
+    MAX_NOTE_BYTES = 1 << 20,
+    MAX_SECTION_NAME_BYTES = 1 << 20,
+    /* For all images together, so that many large tables cannot do what one enormous one may not.
+     * Small ones are always let in. */
+    MAX_HELD_BYTES = 256 << 20,
+    SMALL_TABLE_BYTES = 256 << 10,
 };
 
 union any_header {
@@ -25,7 +31,25 @@ struct elf_image {
     GElf_Ehdr header;
     GArray *segments; /* of GElf_Phdr, the loaded ones */
     char *build_id;
+    uint64_t *held_bytes; /* its part of all_held_bytes, which grows even while it is const */
 };
+
+static _Atomic uint64_t all_held_bytes;
+
+static bool has_room_for(uint64_t size)
+{
+    return size <= SMALL_TABLE_BYTES ||
+           (size <= ELF_MAX_TABLE_BYTES && all_held_bytes + size <= MAX_HELD_BYTES);
+}
+
+bool elf_image_make_room(const struct elf_image *image, uint64_t size)
+{
+    if (!has_room_for(size))
+        return false;
+    all_held_bytes += size;
+    *image->held_bytes += size;
+    return true;
+}
 
 static void load_segments(struct elf_image *image)
 {
@@ -35,10 +59,33 @@ static void load_segments(struct elf_image *image)
             g_array_append_val(image->segments, segment);
 }
 
+/* libdw reads every note whole in its search for the build ID. */
+static bool has_small_notes(Elf *elf)
+{
+    uint64_t total = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+            total += MIN(header.sh_size, MAX_NOTE_BYTES);
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_NOTE)
+            total += MIN(segment.p_filesz, MAX_NOTE_BYTES);
+    return total < MAX_NOTE_BYTES;
+}
+
+static bool has_small_section_names(Elf *elf)
+{
+    size_t index = 0;
+    GElf_Shdr header;
+    return elf_getshdrstrndx(elf, &index) != 0 || !gelf_getshdr(elf_getscn(elf, index), &header) ||
+           (header.sh_size <= MAX_SECTION_NAME_BYTES && !(header.sh_flags & SHF_COMPRESSED));
+}
+
 static char *read_build_id(Elf *elf)
 {
     const void *bytes = NULL;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    ssize_t size = has_small_notes(elf) ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
     if (size <= 0 || size > MAX_BUILD_ID_BYTES)
         return NULL;
     GString *hex = g_string_new(NULL);
@@ -61,12 +108,14 @@ static struct elf_image *open_image(int fd, uint64_t start, char *copy, size_t c
     image->fd = fd;
     image->start = start;
     image->copy = copy;
+    image->held_bytes = g_new0(uint64_t, 1);
+    elf_image_make_room(image, copy_size);
     elf_version(EV_CURRENT);
     /* Read, not mapped: a container that truncated a mapped file would send us SIGBUS. */
     image->elf = copy ? elf_memory(copy, copy_size) : elf_begin(fd, ELF_C_READ, NULL);
     if (image->elf && elf_kind(image->elf) == ELF_K_ELF && gelf_getehdr(image->elf, &image->header))
         load_segments(image);
-    if (!image->segments->len)
+    if (!image->segments->len || !has_small_section_names(image->elf))
         return NULL;
     image->build_id = read_build_id(image->elf);
     return MOVE(image);
@@ -108,7 +157,7 @@ static struct elf_image *open_copy(int fd, uint64_t start, const union any_heade
                             : header->narrow.e_shoff + header->narrow.e_shnum * sizeof(Elf32_Shdr);
     if (!size)
         size = MIN(file_size(fd) - start, ELF_MAX_TABLE_BYTES);
-    g_autofree char *copy = size <= ELF_MAX_TABLE_BYTES ? g_try_malloc(size) : NULL;
+    g_autofree char *copy = has_room_for(size) ? g_try_malloc(size) : NULL;
     if (!copy || pread(fd, copy, size, (off_t)start) != (ssize_t)size)
         return NULL;
     return open_image(fd, start, MOVE(copy), size);
@@ -138,6 +187,8 @@ void elf_image_free(struct elf_image *image)
     elf_end(image->elf);
     g_array_unref(image->segments);
     g_free(image->copy);
+    all_held_bytes -= *image->held_bytes;
+    g_free(image->held_bytes);
     g_free(image->build_id);
     g_free(image);
 }
@@ -177,9 +228,7 @@ const GElf_Phdr *elf_image_segment(const struct elf_image *image, size_t index)
 Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf_Shdr *header)
 {
     size_t names = 0;
-    if (elf_getshdrstrndx(image->elf, &names) != 0 ||
-        !gelf_getshdr(elf_getscn(image->elf, names), header) ||
-        header->sh_size > ELF_MAX_TABLE_BYTES || header->sh_flags & SHF_COMPRESSED)
+    if (elf_getshdrstrndx(image->elf, &names) != 0)
         return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
         if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
@@ -188,17 +237,30 @@ Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf
     return NULL;
 }
 
+static bool has_segment(const struct elf_image *image, uint32_t type)
+{
+    GElf_Phdr segment;
+    for (int i = 0; i < MAX_PROGRAM_HEADERS && gelf_getphdr(image->elf, i, &segment); i++)
+        if (segment.p_type == type)
+            return true;
+    return false;
+}
+
 Dwarf_CFI *elf_image_open_eh_frame(const struct elf_image *image)
 {
-    /* Where no section header points to it, libdw reads the whole file. */
     GElf_Shdr header;
-    uint64_t size = image->copy ? 0 : file_size(image->fd);
+    uint64_t size = 0;
     if (elf_image_section(image, ".eh_frame", &header)) {
-        size = header.sh_size;
+        size = MIN(header.sh_size, UINT32_MAX);
         if (elf_image_section(image, ".eh_frame_hdr", &header))
-            size = MAX(size, header.sh_size);
+            size += MIN(header.sh_size, UINT32_MAX);
+    } else if (has_segment(image, PT_GNU_EH_FRAME)) {
+        /* Where no section header points to it, libdw reads the whole file. */
+        size = image->copy ? 0 : file_size(image->fd);
+    } else {
+        return NULL;
     }
-    return size <= ELF_MAX_TABLE_BYTES ? dwarf_getcfi_elf(image->elf) : NULL;
+    return elf_image_make_room(image, size) ? dwarf_getcfi_elf(image->elf) : NULL;
 }
 
 static const GElf_Phdr *segment_at_address(const struct elf_image *image, uint64_t address)

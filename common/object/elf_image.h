@@ -34,6 +34,8 @@ uint64_t elf_image_entry(const struct elf_image *image);
 const GElf_Phdr *elf_image_segment(const struct elf_image *image, size_t index);
 /* NULL if there is none of this name with bytes in the file. */
 Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf_Shdr *header);
+/* Whether a table of this size may be read into memory, and kept as long as the image. */
+bool elf_image_make_room(const struct elf_image *image, uint64_t size);
 /* For dwarf_cfi_end. NULL if there is none, or it is too large. */
 Dwarf_CFI *elf_image_open_eh_frame(const struct elf_image *image);
 

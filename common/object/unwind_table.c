@@ -55,12 +55,13 @@ void unwind_table_free(struct unwind_table *table)
 }
 
 /* libdw reads and inflates every debug section that it sees, which can take gigabytes. */
-static void hide_all_debug_data_but(Elf *elf, const Elf_Scn *wanted)
+static void hide_all_sections_but(Elf *elf, const Elf_Scn *wanted)
 {
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (section != wanted && gelf_getshdr(section, &header) && header.sh_type != SHT_STRTAB &&
-            !(header.sh_flags & SHF_ALLOC)) {
+        if (section != wanted && elf_ndxscn(section) != names && gelf_getshdr(section, &header)) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         }
@@ -71,12 +72,12 @@ static Dwarf *open_debug_frame(const struct elf_image *image)
     GElf_Shdr header;
     GElf_Chdr packing;
     Elf_Scn *section = elf_image_section(image, ".debug_frame", &header);
-    if (!section || header.sh_size > ELF_MAX_TABLE_BYTES)
+    if (!section || !elf_image_make_room(image, header.sh_size))
         return NULL;
     if (header.sh_flags & SHF_COMPRESSED &&
-        (!gelf_getchdr(section, &packing) || packing.ch_size > ELF_MAX_TABLE_BYTES))
+        (!gelf_getchdr(section, &packing) || !elf_image_make_room(image, packing.ch_size)))
         return NULL;
-    hide_all_debug_data_but(elf_image_handle(image), section);
+    hide_all_sections_but(elf_image_handle(image), section);
     return dwarf_begin_elf(elf_image_handle(image), DWARF_C_READ, NULL);
 }
 

@@ -6,7 +6,7 @@
 #include "object/unwind_rule.h"
 
 struct unwind_table;
-/* Borrows the image, and may hide its debug data from other readers. A file with no unwind data
+/* Borrows the image, and may hide its sections from later readers. A file with no unwind data
  * gives an empty table. */
 struct unwind_table *unwind_table_new(const struct elf_image *image);
 void unwind_table_free(struct unwind_table *table);

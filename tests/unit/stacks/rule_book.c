@@ -67,6 +67,19 @@ static long peak_kib(void)
     return usage.ru_maxrss;
 }
 
+TEST(large_tables_share_one_allowance_and_give_it_back)
+{
+    OWNED(made_elf) last = made_elf_of_code(EM_X86_64, small_function);
+    {
+        OWNED(made_elf) first = made_elf_of_code(EM_X86_64, small_function);
+        assert_true(elf_image_make_room(first->image, ELF_MAX_TABLE_BYTES));
+        assert_true(elf_image_make_room(first->image, ELF_MAX_TABLE_BYTES));
+        assert_false(elf_image_make_room(last->image, ELF_MAX_TABLE_BYTES));
+        assert_true(elf_image_make_room(last->image, PAGE));
+    }
+    assert_true(elf_image_make_room(last->image, ELF_MAX_TABLE_BYTES));
+}
+
 TEST(enormous_table_is_not_read_and_the_code_still_has_rules)
 {
     static const char *const names[] = {".eh_frame", ".debug_frame", ".gopclntab"};
