@@ -111,6 +111,12 @@ static void describe_arithmetic(uint32_t word, struct instruction *out)
         int64_t amount = (int64_t)field(word, 10, 12) << (12 * field(word, 22, 1));
         instruction_add_move(out, MOVE_ADDRESS, result, register_or_sp(word, 5),
                              field(word, 30, 1) ? -amount : amount);
+    } else if ((word & 0xffe00000) == 0xd2800000 && result != NO_REGISTER) {
+        /* This mov and the add or sub below make and drop frames of over 4 KiB. */
+        instruction_add_move(out, MOVE_CONSTANT, result, result, field(word, 5, 16));
+    } else if ((word & 0xbfe0ffff) == 0x8b2063ff && field(word, 16, 5) != ZERO_OR_SP) {
+        instruction_add_move(out, MOVE_ADD, REGISTER_SP, register_or_zero(word, 16),
+                             field(word, 30, 1) ? -1 : 1);
     } else if ((word & 0xffe0ffe0) == 0xaa0003e0 && result != NO_REGISTER &&
                field(word, 16, 5) != ZERO_OR_SP) { /* mov */
         instruction_add_move(out, MOVE_ADDRESS, result, register_or_zero(word, 16), 0);

@@ -270,7 +270,7 @@ static bool is_tail_call(const struct frame_finder *finder, const struct frame_m
     struct symbolic target = model->registers[instruction->jump_register];
     bool is_argument = target.base == REGISTER_SP ? finder->architecture == &architecture_x86
                                                   : !(preserved & REGISTER_BIT(target.base));
-    return target.kind != SYMBOLIC_UNKNOWN && is_argument;
+    return symbolic_has_base(target) && is_argument;
 }
 
 /* Looks for something that only a path from a true entry would get right. */

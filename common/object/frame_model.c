@@ -27,7 +27,7 @@ static struct symbolic plus(struct symbolic value, int64_t amount)
     bool overflows = value.kind == SYMBOLIC_SUM
                          ? __builtin_add_overflow(value.offset, amount, &value.offset)
                          : __builtin_add_overflow(value.added, amount, &value.added);
-    return overflows || value.kind == SYMBOLIC_UNKNOWN ? unknown : value;
+    return overflows || !symbolic_has_base(value) ? unknown : value;
 }
 
 void frame_model_start(struct frame_model *model, uint64_t known)
@@ -99,6 +99,15 @@ static void run_move(struct frame_model *model, const struct architecture *archi
     struct symbolic place = plus(model->registers[move->base], move->offset);
     if (move->kind == MOVE_ADDRESS) {
         model->registers[move->number] = place;
+    } else if (move->kind == MOVE_CONSTANT) {
+        model->registers[move->number] =
+            (struct symbolic){.kind = SYMBOLIC_CONSTANT, .offset = (int32_t)move->offset};
+    } else if (move->kind == MOVE_ADD) {
+        struct symbolic amount = model->registers[move->base];
+        model->registers[move->number] =
+            amount.kind == SYMBOLIC_CONSTANT
+                ? plus(model->registers[move->number], amount.offset * move->offset)
+                : unknown;
     } else if (move->kind == MOVE_LOAD) {
         model->registers[move->number] = load(model, place);
     } else {
@@ -167,8 +176,7 @@ struct unwind_rule *frame_model_rule_for_start(const struct frame_model *model,
         architecture->has_link_register ? model->registers[REGISTER_LINK] : load(model, sp);
     /* Only vfork returns from below the stack pointer, to an address that it kept in a register. */
     bool has_grown = is_on_stack(sp) && sp.offset < 0;
-    bool is_plain =
-        cfa.kind == SYMBOLIC_SUM && pc.kind != SYMBOLIC_UNKNOWN && !(has_grown && cfa.offset);
+    bool is_plain = cfa.kind == SYMBOLIC_SUM && symbolic_has_base(pc) && !(has_grown && cfa.offset);
     /* To realign the stack, gcc keeps the CFA itself in the frame. */
     bool is_realigned = cfa.kind == SYMBOLIC_LOADED && !cfa.added && sp.added &&
                         (cfa.base == REGISTER_FP || cfa.base == REGISTER_SP);

@@ -12,13 +12,19 @@ enum {
 struct symbolic {
     enum {
         SYMBOLIC_UNKNOWN,
-        SYMBOLIC_SUM,    /* base + offset */
-        SYMBOLIC_LOADED, /* the word that was at base + offset */
+        SYMBOLIC_SUM,      /* base + offset */
+        SYMBOLIC_LOADED,   /* the word that was at base + offset */
+        SYMBOLIC_CONSTANT, /* offset */
     } kind : 8;
     uint8_t base;
     int16_t added; /* to a loaded word */
     int32_t offset;
 };
+
+static inline bool symbolic_has_base(struct symbolic value)
+{
+    return value.kind == SYMBOLIC_SUM || value.kind == SYMBOLIC_LOADED;
+}
 
 struct frame_model {
     struct symbolic registers[REGISTER_COUNT];

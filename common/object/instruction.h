@@ -11,9 +11,11 @@ enum {
 /* A copy of one whole word. */
 struct move {
     enum {
-        MOVE_ADDRESS, /* number = base + offset */
-        MOVE_LOAD,    /* number = the word at base + offset */
-        MOVE_STORE,   /* the word at base + offset = number, which may be NO_REGISTER */
+        MOVE_ADDRESS,  /* number = base + offset */
+        MOVE_LOAD,     /* number = the word at base + offset */
+        MOVE_STORE,    /* the word at base + offset = number, which may be NO_REGISTER */
+        MOVE_CONSTANT, /* number = offset */
+        MOVE_ADD,      /* number += base * offset, where offset is 1 or -1 */
     } kind;
     uint8_t number;
     uint8_t base;

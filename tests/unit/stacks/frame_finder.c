@@ -86,6 +86,13 @@ TEST(arm64_return_address_moves_from_its_register_to_its_slot)
     assert_on_return(EM_AARCH64, code, 12, "sp+32 r16@-24 r6@-32");
 }
 
+TEST(arm64_frame_may_be_sized_by_a_register)
+{
+    /* blr x0; ldr x30,[sp]; mov x12,#0x2000; add sp,sp,x12; ret */
+    const char *code = "00003fd6 fe0340f9 0c0084d2 ff632c8b c0035fd6";
+    assert_on_return(EM_AARCH64, code, 4, "sp+8192 r16@-8192");
+}
+
 TEST(arm64_call_that_never_returns_is_found_from_its_entry)
 {
     /* stp x29,x30,[sp,#-32]!; blr x0. Then: sub sp,sp,#16; str x30,[sp]; ldr x30,[sp]; add; ret */
