@@ -77,31 +77,38 @@ static size_t lay_out(const struct section_table *table, bool split, struct copy
     return size;
 }
 
-static bool fill(struct dwarf_file *file, const struct section_table *table, bool split,
-                 size_t most_bytes, struct error *err)
+/* Sets `size` to that of the copy. */
+static struct copy *make_copy(const struct section_table *table, bool split, size_t most_bytes,
+                              size_t *size, struct error *err)
 {
     struct copy plan = empty_copy();
     struct section found[DWARF_N_PARTS];
-    file->size = lay_out(table, split, &plan, found);
-    if (file->size == sizeof plan)
-        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "it has no DWARF");
-    if (file->size > most_bytes || !(file->copy = g_try_malloc0(file->size)))
-        return error_set(err, ERROR_LIMIT, 0, NULL, "it does not fit in the %zu MiB allowed",
-                         most_bytes >> 20);
-    *file->copy = plan;
-    for (size_t i = 0; i < DWARF_N_PARTS; i++) {
-        uint8_t *place = (uint8_t *)file->copy + plan.sections[i].sh_offset;
-        if (plan.sections[i].sh_size && !section_table_read(table, &found[i], place, err))
-            return false;
+    *size = lay_out(table, split, &plan, found);
+    if (*size == sizeof plan) {
+        error_set(err, ERROR_NOT_FOUND, 0, NULL, "it has no DWARF");
+        return NULL;
     }
-    return true;
+    g_autofree struct copy *copy = *size <= most_bytes ? g_try_malloc0(*size) : NULL;
+    if (!copy) {
+        error_set(err, ERROR_LIMIT, 0, NULL, "it does not fit in the %zu MiB left for DWARF",
+                  most_bytes >> 20);
+        return NULL;
+    }
+    *copy = plan;
+    for (size_t i = 0; i < DWARF_N_PARTS; i++) {
+        uint8_t *place = (uint8_t *)copy + plan.sections[i].sh_offset;
+        if (plan.sections[i].sh_size && !section_table_read(table, &found[i], place, err))
+            return NULL;
+    }
+    return MOVE(copy);
 }
 
 struct dwarf_file *dwarf_file_new(const struct section_table *table, bool split, size_t most_bytes,
                                   struct error *err)
 {
     OWNED(dwarf_file) file = g_new0(struct dwarf_file, 1);
-    if (!fill(file, table, split, most_bytes, err))
+    file->copy = make_copy(table, split, most_bytes, &file->size, err);
+    if (!file->copy)
         return NULL;
     /* libdw refuses a dwz file that shares only strings, unless it seems to have units too. */
     Elf64_Shdr *sections = file->copy->sections;

@@ -16,7 +16,7 @@ static char *value_of(char **lines, const char *prefix)
     for (; *lines; lines++)
         if (g_str_has_prefix(*lines, prefix))
             value = g_strchomp(*lines) + strlen(prefix);
-    char quote[2] = {*value == '"' || *value == '\'' ? *value : '\0', '\0'};
+    const char *quote = *value == '"' ? "\"" : *value == '\'' ? "'" : "";
     value += strlen(quote);
     size_t length = strspn(value, "abcdefghijklmnopqrstuvwxyz0123456789._-");
     bool is_plain = g_ascii_isalnum(*value) && strcmp(value + length, quote) == 0;

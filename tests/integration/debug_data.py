@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import zstandard
-from rig import ROOT, run, wait_for
+from rig import ROOT, processes, run, wait_for
 
 SOURCES = ROOT / "tests/workloads/names"
 
@@ -77,18 +77,22 @@ class Image:
         command = command or ("restless", "all", *self.programs)
         return engine.start("api", *command, image="names:1", flags=flags)
 
-    def profile(self, engine, pcctl, flags=(), samples=30):
+    def profile(self, engine, pcctl, flags=(), samples=100):
         """Run all the programs, until each has been sampled enough."""
-        self.start(engine, flags=flags)
+        container = self.start(engine, flags=flags)
+        names = {Path(path).name for path in self.programs}
+        wait_for(
+            lambda: names <= set(processes.descendants(container.pid).values()), "all to start"
+        )
         recording = pcctl.start("-c", "api")
-        await_processes(recording, [Path(path).name for path in self.programs], samples)
+        await_processes(recording, names, samples)
         return recording.interrupt()
 
 
 def await_processes(recording, names, samples):
     def has_enough():
         profile = recording.so_far()
-        return all(profile.count(f"^{re.escape(name[:15])};") >= samples for name in names)
+        return all(profile.count(f"^{re.escape(name)};") >= samples for name in names)
 
     wait_for(has_enough, f"samples of each of {names}")
 

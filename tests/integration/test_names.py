@@ -52,9 +52,11 @@ def layouts(shared_engine, shared_daemon, scratch):
     (root / "usr/lib/os-release").write_text('NAME="A B"\nID=fancy\nVERSION_ID="3.1"\n')
 
     client = Client(scratch(), {"PCD_HOST": shared_daemon.url})
-    yield image.profile(shared_engine, client, flags=["--user", "1234"]), image
-    client.close()
-    shared_engine.clear()
+    try:
+        return image.profile(shared_engine, client, flags=["--user", "1234"]), image
+    finally:
+        client.close()
+        shared_engine.clear()
 
 
 @pytest.mark.parametrize("name", FOUND)

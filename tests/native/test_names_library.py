@@ -176,7 +176,7 @@ def test_dwarf_that_claims_to_inflate_enormously_is_left_unread(tmp_path):
     program = build(tmp_path / "a", "-Wl,--compress-debug-sections=zlib")
     size = (1 << 40).to_bytes(8, "little")
     overwrite_section(program, ".debug_info", lambda old: old[:8] + size + old[16:])
-    problem = "its DWARF cannot be read: it does not fit in the 1024 MiB allowed"
+    problem = "its DWARF cannot be read: it does not fit in the 1024 MiB left for DWARF"
     assert symbolize(in_the_loop(program), program) == ([BARE], problem)
 
 
