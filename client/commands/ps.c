@@ -4,13 +4,13 @@
 
 #include "base/io.h"
 #include "commands/command.h"
+#include "engine/engine_json.h"
 #include "export/json_value.h"
 #include "terminal/table.h"
 #include "transport/fleet.h"
 
 enum {
     MAX_CELL_WIDTH = 200,
-    SHORT_ID_LENGTH = 12,
 };
 
 static int by_name(const void *left, const void *right)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "broker/answer.h"
+#include "broker/counting/exit_probe.h"
 #include "broker/selection.h"
 #include "ipc/request.h"
 
@@ -292,8 +293,11 @@ static bool make_plans(struct recording *r, struct error *err)
     r->rig.plan = plan_new(r->request, grant, err);
     if (!r->rig.plan || !r->request->counting)
         return r->rig.plan;
-    r->rig.counter_plan = counter_plan_new(
-        r->request->counting, grant->level >= IPC__LEVEL__LEVEL_TRACE, processor_new(), err);
+    struct processor *processor = processor_new();
+    processor->tells_exits = r->request->counting->by_thread &&
+                             exit_probe_succeeds(g_array_index(r->rig.plan->cpus, int, 0));
+    r->rig.counter_plan = counter_plan_new(r->request->counting,
+                                           grant->level >= IPC__LEVEL__LEVEL_TRACE, processor, err);
     return r->rig.counter_plan;
 }
 

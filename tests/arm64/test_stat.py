@@ -9,7 +9,7 @@ import pytest
 @pytest.fixture(scope="module")
 def workloads(cross_compile):
     return [
-        cross_compile("tree", "tree.c", "-O2", "-pthread", "-DSTEPS=10000000"),
+        cross_compile("tree", "tree.c", "-O2", "-pthread", "-DSTEPS=20000000", "-DN_PAGES=1"),
         cross_compile("split", "split.c", "-O2"),
     ]
 
@@ -39,9 +39,13 @@ def test_pinned_user_instructions_over_a_tree_agree_with_perf(machine):
         print(f"instructions:uD {flags}: {ours['value']} against {theirs:.0f}")
         assert ours["value"] == pytest.approx(theirs, rel=0.0001)
         assert ours["running"] == 1
+    # This kernel does not tell an exited thread's count, so its first moments are under [other].
+    assert "exits_not_told" in [warning["code"] for warning in document["warnings"]]
     rows = {row["name"]: row["counters"][0]["value"] for row in reversed(document["rows"])}
+    print(rows)
+    assert sum(row["counters"][0]["value"] for row in document["rows"]) == ours["value"]
     for name in ("tree", "threaded", "forked", "daemonized", "execed"):
-        assert rows[name] == pytest.approx(theirs / 5, rel=0.02)
+        assert rows[name] == pytest.approx(theirs / 5, rel=0.05)
 
 
 @pytest.mark.parametrize("flags", ["", "--per-process"])
@@ -56,12 +60,12 @@ def test_events_that_take_turns_are_scaled_as_perf_scales_them(machine, flags):
     mean = sum(counter["value"] for counter in ours) / 8
     assert mean == pytest.approx(sum(value for value, _ in theirs) / 8, rel=0.01)
     for counter in ours:
-        assert counter["value"] == pytest.approx(exact, rel=0.05)
+        assert counter["value"] == pytest.approx(exact, rel=0.1)  # perf's are off by up to 5% too
         assert counter["raw"] / counter["value"] == pytest.approx(counter["running"], abs=0.01)
     if not flags:
         assert sum(counter["running"] for counter in ours) / 8 == pytest.approx(0.75, abs=0.01)
     assert "scaled up from" in screen
-    assert ("exited threads" in screen) == bool(flags)
+    assert ("not broken down" in screen) == bool(flags)
 
 
 def test_a_pinned_event_that_gets_no_counter_says_so(machine):
@@ -82,7 +86,14 @@ def test_a_group_that_is_too_large_loses_only_what_does_not_fit(machine):
 def test_raw_published_coded_and_vendor_names_are_one_event(machine):
     pmu = machine.run("basename /sys/bus/event_source/devices/armv*").strip()
     events = f"instructions:u,r8:u,inst_retired:u,{pmu}/event=0x8/u,arm_ac57::INST_RETIRED:u"
-    machine.run(f"LIBPFM_FORCE_PMU=arm_ac57 pcctl stat -e {events} -o counts.json -- tree")
+    machine.run(f"""
+        # libpfm4 knows real cores only, so this one passes for a Cortex-A57.
+        sed 's/^CPU implementer.*/CPU implementer : 0x41/; s/^CPU part.*/CPU part : 0xd07/' \\
+            /proc/cpuinfo >/tmp/cpuinfo
+        mount --bind /tmp/cpuinfo /proc/cpuinfo
+        trap 'umount /proc/cpuinfo' EXIT
+        pcctl stat -e {events} -o counts.json -- tree
+    """)
     counts = [counter["value"] for counter in machine.read_json("counts.json")["counters"]]
     assert counts == pytest.approx([counts[0]] * 5, rel=1e-6)
     assert counts[0] > 5 * 10_000_000
@@ -94,21 +105,24 @@ def test_the_usual_events_give_ipc_for_each_process_and_topdown_says_what_it_lac
     (forked,) = (row for row in document["rows"] if row["name"] == "forked")
     assert forked["metrics"]["ipc"] == pytest.approx(1, abs=0.01)
     assert re.search(r"instructions +1\.00 instructions per cycle", screen)
-    assert [warning["code"] for warning in document["warnings"]] == ["no_topdown"]
+    assert [warning["code"] for warning in document["warnings"]] == ["no_topdown", "exits_not_told"]
 
 
 def test_a_cgroup_is_counted_on_every_cpu(smp_guest, workloads):
     smp_guest.install(*workloads)
     ((theirs, _),) = perf_stat(smp_guest, "instructions:u")
     smp_guest.run("""
+        echo +pids >/sys/fs/cgroup/cgroup.subtree_control # any controller brings perf_event's
         mkdir /sys/fs/cgroup/counted
         pcctl stat --cgroup /counted -d 0 -I 100ms -e instructions:u -o counts.json 2>log &
         until grep -q time log; do sleep 0.05; done
         sh -c 'echo $$ >/sys/fs/cgroup/counted/cgroup.procs; exec tree'
         rmdir /sys/fs/cgroup/counted
-        wait
+                wait
     """)
-    assert smp_guest.read_json("counts.json")["counters"][0]["value"] == pytest.approx(theirs, rel=0.001)
+    document = smp_guest.read_json("counts.json")
+    assert not document["warnings"]
+    assert document["counters"][0]["value"] == pytest.approx(theirs, rel=0.001)
 
 
 def test_sampling_on_cycles_agrees_with_perf(machine):
@@ -121,15 +135,14 @@ def test_sampling_on_cycles_agrees_with_perf(machine):
     shares = [count(names[0]) / sum(map(count, names)) for count in (ours.get, symbols.count)]
     print(f"cycles: {shares}, of {profile['samples']} and {len(symbols) // 2} samples")
     assert shares == pytest.approx([0.75, 0.75], abs=0.04)
-    assert profile["samples"] == pytest.approx(len(symbols) / 2, rel=0.05)
+    # A cycle is a nanosecond here. The program ran for a second, less what each profiler took.
+    assert len(symbols) / 2 == pytest.approx(1000, rel=0.02)
+    assert profile["samples"] == pytest.approx(profile["targets"][0]["cpu_time_s"] * 1000, rel=0.02)
 
 
 def test_two_sampled_events_give_ipc_by_function(machine):
     machine.attempt("pcctl profile -e '{cycles,instructions}' --period 1000003 -o p.pcprof -- split 1")
     profile = json.loads(machine.run("pcctl report p.pcprof --format json"))
     (hot,) = (row for row in profile["function_events"] if row["name"] == "three_quarters")
-    events = hot["events"]
-    # The emulated PMU drops some interrupts of `instructions`, so this is not the true 1.
-    assert hot["metrics"]["ipc"] == pytest.approx(events["instructions"] / events["cycles"], rel=1e-4)
-    assert 0.1 < hot["metrics"]["ipc"] < 1.1
+    assert hot["metrics"]["ipc"] == pytest.approx(1, abs=0.03)
     assert re.search(r"cycles +instructions +IPC +function", machine.run("pcctl report p.pcprof"))

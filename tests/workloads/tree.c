@@ -24,9 +24,9 @@
 #define STEPS 40000000
 #endif
 
-enum {
-    N_PAGES = 2000
-};
+#ifndef N_PAGES
+#define N_PAGES 2000
+#endif
 
 static void work(const char *name, int n_calls)
 {

@@ -39,10 +39,10 @@ static bool open_slots(const struct counter_plan *plan, const struct subject *su
 {
     for (guint i = 0; i < plan->slots->len; i++) {
         const struct slot *slot = counter_plan_slot(plan, i);
-        if (!runs_on(slot, cpu))
+        if (!runs_on(slot, cpu) || (subject->is_for_a_row && !slot->is_by_thread))
             continue;
         struct perf_event_attr attr = slot->attr;
-        attr.inherit_stat = subject->exit_cpus && slot->tells_exits;
+        attr.inherit_stat = subject->exit_cpus && slot->is_by_thread;
         task_record_ask(&attr);
         fds[i] = subject_open(subject, attr, cpu, slot->leader < 0 ? -1 : fds[slot->leader]);
         if (fds[i] < 0)

@@ -18,6 +18,7 @@ struct subject {
     /* If not NULL, each heir writes a record of its own count as it exits. The kernel gives rings
      * to inherited events only CPU by CPU, so there are events for each of these. */
     const GArray *exit_cpus;
+    bool is_for_a_row; /* so it leaves out the slots that are not by thread */
 };
 
 /* Opens an event on a subject. Gives -1 and sets errno on failure. */

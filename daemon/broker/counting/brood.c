@@ -54,9 +54,10 @@ void brood_free(struct brood *brood)
 
 static bool add_root(struct brood *brood, pid_t tid, bool from_exec, size_t n_roots)
 {
-    bool tells_exits = brood->census && brood->terms.reach != REACH_NOBODY;
-    struct subject subject = {tid, -1, brood->terms.reach, from_exec,
-                              tells_exits ? brood->terms.cpus : NULL};
+    bool tells_exits =
+        brood->terms.plan->processor->tells_exits && brood->terms.reach != REACH_NOBODY;
+    struct subject subject = {
+        tid, -1, brood->terms.reach, from_exec, tells_exits ? brood->terms.cpus : NULL, false};
     struct bank *bank = bank_new(brood->terms.plan, &subject);
     if (!bank)
         return false;

@@ -88,9 +88,10 @@ static void add_rings(struct census *census, const GArray *cpus, const struct ba
 bool census_add_root(struct census *census, struct kin *root, const struct subject *subject,
                      const struct bank *inherited, size_t n_roots)
 {
-    root->own =
-        bank_new(census->plan,
-                 &(struct subject){.id = subject->id, .cpu = -1, .from_exec = subject->from_exec});
+    root->own = bank_new(census->plan, &(struct subject){.id = subject->id,
+                                                         .cpu = -1,
+                                                         .from_exec = subject->from_exec,
+                                                         .is_for_a_row = true});
     if (root->own && subject->exit_cpus)
         add_rings(census, subject->exit_cpus, inherited, n_roots);
     return root->own;
@@ -106,7 +107,8 @@ static void take_count(struct census *census, struct kin *kin, size_t slot, stru
 static void take_on(struct census *census, struct kin *heir)
 {
     heir->was_tried = true;
-    heir->own = bank_new(census->plan, &(struct subject){.id = heir->tid, .cpu = -1});
+    heir->own =
+        bank_new(census->plan, &(struct subject){.id = heir->tid, .cpu = -1, .is_for_a_row = true});
     census->has_gaps |= !heir->own && errno != ESRCH;
     if (heir->own)
         bank_enable(heir->own);
@@ -123,6 +125,17 @@ static void look_after(struct census *census, struct kin *heir, bool takes_on_he
     if (takes_on_heirs && !heir->was_tried && !heir->exited_ns && !heir->last_counts &&
         clock_since(heir->born_ns, clock_now_ns()) >= LASTING_MS * NS_PER_MS)
         take_on(census, heir);
+}
+
+/* Where no last counts come, own events are all there is, and cannot begin too soon. */
+static void look_after_unaided(struct census *census, struct kin *kin, bool takes_on_heirs)
+{
+    if (kin->own && (kin->is_replaced || (kin->exited_ns && !kin->is_root)))
+        census_close(census, kin);
+    if (takes_on_heirs && !kin->exited_ns &&
+        (kin->is_replaced || !(kin->was_tried || kin->is_root)))
+        take_on(census, kin);
+    kin->is_replaced = false;
 }
 
 void census_catch_up(struct census *census, struct lineage *lineage, bool takes_on_heirs)
@@ -150,7 +163,9 @@ void census_catch_up(struct census *census, struct lineage *lineage, bool takes_
     GHashTableIter each;
     g_hash_table_iter_init(&each, lineage_all(lineage));
     for (struct kin *kin; g_hash_table_iter_next(&each, NULL, (void **)&kin);)
-        if (!kin->is_root)
+        if (!census->plan->processor->tells_exits)
+            look_after_unaided(census, kin, takes_on_heirs);
+        else if (!kin->is_root)
             look_after(census, kin, takes_on_heirs);
 }
 

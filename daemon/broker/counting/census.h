@@ -1,6 +1,7 @@
 /* census.h: what each thread caused. An inherited event reads as the sum of a thread and all its
- * heirs, so that comes from two sources: the record that an heir writes as it exits, and events of
- * its own for a thread that lives on. What both miss is left for pcctl to show as [other]. */
+ * heirs, so that comes from two sources: the record that an heir writes as it exits, where the
+ * kernel has those, and else events of its own. What both miss is left for pcctl to show as
+ * [other]. */
 #pragma once
 
 #include "broker/counting/lineage.h"

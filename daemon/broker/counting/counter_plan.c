@@ -104,11 +104,12 @@ static void add_slots(struct planner *p, size_t first, size_t end, const struct 
                             core ? core->cpus : NULL,
                             MAX(spec->multiplier, 1),
                             is_hardware,
-                            .tells_exits = true};
+                            .is_by_thread = true};
         if (core && event_spec_is_generic_hardware(spec))
             slot.attr.config |= (uint64_t)core->type << PERF_PMU_TYPE_SHIFT;
         slot.attr.precise_ip = 0; /* it is about where a sample falls; a count is always precise */
         slot.attr.disabled = leader < 0;
+        slot.attr.enable_on_exec = leader < 0; /* or Arm would not count it as taking a counter */
         slot.attr.pinned = leader < 0 && is_pinned;
         slot.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         slot.probe = probe(p, &slot.attr, leader < 0 ? -1 : counter_plan_slot(plan, leader)->probe);
@@ -189,7 +190,8 @@ static bool may_take_turns(const struct counter_plan *plan)
 }
 
 /* To tell a thread's own count as it exits, the kernel swaps counts between related threads by
- * their place in a list. Groups that take turns change places, and would get each other's. */
+ * their place in a list. Groups that take turns change places, and would get each other's. A second
+ * set of them, for each thread, would also leave the total too few turns. */
 static void lay_out_for_threads(struct planner *p)
 {
     g_autofree const char **problems = g_memdup2(p->problems, p->wanted->len * sizeof *problems);
@@ -200,12 +202,11 @@ static void lay_out_for_threads(struct planner *p)
     memcpy(p->problems, problems, p->wanted->len * sizeof *problems);
     lay_out(p, false);
     for (guint i = 0; i < p->plan->slots->len; i++)
-        counter_plan_slot(p->plan, i)->tells_exits = !counter_plan_slot(p->plan, i)->is_hardware;
+        counter_plan_slot(p->plan, i)->is_by_thread = !counter_plan_slot(p->plan, i)->is_hardware;
     g_ptr_array_add(p->plan->warnings,
-                    wire_warning_new("exits_not_told",
-                                     "count fewer hardware events, in one {group}",
-                                     "these hardware events may have to take turns, so what exited "
-                                     "threads caused of them is under [other]"));
+                    wire_warning_new("too_many_for_rows", "count fewer hardware events",
+                                     "the hardware events cannot all run at once, so they are not "
+                                     "broken down, and are under [other]"));
 }
 
 static void describe(struct planner *p, uint32_t index)
@@ -258,6 +259,13 @@ struct counter_plan *counter_plan_new(const Pcd__Counting *counting, bool may_tr
     lay_out(&p, false);
     if (plan->by_thread && may_take_turns(plan))
         lay_out_for_threads(&p);
+    if (plan->by_thread && !processor->tells_exits)
+        g_ptr_array_add(
+            plan->warnings,
+            wire_warning_new(
+                "exits_not_told", "Linux 6.19 and later does",
+                "this kernel does not tell an exited thread's count, so each new thread's first "
+                "milliseconds are under [other]"));
     for (guint i = 0; i < wanted->len; i++)
         describe(&p, i);
     return MOVE(plan);

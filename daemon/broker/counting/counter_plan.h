@@ -15,10 +15,10 @@ struct slot {
     struct perf_event_attr attr;
     const GArray *cpus; /* those that can count it; NULL for all */
     unsigned multiplier;
-    bool is_hardware; /* it is, or shares its group with, an event that needs a counter */
-    bool is_partial;  /* its counter leaves out a kind of core, which must not be scaled up */
-    bool tells_exits; /* a thread's count may be asked for as it exits */
-    int probe;        /* kept open, since the kernel is slow with the first and last of a kind */
+    bool is_hardware;  /* it is, or shares its group with, an event that needs a counter */
+    bool is_partial;   /* its counter leaves out a kind of core, which must not be scaled up */
+    bool is_by_thread; /* each thread's own count of it may be asked for */
+    int probe;         /* kept open, since the kernel is slow with the first and last of a kind */
 };
 
 struct counter_plan {

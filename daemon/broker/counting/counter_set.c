@@ -8,7 +8,7 @@
 #include "broker/procfs.h"
 
 #define CATCH_UP_S 0.01
-#define AMBUSH_S 0.001
+#define RACING_S 0.001
 
 enum {
     MAX_ATTEMPTS = 5,
@@ -201,7 +201,9 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, G_GNUC_UNUSED int ev
 {
     struct counter_set *set = timer->data;
     uint64_t now_ns = clock_now_ns();
-    timer->repeat = set->ambush ? AMBUSH_S : CATCH_UP_S;
+    const struct counter_plan *plan = set->rig->counter_plan;
+    bool races = set->ambush || (plan->by_thread && !plan->processor->tells_exits);
+    timer->repeat = races ? RACING_S : CATCH_UP_S;
     if (set->ambush)
         ambush_look(set->ambush);
     if (set->unsure->len && now_ns - set->armed_ns > UNSURE_MS * NS_PER_MS)
@@ -231,7 +233,7 @@ void counter_set_arm(struct counter_set *set)
                   "processes that join it are seen late",
                   set->target->name);
     set->armed_ns = clock_now_ns();
-    ev_timer_init(&set->timer, on_timer, AMBUSH_S, AMBUSH_S);
+    ev_timer_init(&set->timer, on_timer, RACING_S, RACING_S);
     set->timer.data = set;
     ev_timer_start(set->rig->loop, &set->timer);
 }

@@ -116,8 +116,8 @@ static bool watch(struct lineage *lineage, pid_t tid)
     attr.task = attr.comm = attr.comm_exec = lineage->follows;
     task_record_ask(&attr);
     for (guint i = 0; i < lineage->rings->len; i++) {
-        int fd = subject_open(&(struct subject){tid, -1, lineage->reach, false, NULL}, attr,
-                              g_array_index(lineage->cpus, int, i), -1);
+        int fd = subject_open(&(struct subject){.id = tid, .cpu = -1, .reach = lineage->reach},
+                              attr, g_array_index(lineage->cpus, int, i), -1);
         if (fd < 0)
             return false;
         g_array_append_val(lineage->watchers, fd);
@@ -157,11 +157,17 @@ static void follow_fork(struct lineage *lineage, const struct task_record *fork)
 /* Whichever thread called exec is now the only one, and has the number of the first. */
 static void follow_exec(struct lineage *lineage, struct kin *first, uint64_t time_ns)
 {
+    if (!first->exited_ns)
+        return;
+    first->is_replaced = true;
     GHashTableIter each;
     g_hash_table_iter_init(&each, lineage->kin);
-    for (struct kin *kin; first->exited_ns && g_hash_table_iter_next(&each, NULL, (void **)&kin);)
-        if (kin->process == first->process && !kin->exited_ns)
+    for (struct kin *kin; g_hash_table_iter_next(&each, NULL, (void **)&kin);) {
+        if (kin->process == first->process && !kin->exited_ns) {
             kin->exited_ns = time_ns;
+            first->is_replaced &= !kin->is_root;
+        }
+    }
     first->exited_ns = 0;
 }
 

@@ -15,6 +15,7 @@ struct kin {
     pid_t tid;
     char name[16];
     bool is_root;
+    bool is_replaced; /* by an heir that called exec, and so took its number */
     uint64_t born_ns;
     uint64_t exited_ns; /* 0 while it lives */
     /* The census's: */

@@ -5,6 +5,7 @@ counting_sources = files(
   'census.c',
   'counter_plan.c',
   'counter_set.c',
+  'exit_probe.c',
   'lineage.c',
   'processor.c',
   'recipes.c',

@@ -14,6 +14,7 @@ struct processor {
     unsigned family; /* of an x86 */
     unsigned model;
     unsigned sve_quadwords; /* the 128-bit parts of an Arm's scalable vector, or 0 */
+    bool tells_exits;       /* of its kernel: see exit_probe.h. False unless it was asked. */
     /* perf_open_in_group, except in tests. */
     int (*open)(const struct perf_event_attr *attr, int subject, int cpu, int leader,
                 unsigned long flags);

@@ -206,3 +206,19 @@ TEST(arm_takes_its_width_from_the_pmu)
                     "|cycles=11 operations_retired=3a operations_issued=3b frontend=3e backend=3d");
     assert_int_equal(last_counter(plan)->width, 8);
 }
+
+TEST(rows_put_hardware_events_in_one_group_or_else_leave_them_out)
+{
+    struct processor facts = {
+        .maker = MAKER_AMD, .family = 0x19, .model = 0x11, .tells_exits = true};
+    OWNED(counter_plan) joined =
+        plan_on(amd, facts, (Pcd__Counting){.events = "cycles,instructions,cs", .by_thread = true});
+    assert_int_equal(counter_plan_slot(joined, 1)->leader, 0);
+    assert_true(counter_plan_slot(joined, 1)->is_by_thread && !joined->warnings->len);
+
+    OWNED(counter_plan) apart = plan_on(
+        amd, facts, (Pcd__Counting){.topdown = true, .events = "cs,cycles", .by_thread = true});
+    assert_true(counter_plan_slot(apart, 0)->is_by_thread);
+    assert_false(counter_plan_slot(apart, 1)->is_by_thread);
+    assert_text(((Pcd__Warning *)apart->warnings->pdata[0])->code, "too_many_for_rows");
+}
