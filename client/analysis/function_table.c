@@ -66,8 +66,11 @@ static void add_location(struct function_table *table, const struct profile_loca
                 .name = is_named ? line->function : stand_in_name(table->profile, location),
                 .is_named = is_named,
                 .module = module,
-                .file = line ? line->file : "",
+                .file = "",
             });
+        struct function *function = function_table_get(table, index);
+        if (line && !*function->file)
+            function->file = line->file;
         g_array_append_val(table->indexes, index);
     }
 }

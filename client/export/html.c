@@ -33,8 +33,9 @@ static json_t *functions_of(const struct function_table *functions)
         const struct function *function = function_table_get(functions, i);
         g_autofree char *name = text_printable(function->name);
         g_autofree char *module = text_printable(function->module ? function->module->path : "");
-        json_array_append_new(list, json_pack("{ss ss ss}", "name", name, "module", module, "kind",
-                                              kind_of(function)));
+        g_autofree char *file = text_printable(function->file);
+        json_array_append_new(list, json_pack("{ss ss ss ss}", "name", name, "module", module,
+                                              "file", file, "kind", kind_of(function)));
     }
     return list;
 }

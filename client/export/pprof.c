@@ -98,7 +98,8 @@ static void add_code(struct builder *b)
 {
     const struct profile *profile = b->analysis->profile;
     const struct function_table *functions = b->analysis->functions;
-    g_autofree uint64_t *function_ids = g_new0(uint64_t, function_table_size(functions));
+    /* A line has no file of its own, so a function with code in two files is listed twice. */
+    OWNED_PAIR_MAP function_ids = {0};
     for (guint i = 0; i < profile->locations->len; i++) {
         const struct profile_location *ours = profile_location(profile, i);
         size_t n_lines;
@@ -110,11 +111,16 @@ static void add_code(struct builder *b)
         location->address = ours->offset;
         for (size_t j = 0; j < n_lines; j++) {
             const struct function *function = function_table_get(functions, indexes[j]);
-            if (!function_ids[indexes[j]])
-                function_ids[indexes[j]] = add_function(b, function->name, function->file);
-            location->line[j]->function_id = function_ids[indexes[j]];
-            location->line[j]->line =
-                ours->n_lines ? profile_line(profile, ours->first_line + j)->line : 0;
+            const struct profile_line *line =
+                ours->n_lines ? profile_line(profile, ours->first_line + j) : NULL;
+            const char *file = line && *line->file ? line->file : function->file;
+            uint64_t id = pair_map_get(&function_ids, (uintptr_t)file, indexes[j]);
+            if (!id) {
+                id = add_function(b, function->name, file);
+                pair_map_put(&function_ids, (uintptr_t)file, indexes[j], (uint32_t)id);
+            }
+            location->line[j]->function_id = id;
+            location->line[j]->line = line ? line->line : 0;
         }
     }
 }

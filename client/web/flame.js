@@ -1,7 +1,7 @@
 // Draws the flame graph. Every name is untrusted, and reaches the page only as textContent.
 
 /**
- * @typedef {{name: string, module: string, kind: string}} Func
+ * @typedef {{name: string, module: string, file: string, kind: string}} Func
  * @typedef {{name: string, caller: string, total: number, self: number}} Highlight
  * @typedef {object} Profile
  * @property {string[]} summary
@@ -90,7 +90,8 @@ function percent(weight) {
 /** @param {Frame} frame */
 function describe({ func, total, self }) {
   const samples = `${total.toLocaleString("en")} samples, ${percent(total)}; self ${percent(self)}`;
-  return `${func.name} (${samples}) ${func.module}`.trim();
+  const where = [func.file, func.module].filter(Boolean).join(" in ");
+  return `${func.name} (${samples}) ${where}`.trim();
 }
 
 /**
