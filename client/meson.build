@@ -16,6 +16,7 @@ client_sources = [
   'analysis/event_table.c',
   'analysis/function_table.c',
   'analysis/highlights.c',
+  'analysis/naming_advice.c',
   'analysis/quality.c',
   'analysis/weights.c',
   'commands/agent.c',
@@ -26,6 +27,7 @@ client_sources = [
   'commands/destinations.c',
   'commands/doctor.c',
   'commands/keygen.c',
+  'commands/naming_flags.c',
   'commands/options.c',
   'commands/profile.c',
   'commands/ps.c',
@@ -55,7 +57,9 @@ client_sources = [
   'export/summary.c',
   'export/text.c',
   'profile/batch_reader.c',
+  'profile/found_names.c',
   'profile/loader.c',
+  'profile/naming.c',
   'profile/profile.c',
   'snapshot/findings.c',
   'snapshot/findings_json.c',
@@ -79,7 +83,32 @@ client_dep = declare_dependency(
   dependencies: client_deps,
 )
 
-pcctl = executable('pcctl', 'main.c', dependencies: client_dep, install: true)
+pcctl_namer_deps = [declare_dependency(include_directories: '.'), symbols_dep, libseccomp]
+pcctl_namer_sources = [
+  'namer/main.c',
+  'namer/reading.c',
+  'namer/reply.c',
+  'namer/search.c',
+  'namer/shelf.c',
+  'namer/venture.c',
+]
+has_debuginfod = cc.has_header('elfutils/debuginfod.h') # it is loaded when it is needed
+pcctl_namer = executable(
+  'pcctl-namer',
+  pcctl_namer_sources,
+  'namer/download_@0@.c'.format(has_debuginfod ? 'debuginfod' : 'none'),
+  dependencies: [client_dep, pcctl_namer_deps],
+  install: true,
+  install_dir: get_option('libexecdir') / 'pcd',
+)
+
+pcctl = executable(
+  'pcctl',
+  'main.c',
+  dependencies: client_dep,
+  link_depends: pcctl_namer,
+  install: true,
+)
 
 if static_wanted
   # The client looks for its daemon elsewhere there, so its objects cannot be shared.
@@ -89,5 +118,12 @@ if static_wanted
     'main.c',
     c_args: static_args + '-Dmain=pcctl_main',
     dependencies: client_deps,
+  )
+  static_namer_lib = static_library(
+    'static-namer',
+    pcctl_namer_sources,
+    'namer/download_none.c',
+    c_args: static_args + '-Dmain=pcctl_namer_main',
+    dependencies: pcctl_namer_deps,
   )
 endif

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include "analysis/naming_advice.h"
 #include "base/clock.h"
 #include "base/sorted.h"
 
@@ -15,7 +16,7 @@ enum {
     FEW_SAMPLES = 100,
     /* A shortfall of a few samples is chance: each event has one that is not yet due. */
     CHANCE_SAMPLES = 5,
-    MAX_MODULES_LISTED = 3,
+    MAX_MODULES_LISTED = 5,
     N_WALKS = PCD__WALK__WALK_CUT_UNSUPPORTED + 1,
 };
 
@@ -158,7 +159,8 @@ static void warn_of_walks(struct profile *profile, const double *by_walk, double
           "raise --stack-size, up to 65528"}},
         {PCD__WALK__WALK_CUT_NO_RULE,
          "no_unwind_data",
-         {"are cut at code with neither unwind tables nor frame pointers",
+         {"are cut at code whose callers could not be found from unwind tables, instructions or "
+          "frame pointers",
           "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"}},
         {PCD__WALK__WALK_CUT_UNMAPPED,
          "unknown_code",
@@ -166,7 +168,7 @@ static void warn_of_walks(struct profile *profile, const double *by_walk, double
           "pcd needs CAP_SYS_PTRACE to read that of another user's process"}},
         {PCD__WALK__WALK_CUT_UNSUPPORTED,
          "unsupported_process",
-         {"have only their leaf, because pcd unwinds only 64-bit processes", ""}},
+         {"have only their leaf, because pcd cannot unwind the architecture of their process", ""}},
         {PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS,
          "frame_pointers",
          {"were followed by frame pointers through code with no unwind tables, which can skip a "
@@ -212,27 +214,40 @@ static int by_frames(const void *left, const void *right)
 static void warn_of_module(struct profile *profile, const struct unnamed *unnamed, double part)
 {
     const struct profile_module *module = unnamed->module;
+    g_autofree char *advice = naming_advice(profile, module);
+    g_autofree char *id =
+        *module->build_id ? g_strdup_printf(" (build ID %s)", module->build_id) : g_strdup("");
     if (*module->problem)
-        warn(profile, "unreadable_file", "",
-             "%.0f%% of the frames are in %s, which has no names: %s", 100 * part, module->path,
-             module->problem);
+        warn(profile, "unreadable_file", *id ? advice : "",
+             "%.0f%% of the frames are in %s%s, which has no names: %s", 100 * part, module->path,
+             id, module->problem);
     else if (module->kind == PCD__MODULE__KIND__FILE)
-        warn(profile, "missing_symbols",
-             "an image in which that file is not stripped would name them",
-             "%.0f%% of the frames are in functions that %s has no symbols for%s%s%s", 100 * part,
-             module->path, *module->build_id ? " (build ID " : "", module->build_id,
-             *module->build_id ? ")" : "");
+        warn(profile, "missing_symbols", *module->path == '[' ? "" : advice,
+             "%.0f%% of the frames are in functions that %s has no symbols for%s", 100 * part,
+             module->path, id);
     else if (module->kind == PCD__MODULE__KIND__MEMORY)
         warn(profile, "code_in_no_file", "",
              "%.0f%% of the frames are in %s, which is no file that could name them", 100 * part,
              module->path);
 }
 
+static guint hash_file(const void *module)
+{
+    return g_direct_hash(((const struct profile_module *)module)->path);
+}
+
+static gboolean same_file(const void *left, const void *right)
+{
+    const struct profile_module *a = left;
+    const struct profile_module *b = right;
+    return a->path == b->path && a->build_id == b->build_id;
+}
+
 static void assess_names(struct profile *profile, const GArray *tree,
                          const struct function_table *functions, struct quality *quality)
 {
     g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_file = g_hash_table_new(hash_file, same_file);
     double all = 0;
     double named = 0;
     for (guint i = 0; i < tree->len; i++) {
@@ -245,11 +260,11 @@ static void assess_names(struct profile *profile, const GArray *tree,
             named += node->total;
             continue;
         }
-        struct unnamed *unnamed = g_hash_table_lookup(by_path, function->module->path);
+        struct unnamed *unnamed = g_hash_table_lookup(by_file, function->module);
         if (!unnamed) {
             unnamed = g_memdup2(&(struct unnamed){.module = function->module}, sizeof *unnamed);
             g_ptr_array_add(modules, unnamed);
-            g_hash_table_insert(by_path, (char *)function->module->path, unnamed);
+            g_hash_table_insert(by_file, (void *)function->module, unnamed);
         }
         unnamed->frames += node->total;
     }

@@ -144,3 +144,12 @@ const struct output *destinations_find(const struct destinations *destinations, 
     }
     return NULL;
 }
+
+bool destinations_note_saved(const struct destinations *destinations, struct profile *profile)
+{
+    const struct output *saved = destinations_find(destinations, "pcprof");
+    if (saved)
+        g_ptr_array_add(profile->saved_as,
+                        g_string_chunk_insert(profile->strings, output_path(saved)));
+    return saved;
+}

@@ -38,5 +38,7 @@ bool destinations_keep_up(struct destinations *destinations, const GByteArray *f
 bool destinations_finish(struct destinations *destinations, const GByteArray *frames,
                          const struct analysis *analysis, struct error *err);
 
+/* Tells the profile which .pcprof it is being saved as, if any. */
+bool destinations_note_saved(const struct destinations *destinations, struct profile *profile);
 /* The first output of this format that is a file, or NULL. */
 const struct output *destinations_find(const struct destinations *destinations, const char *format);

@@ -8,6 +8,7 @@
 #include "commands/command.h"
 #include "commands/command_flags.h"
 #include "commands/destinations.h"
+#include "commands/naming_flags.h"
 #include "commands/sampling_flags.h"
 #include "commands/target_flags.h"
 #include "terminal/wording.h"
@@ -22,6 +23,7 @@ static const char *const default_extensions[] = {".pcprof", ".html", NULL};
 struct job {
     struct capture capture;
     struct destinations *destinations;
+    const struct naming *naming;
     bool awaits_names; /* the default files are named after what is found */
 };
 
@@ -151,6 +153,9 @@ static int record(struct job *job, struct error *err)
     if (!job->capture.is_armed)
         return exit_status_of(err);
 
+    save(job); /* first, since naming may take long */
+    naming_run(job->naming, job->capture.profile, job->capture.frames);
+    destinations_note_saved(job->destinations, job->capture.profile);
     OWNED(analysis) analysis = analysis_new(job->capture.profile);
     /* Ctrl-C ends the rest of a pipeline too. */
     job->destinations->needs_its_reader = job->capture.was_interrupted;
@@ -171,11 +176,14 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
     request.duration_ns = request.command ? 0 : DEFAULT_DURATION_S * NS_PER_S;
     OWNED(destinations) destinations = destinations_new();
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
+    g_autoptr(GPtrArray) folders = g_ptr_array_new();
+    struct naming naming = {.folders = folders};
     const struct flag_group groups[] = {
         {"Targets, which add up", target_flags, &request},
         {"A command after --, run here or in the one --container", command_flags, command},
         {"Time", duration_flags, &request},
         {"Sampling", sampling_flags, &request},
+        {"More names, once the recording has ended", naming_flags, &naming},
         {"Output (default: NAME-TIME.pcprof and NAME-TIME.html)", destination_flags, destinations},
         {"Remarks", note_flags, notes},
         {0},
@@ -191,9 +199,11 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
         .capture = {line->endpoints, line->n_endpoints, &request, notes, save, &job, profile,
                     frames, .command_status = -1},
         .destinations = destinations,
+        .naming = &naming,
     };
     if (!target_flags_check(line, &request, "profile", err) ||
-        !command_flags_check(command, line, err) || !check_destinations(&job, err))
+        !command_flags_check(command, line, err) || !naming_check(&naming, err) ||
+        !check_destinations(&job, err))
         return exit_status_of(err);
     int status = record(&job, err);
     /* One that never ran has said why, and has a status of its own for that. */

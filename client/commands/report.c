@@ -6,6 +6,7 @@
 
 #include "commands/command.h"
 #include "commands/destinations.h"
+#include "commands/naming_flags.h"
 #include "export/summary.h"
 #include "profile/loader.h"
 
@@ -38,6 +39,21 @@ static void print_unseen_warnings(const struct destinations *destinations,
         fprintf(stderr, "%s\n", (const char *)lines->pdata[i]);
 }
 
+/* A new .pcprof comes first, since it has the names that were just found. A pipe is gone. */
+static void note_where_saved(struct profile *profile, char **paths,
+                             const struct destinations *destinations)
+{
+    if (destinations_note_saved(destinations, profile))
+        return;
+    for (; *paths; paths++) {
+        if (g_str_equal(*paths, "-") || !g_file_test(*paths, G_FILE_TEST_IS_REGULAR)) {
+            g_ptr_array_set_size(profile->saved_as, 0);
+            return;
+        }
+        g_ptr_array_add(profile->saved_as, *paths);
+    }
+}
+
 static bool set_series(void *event, G_GNUC_UNUSED const struct flag *flag, const char *value,
                        G_GNUC_UNUSED struct error *err)
 {
@@ -50,23 +66,25 @@ static const struct flag view_flags[] = {
     {0},
 };
 
-static bool report(char **paths, const char *event, struct destinations *destinations,
-                   struct error *err)
+static bool report(char **paths, const char *event, const struct naming *naming,
+                   struct destinations *destinations, struct error *err)
 {
     if (!*paths)
         return error_set(err, ERROR_USAGE, 0, "name a .pcprof file that `pcctl profile` wrote",
                          "no profile was named");
-    if (!destinations_open(destinations, err))
+    if (!naming_check(naming, err) || !destinations_open(destinations, err))
         return false;
 
     OWNED(profile) profile = profile_new();
     OWNED(loader) loader = loader_new(profile);
     g_autoptr(GByteArray) frames = any_output_is(destinations, NULL) ? g_byte_array_new() : NULL;
-    for (; *paths; paths++)
-        if (!read_file(loader, *paths, frames, err))
+    for (char **path = paths; *path; path++)
+        if (!read_file(loader, *path, frames, err))
             return false;
     if (event && !profile_show_series(profile, event, err))
         return false;
+    naming_run(naming, profile, frames);
+    note_where_saved(profile, paths, destinations);
     OWNED(analysis) analysis = analysis_new(profile);
     print_unseen_warnings(destinations, profile);
     return destinations_finish(destinations, frames, analysis, err);
@@ -76,13 +94,16 @@ int command_report(struct command_line *line, struct error *err)
 {
     OWNED(destinations) destinations = destinations_new();
     const char *event = NULL;
+    g_autoptr(GPtrArray) folders = g_ptr_array_new();
+    struct naming naming = {.folders = folders};
     const struct flag_group groups[] = {
         {"What to show", view_flags, &event},
+        {"More names", naming_flags, &naming},
         {"Output (default: text on standard output)", destination_flags, destinations},
         {0},
     };
     if (options_parse(line, groups, err) &&
-        (line->wants_help || report(line->operands, event, destinations, err)))
+        (line->wants_help || report(line->operands, event, &naming, destinations, err)))
         return EXIT_DONE;
     return exit_status_of(err);
 }

@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
-/* Several times what a stack copy can hold. They keep a hostile file from costing without end. */
+/* Several times what a stack copy can hold. It keeps a hostile file from costing without end. */
 enum {
-    MAX_DEPTH = 1 << 15,
-    MAX_INLINED = 256,
+    MAX_DEPTH = 1 << 15
 };
 
 /* Far beyond any real one, and small enough that sums cannot overflow. */
@@ -99,15 +98,16 @@ static void add_code(struct batch_reader *r, const Pcd__Batch *batch)
     for (size_t i = 0; i < batch->n_modules; i++) {
         const Pcd__Module *module = batch->modules[i];
         define(r, MODULES, profile->modules,
-               &(struct profile_module){module->kind, string_of(r, module->path),
-                                        string_of(r, module->build_id),
-                                        string_of(r, module->problem)});
+               &(struct profile_module){
+                   module->kind, string_of(r, module->path), string_of(r, module->build_id),
+                   string_of(r, module->problem), string_of(r, module->distribution)});
     }
     for (size_t i = 0; i < batch->n_locations; i++) {
         const Pcd__Location *location = batch->locations[i];
         define(r, LOCATIONS, profile->locations,
                &(struct profile_location){.module = index_of(r, MODULES, location->module),
-                                          .offset = location->offset});
+                                          .offset = location->offset,
+                                          .address = location->address});
     }
 }
 
@@ -116,7 +116,7 @@ static void add_name(struct batch_reader *r, const Pcd__Name *name)
     struct profile *profile = r->profile;
     uint32_t index = location_of(r, name->location);
     uint32_t first_line = profile->lines->len;
-    r->is_bad |= name->n_lines > MAX_INLINED;
+    r->is_bad |= name->n_lines > NAME_MAX_FRAMES;
     for (size_t i = 0; i < name->n_lines; i++)
         append(r, profile->lines,
                &(struct profile_line){string_of(r, name->lines[i]->function),

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "profile/batch_reader.h"
+#include "profile/found_names.h"
 #include "stream/pcprof.h"
 
 #define MERGE_HINT "record each with the same -e, or report on each by itself"
@@ -30,6 +31,7 @@ struct loader {
     GHashTable *targets; /* by host, kind and identity */
     GPtrArray *sources;  /* of struct recording; some may be NULL */
     struct recording *current;
+    struct found_names *found;
     uint64_t earlier_duration_ns;
     unsigned n_recordings;
 };
@@ -63,6 +65,7 @@ struct loader *loader_new(struct profile *profile)
     loader->profile = profile;
     loader->targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     loader->sources = g_ptr_array_new_with_free_func(free_recording);
+    loader->found = found_names_new(profile);
     turn_to(loader, 0);
     return loader;
 }
@@ -73,10 +76,11 @@ void loader_free(struct loader *loader)
         return;
     g_ptr_array_unref(loader->sources);
     g_hash_table_unref(loader->targets);
+    found_names_free(loader->found);
     g_free(loader);
 }
 
-void loader_end_recording(struct loader *loader)
+static void end_sources(struct loader *loader)
 {
     for (guint i = 0; i < loader->sources->len; i++) {
         const struct recording *recording = loader->sources->pdata[i];
@@ -92,6 +96,12 @@ void loader_end_recording(struct loader *loader)
     loader->earlier_duration_ns = loader->profile->duration_ns;
     g_ptr_array_set_size(loader->sources, 0);
     turn_to(loader, 0);
+}
+
+void loader_end_recording(struct loader *loader)
+{
+    end_sources(loader);
+    found_names_apply(loader->found);
 }
 
 static bool add_source(struct loader *loader, const Pcd__Frame *frame, struct error *err)
@@ -113,7 +123,7 @@ static void reach(struct loader *loader, uint64_t time_ns)
 static bool add_hello(struct loader *loader, const Pcd__Frame *frame, struct error *err)
 {
     if (loader->current == loader->sources->pdata[0])
-        loader_end_recording(loader);
+        end_sources(loader);
     for (size_t i = 0; i < frame->hello->n_required_frames; i++)
         if (!protobuf_c_message_descriptor_get_field(&pcd__frame__descriptor,
                                                      frame->hello->required_frames[i]))
@@ -337,6 +347,11 @@ static bool add_remark(struct loader *loader, const Pcd__Frame *frame,
     return true;
 }
 
+static bool add_found_names(struct loader *loader, const Pcd__Frame *frame, struct error *err)
+{
+    return found_names_add(loader->found, frame->found_names, err);
+}
+
 static const struct handler {
     bool (*add)(struct loader *loader, const Pcd__Frame *frame, struct error *err);
     bool needs_segment;
@@ -353,6 +368,7 @@ static const struct handler {
     [PCD__FRAME__BODY_SOURCE] = {add_source, false},
     [PCD__FRAME__BODY_COMMAND_EXIT] = {add_command_exit, false},
     [PCD__FRAME__BODY_NOTE] = {add_remark, false},
+    [PCD__FRAME__BODY_FOUND_NAMES] = {add_found_names, false},
 };
 
 bool loader_add(struct loader *loader, const Pcd__Frame *frame, struct error *err)

@@ -21,6 +21,7 @@ struct profile *profile_new(void)
     profile->targets = g_ptr_array_new_with_free_func(g_free);
     profile->stints = g_ptr_array_new_with_free_func(g_free);
     profile->notes = g_ptr_array_new();
+    profile->saved_as = g_ptr_array_new();
     profile->processes = ARRAY_OF(process);
     profile->threads = ARRAY_OF(thread);
     profile->modules = ARRAY_OF(module);
@@ -46,6 +47,7 @@ void profile_free(struct profile *profile)
     g_ptr_array_unref(profile->targets);
     g_ptr_array_unref(profile->stints);
     g_ptr_array_unref(profile->notes);
+    g_ptr_array_unref(profile->saved_as);
     message_free(profile->series);
     g_string_chunk_free(profile->strings);
     g_free(profile);
@@ -103,6 +105,15 @@ bool profile_walk_is_cut(Pcd__Walk walk)
 {
     return walk != PCD__WALK__WALK_COMPLETE && walk != PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS &&
            walk != PCD__WALK__WALK_NO_USER_STACK;
+}
+
+uint64_t profile_location_detail(const struct profile *profile,
+                                 const struct profile_location *location)
+{
+    const struct profile_line *innermost =
+        location->n_lines ? profile_line(profile, location->first_line) : NULL;
+    return innermost && *innermost->function ? name_detail(location->n_lines, innermost->line)
+                                             : NAME_DETAIL_NONE;
 }
 
 bool profile_has_several_hosts(const struct profile *profile)

@@ -2,6 +2,7 @@
  * by index. Its strings are valid UTF-8, equal only if identical, and otherwise untrusted. */
 #pragma once
 
+#include "profile/name_detail.h"
 #include "stream/wire.h"
 
 struct profile_container {
@@ -59,6 +60,7 @@ struct profile_module {
     const char *path;
     const char *build_id;
     const char *problem;
+    const char *distribution; /* such as "debian 12", or empty */
 };
 
 struct profile_line {
@@ -72,6 +74,7 @@ struct profile_location {
     uint32_t first_line; /* innermost first */
     uint32_t n_lines;
     uint64_t offset;
+    uint64_t address; /* in its ELF file, or 0 */
     uint64_t function_offset;
 };
 
@@ -128,6 +131,9 @@ struct profile {
     GArray *samples;
     GArray *other_series;
     GArray *warnings;
+    /* For advice on how to get more names. The strings are borrowed. */
+    GPtrArray *saved_as;       /* the paths of the files that together hold it, if any do */
+    const char *asked_servers; /* the debuginfod servers that were asked, or NULL */
 };
 
 struct profile *profile_new(void);
@@ -146,6 +152,9 @@ struct profile_series profile_series(const struct profile *profile, size_t index
 bool profile_show_series(struct profile *profile, const char *event, struct error *err);
 
 bool profile_walk_is_cut(Pcd__Walk walk);
+/* How much its name says, as name_detail gives it. */
+uint64_t profile_location_detail(const struct profile *profile,
+                                 const struct profile_location *location);
 
 #define PROFILE_GETTER(noun, array)                                                                \
     static inline struct profile_##noun *profile_##noun(const struct profile *profile, size_t i)   \

@@ -1,4 +1,5 @@
-/* main.c: the static program, which is pcd when it is run under that name, and otherwise pcctl. */
+/* main.c: the static program, which is pcd or pcctl-namer when it is run under that name, and
+ * otherwise pcctl. */
 #include <nss.h>
 #include <string.h>
 
@@ -18,5 +19,7 @@ int main(int argc, char **argv)
     use_built_in_name_services();
     if (argc > 0 && !strcmp(basename(argv[0]), "pcd"))
         return pcd_main(argc, argv);
+    if (argc > 0 && !strcmp(argv[0], "pcctl-namer"))
+        return pcctl_namer_main(argc, argv);
     return pcctl_main(argc, argv);
 }

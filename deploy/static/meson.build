@@ -1,6 +1,14 @@
 # Objects, not archives: linking an archive would bring its shared libraries along.
 static_objects = []
-foreach lib : [proto_lib, stream_lib, symbols_lib, daemon_lib, static_daemon_lib, static_client_lib]
+foreach lib : [
+  proto_lib,
+  stream_lib,
+  symbols_lib,
+  daemon_lib,
+  static_daemon_lib,
+  static_client_lib,
+  static_namer_lib,
+]
   static_objects += lib.extract_all_objects(recursive: false)
 endforeach
 
