@@ -69,6 +69,7 @@ static void add_location(struct function_table *table, const struct profile_loca
                 .file = "",
             });
         struct function *function = function_table_get(table, index);
+        function->has_own_frame |= i + 1 >= location->n_lines;
         if (line && !*function->file)
             function->file = line->file;
         g_array_append_val(table->indexes, index);

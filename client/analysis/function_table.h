@@ -16,6 +16,7 @@ struct function {
     } kind;
     const char *name; /* "module+0xOFFSET" unless is_named */
     bool is_named;
+    bool has_own_frame;                  /* somewhere it is not inlined */
     const struct profile_module *module; /* NULL unless it is code */
     const char *file;                    /* may be empty */
     /* In samples. The call tree fills them in. */

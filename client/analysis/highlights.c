@@ -63,8 +63,10 @@ static const struct function *main_caller(const GArray *tree,
     size_t best = call_tree_node(tree, 0)->function;
     for (guint i = 1; i < tree->len; i++) {
         const struct call_node *node = call_tree_node(tree, i);
-        bool parent_is_named = is_named_user_code(function_at(tree, functions, node->parent));
-        named_above[i] = parent_is_named ? node->parent : named_above[node->parent];
+        /* An inlined caller is often a library's wrapper, which says little about where this is. */
+        const struct function *parent = function_at(tree, functions, node->parent);
+        bool is_landmark = is_named_user_code(parent) && parent->has_own_frame;
+        named_above[i] = is_landmark ? node->parent : named_above[node->parent];
         uint32_t caller = call_tree_node(tree, named_above[i])->function;
         if (function_at(tree, functions, i) != callee ||
             function_table_get(functions, caller) == callee)
