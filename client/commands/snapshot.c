@@ -44,10 +44,15 @@ static bool hear(void *context, size_t host, const Pcd__Frame *frame, const stru
     struct report report = {loader_target(loader, frame->vitals->target), host, NULL};
     if (!report.target)
         return error_set(err, ERROR_MALFORMED, 0, NULL, "its vitals are of no target");
-    for (guint i = job->reports->len; i-- > 0;) /* one that restarted is judged by its last run */
-        if (g_array_index(job->reports, struct report, i).target == report.target)
-            g_array_remove_index(job->reports, i);
     report.vitals = message_copy(&frame->vitals->base);
+    /* One that restarted is judged by its last run, but its counts are those of all. */
+    for (guint i = job->reports->len; i-- > 0;) {
+        const struct report *earlier = &g_array_index(job->reports, struct report, i);
+        if (earlier->target == report.target) {
+            report.vitals->watched_ns += earlier->vitals->watched_ns;
+            g_array_remove_index(job->reports, i);
+        }
+    }
     g_array_append_val(job->reports, report);
     return true;
 }

@@ -128,13 +128,7 @@ static void add_up(struct count_row *row, const struct host *host, Pcd__Count *c
     for (guint i = 0; i < host->places->len; i++) {
         guint place = g_array_index(host->places, guint, i);
         g_array_set_size(row->sums, MAX(row->sums->len, place + 1));
-        Pcd__Count *sum = &g_array_index(row->sums, Pcd__Count, place);
-        sum->raw += sent[i]->raw;
-        sum->estimate += sent[i]->estimate;
-        sum->enabled_ns += sent[i]->enabled_ns;
-        sum->running_ns += sent[i]->running_ns;
-        sum->unseen_ns += sent[i]->unseen_ns;
-        sum->lost_counter |= sent[i]->lost_counter;
+        wire_count_add(&g_array_index(row->sums, Pcd__Count, place), sent[i]);
     }
 }
 

@@ -1,5 +1,4 @@
-/* findings.h: what a snapshot found of one target. Rates are for each second, and what is unknown
- * is NAN. */
+/* findings.h: what a snapshot found of one target. What is unknown is NAN. */
 #pragma once
 
 #include "analysis/function_table.h"
@@ -43,9 +42,10 @@ struct findings *findings_new(const struct counts *counts, const struct function
                               const struct profile_target *target, const Pcd__Vitals *vitals);
 void findings_free(struct findings *findings);
 
-static inline double findings_seconds(const struct findings *findings)
+/* A count of faults or switches, for each second. */
+static inline double findings_rate(const struct findings *findings, double count)
 {
-    return (double)MAX(findings->vitals->duration_ns, 1) / 1e9;
+    return count * 1e9 / (double)MAX(findings->vitals->watched_ns, 1);
 }
 
 /* `all` is an array of struct findings. */

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "export/summary.h"
 #include "snapshot/findings.h"
@@ -49,7 +50,7 @@ static void write_threads(const struct findings *f, GString *out)
     const Pcd__Vitals *v = f->vitals;
     add_line(out, "Threads   %u in %u process%s; %.1f running at once; %s switches a second",
              v->threads, v->processes, v->processes == 1 ? "" : "es", f->used,
-             word_amount(f->switches / findings_seconds(f)).text);
+             word_amount(findings_rate(f, f->switches)).text);
     g_autofree char *lock = isnan(v->lock_threads) ? g_strdup("an unknown number")
                                                    : g_strdup_printf("%.1f", v->lock_threads);
     add_line(out, "Waiting   %.1f threads for a CPU, %s for a lock, %.1f for the disk", f->runqueue,
@@ -59,13 +60,13 @@ static void write_threads(const struct findings *f, GString *out)
 static void write_memory_and_io(const struct findings *f, GString *out)
 {
     const Pcd__Vitals *v = f->vitals;
-    double seconds = findings_seconds(f);
+    double seconds = clock_seconds(MAX(v->duration_ns, 1));
     bool has_limit = v->memory_limit_bytes > 0;
     add_line(out, "Memory    %s%s%s; %s faults a second, %s of them major",
              word_bytes(v->memory_bytes).text, has_limit ? " of " : ", with no limit",
              has_limit ? word_bytes(v->memory_limit_bytes).text : "",
-             word_amount((f->minor_faults + f->major_faults) / seconds).text,
-             word_amount(f->major_faults / seconds).text);
+             word_amount(findings_rate(f, f->minor_faults + f->major_faults)).text,
+             word_amount(findings_rate(f, f->major_faults)).text);
     add_line(out, "Disk      %s read and %s written a second",
              word_bytes(v->read_bytes / seconds).text, word_bytes(v->write_bytes / seconds).text);
     if (!isnan(f->pressure[0] + f->pressure[1] + f->pressure[2]))

@@ -1,6 +1,7 @@
 #include "snapshot/verdict.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "terminal/wording.h"
 
@@ -8,6 +9,7 @@
 #define BUSY_CPUS 0.7
 #define SATURATED_SHARE 0.85 /* of the CPUs that it may use */
 #define NOTABLE_THREADS 0.25
+#define THROTTLES_PER_SECOND 1.5
 #define FAULT_SHARE 0.3
 #define FAULTS_PER_CPU_SECOND 100000
 #define MAJOR_FAULTS_PER_SECOND 50
@@ -18,7 +20,9 @@ typedef char *rule_fn(const struct findings *f);
 static char *by_quota(const struct findings *f)
 {
     const struct profile_target *target = f->target;
-    if (!profile_target_is_throttled(target))
+    /* Periods pass only while it runs, so one burst is a large share of an idle target's. */
+    if (!profile_target_is_throttled(target) ||
+        findings_rate(f, (double)target->throttled_periods) < THROTTLES_PER_SECOND)
         return NULL;
     return g_strdup_printf(
         "Limited by its CPU quota of %.2f CPUs: it was stopped in %s of the periods. Raise the "
@@ -29,20 +33,20 @@ static char *by_quota(const struct findings *f)
 
 static char *by_faults(const struct findings *f)
 {
-    double seconds = findings_seconds(f);
-    if (f->major_faults / seconds >= MAJOR_FAULTS_PER_SECOND && f->vitals->disk_threads >= 0.1)
+    if (findings_rate(f, f->major_faults) >= MAJOR_FAULTS_PER_SECOND &&
+        f->vitals->disk_threads >= 0.1)
         return g_strdup_printf("Limited by page faults: %s a second must read the disk. Its memory "
                                "may be too small for what it uses.",
-                               word_amount(f->major_faults / seconds).text);
+                               word_amount(findings_rate(f, f->major_faults)).text);
     /* Without the kernel's names, the rate and the kernel's share must tell. */
-    bool is_heavy =
-        f->fault_share >= FAULT_SHARE ||
-        (f->minor_faults / seconds >= FAULTS_PER_CPU_SECOND * f->used && f->kernel >= f->used / 2);
+    bool is_heavy = f->fault_share >= FAULT_SHARE ||
+                    (findings_rate(f, f->minor_faults) >= FAULTS_PER_CPU_SECOND * f->used &&
+                     f->kernel >= f->used / 2);
     if (!is_heavy || f->used < 0.1)
         return NULL;
     return g_strdup_printf("Limited by page faults: %s a second. It keeps touching memory that it "
                            "has just been given.",
-                           word_amount(f->minor_faults / seconds).text);
+                           word_amount(findings_rate(f, f->minor_faults)).text);
 }
 
 static bool outweighs_work(const struct findings *f, double waiting_threads)
@@ -62,11 +66,16 @@ static char *by_disk(const struct findings *f)
 
 static char *by_lock(const struct findings *f)
 {
-    if (!outweighs_work(f, f->vitals->lock_threads))
+    bool nothing_ran =
+        isnan(f->switches) ? !(f->used > 0) : f->switches == 0 && f->used < IDLE_CPUS;
+    if (!outweighs_work(f, f->vitals->lock_threads) || nothing_ran)
         return NULL;
-    return g_strdup_printf("Limited by a lock: on average %.1f threads were waiting for one%s.",
-                           f->vitals->lock_threads,
-                           f->switches == 0 ? ", and nothing ran, so it may be deadlocked" : "");
+    return g_strdup_printf(
+        "Limited by a lock: on average %.1f threads were waiting for one.%s",
+        f->vitals->lock_threads,
+        f->used < IDLE_CPUS
+            ? " Its holder sleeps, so they may also be a pool that takes turns to wait for work."
+            : "");
 }
 
 static bool is_saturated(const struct findings *f)
@@ -103,7 +112,7 @@ static char *by_nothing_to_do(const struct findings *f)
     if (!(f->used < IDLE_CPUS) || f->vitals->disk_threads >= NOTABLE_THREADS)
         return NULL;
     return g_strdup_printf("Idle: it used almost no CPU time. A hang looks the same%s.",
-                           f->vitals->lone_lock_threads >= 1
+                           f->vitals->lock_threads + f->vitals->lone_lock_threads >= 1
                                ? ", and some of its threads seem to be waiting for locks"
                                : ", so look again while it has work");
 }
@@ -142,7 +151,9 @@ struct verdict verdict_reach(const struct findings *findings, const char *progra
     char *message;
     while (!(message = rule->explain(findings)))
         rule++;
-    return (struct verdict){
-        rule->code, message,
-        g_strconcat(program, " ", rule->command, rule->is_of_all ? "" : target, rule->flags, NULL)};
+    /* Who may not count switches may not sample them. */
+    bool is_denied = strstr(rule->flags, "context-switches") && isnan(findings->switches);
+    return (struct verdict){rule->code, message,
+                            g_strconcat(program, " ", rule->command, rule->is_of_all ? "" : target,
+                                        is_denied ? "" : rule->flags, NULL)};
 }

@@ -46,3 +46,13 @@ bool wire_error_unpack(const Pcd__Error *message, struct error *err)
     return error_set(err, known ? (enum error_kind)message->kind : ERROR_FAILED, 0, message->hint,
                      "%s", message->cause);
 }
+
+void wire_count_add(Pcd__Count *sum, const Pcd__Count *more)
+{
+    sum->raw += more->raw;
+    sum->estimate += more->estimate;
+    sum->enabled_ns += more->enabled_ns;
+    sum->running_ns += more->running_ns;
+    sum->unseen_ns += more->unseen_ns;
+    sum->lost_counter |= more->lost_counter;
+}

@@ -32,3 +32,5 @@ Pcd__Warning *wire_warning_new(const char *code, const char *hint, const char *f
 Pcd__Error *wire_error_pack(const struct error *err);
 /* Always yields false. */
 bool wire_error_unpack(const Pcd__Error *message, struct error *err);
+
+void wire_count_add(Pcd__Count *sum, const Pcd__Count *more);

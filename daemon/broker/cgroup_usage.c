@@ -15,14 +15,32 @@ static double ratio(const char *quota, const char *period)
     return quota_us > 0 && period_us > 0 ? quota_us / period_us : 0;
 }
 
-static double read_quota(int v1, int v2)
+static double read_quota(int folder)
 {
-    g_autofree char *both = io_read_text_at(v2, "cpu.max");
+    g_autofree char *both = io_read_text_at(folder, "cpu.max");
     if (both)
         return ratio(both, strchr(both, ' '));
-    g_autofree char *quota = io_read_text_at(v1, "cpu.cfs_quota_us");
-    g_autofree char *period = io_read_text_at(v1, "cpu.cfs_period_us");
+    g_autofree char *quota = io_read_text_at(folder, "cpu.cfs_quota_us");
+    g_autofree char *period = io_read_text_at(folder, "cpu.cfs_period_us");
     return ratio(quota, period);
+}
+
+/* The tightest quota holds it back, be that its own or that of a pod or a slice above it. */
+static void read_throttling(int own, struct cgroup_usage *usage)
+{
+    /* crun puts the tasks and their limits in a cgroup below the container's scope. */
+    OWNED_FD folder = openat(own, "container", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        folder = fcntl(own, F_DUPFD_CLOEXEC, 0);
+    for (; folder >= 0; hierarchy_climb(&folder)) {
+        double quota_cpus = read_quota(folder);
+        if (quota_cpus <= 0 || (usage->quota_cpus > 0 && usage->quota_cpus <= quota_cpus))
+            continue;
+        usage->quota_cpus = quota_cpus;
+        g_autofree char *stat = io_read_text_at(folder, "cpu.stat");
+        procfs_field(stat, "nr_periods", &usage->periods);
+        procfs_field(stat, "nr_throttled", &usage->throttled_periods);
+    }
 }
 
 bool cgroup_usage_read(const struct cgroup *cgroup, struct cgroup_usage *usage)
@@ -30,22 +48,11 @@ bool cgroup_usage_read(const struct cgroup *cgroup, struct cgroup_usage *usage)
     int v1 = cgroup_folder(cgroup, HIERARCHY_CPU_V1);
     int v2 = cgroup_folder(cgroup, HIERARCHY_V2);
     int cpuacct = cgroup_folder(cgroup, HIERARCHY_CPUACCT_V1);
-    *usage = (struct cgroup_usage){.quota_cpus = read_quota(v1, v2)};
-
-    g_autofree char *v1_stat = io_read_text_at(v1, "cpu.stat");
-    g_autofree char *v2_stat = io_read_text_at(v2, "cpu.stat");
-    const char *limit_stat = v1_stat ? v1_stat : v2_stat;
-    /* crun puts the tasks and their limits in a cgroup below the container's scope. */
-    OWNED_FD inner = openat(v2, "container", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    g_autofree char *inner_stat = io_read_text_at(inner, "cpu.stat");
-    if (inner_stat && read_quota(-1, inner) > 0) {
-        usage->quota_cpus = read_quota(-1, inner);
-        limit_stat = inner_stat;
-    }
-    procfs_field(limit_stat, "nr_periods", &usage->periods);
-    procfs_field(limit_stat, "nr_throttled", &usage->throttled_periods);
+    *usage = (struct cgroup_usage){0};
+    read_throttling(v1 >= 0 ? v1 : v2, usage);
 
     if (v2 >= 0) {
+        g_autofree char *v2_stat = io_read_text_at(v2, "cpu.stat");
         uint64_t cpu_us = 0;
         bool found = procfs_field(v2_stat, "usage_usec", &cpu_us);
         usage->cpu_ns = cpu_us * NS_PER_US;

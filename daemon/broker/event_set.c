@@ -205,7 +205,7 @@ bool event_set_add_newcomers(struct event_set *set, struct error *err)
             g_hash_table_contains(set->threads, GINT_TO_POINTER(pid)) ? -1 : procfs_open(pid);
         if (proc_fd < 0 || !target_was_entered_by(set->target, proc_fd))
             continue;
-        g_autoptr(GArray) family = procfs_family(pid);
+        g_autoptr(GArray) family = target_family(set->target, pid);
         if (!open_processes(set, family, err))
             return false;
     }

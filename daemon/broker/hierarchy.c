@@ -131,3 +131,14 @@ char *hierarchy_locate(const char *folder, enum hierarchy *hierarchy)
     }
     return NULL;
 }
+
+void hierarchy_climb(int *folder)
+{
+    OWNED_FD child = MOVE_FD(*folder);
+    OWNED_FD parent = openat(child, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat below;
+    struct stat above;
+    if (fstat(child, &below) == 0 && fstat(parent, &above) == 0 && above.st_dev == below.st_dev &&
+        above.st_ino != below.st_ino)
+        *folder = MOVE_FD(parent);
+}

@@ -23,6 +23,9 @@ enum hierarchy hierarchy_of_perf(void);
 /* Opens a cgroup's folder, or gives -1. */
 int hierarchy_open(enum hierarchy hierarchy, const char *path);
 
+/* Replaces a cgroup's folder with its parent's, or with -1 at the top of what is mounted. */
+void hierarchy_climb(int *folder);
+
 /* Turns a folder such as /sys/fs/cgroup/cpu/web into a hierarchy and a path in it, for g_free.
  * NULL if it is under none of their mount points. */
 char *hierarchy_locate(const char *folder, enum hierarchy *hierarchy);

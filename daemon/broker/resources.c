@@ -1,5 +1,6 @@
 #include "broker/resources.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +87,9 @@ static void read_v2(int folder, struct resources *r)
     prefer(&r->kernel_ns, field_of(folder, "cpu.stat", "system_usec") * NS_PER_US);
     prefer(&r->memory_bytes,
            number_in(folder, "memory.current") - field_of(folder, "memory.stat", "inactive_file"));
-    prefer(&r->memory_limit_bytes, number_in(folder, "memory.max"));
+    OWNED_FD above = fcntl(folder, F_DUPFD_CLOEXEC, 0);
+    for (; above >= 0; hierarchy_climb(&above))
+        r->memory_limit_bytes = fmin(r->memory_limit_bytes, number_in(above, "memory.max"));
     prefer(&r->read_bytes, sum_after(folder, "io.stat", " rbytes=", SIZE_MAX));
     prefer(&r->write_bytes, sum_after(folder, "io.stat", " wbytes=", SIZE_MAX));
     for (size_t i = 0; i < COUNT_OF(pressures); i++) /* the first line is of "some" task stalled */

@@ -106,6 +106,17 @@ GArray *target_processes(const struct target *target)
     return g_array_append_val(g_array_new(false, false, sizeof(pid_t)), target->pid);
 }
 
+GArray *target_family(const struct target *target, pid_t pid)
+{
+    GArray *family = procfs_family(pid);
+    for (guint i = family->len; i-- > 0;) {
+        OWNED_FD proc_fd = procfs_open(g_array_index(family, pid_t, i));
+        if (!target_holds(target, proc_fd))
+            g_array_remove_index(family, i);
+    }
+    return family;
+}
+
 bool target_is_alive(const struct target *target)
 {
     struct task_status status;

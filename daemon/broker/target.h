@@ -42,6 +42,8 @@ bool target_was_entered_by(const struct target *target, int proc_fd);
 bool target_covers(const struct target *outer, const struct target *inner);
 /* An array of pid_t. For a thread it holds its process. */
 GArray *target_processes(const struct target *target);
+/* The same of a cgroup's process and those of its descendants that are in the cgroup too. */
+GArray *target_family(const struct target *target, pid_t pid);
 /* For a process or a thread: whether that very task is still running. */
 bool target_is_alive(const struct target *target);
 /* Always yields false. */

@@ -21,6 +21,7 @@ enum {
     I386_FUTEX_TIME64 = 422,
     /* What glibc and Rust leave in a mutex that has waiters. musl sets the top bit. */
     CONTENDED = 2,
+    MAX_LOCKS = 4096,
 };
 
 /* A futex that threads have waited on as they would on a mutex. */
@@ -33,6 +34,7 @@ struct lock {
 struct watched {
     uint64_t ran_ns;
     uint64_t waited_ns;
+    uint64_t last_look;
     bool is_asleep;
     struct lock *lock; /* that it sleeps on, or NULL */
 };
@@ -97,6 +99,8 @@ static struct lock *find_lock(struct thread_watch *watch, int proc_fd, pid_t pid
         return NULL;
     g_autofree char *key = g_strdup_printf("%d %" G_GINT64_MODIFIER "x", pid, address);
     struct lock *lock = g_hash_table_lookup(watch->locks, key);
+    if (!lock && g_hash_table_size(watch->locks) == MAX_LOCKS)
+        return NULL;
     if (!lock) {
         lock = g_memdup2(&(struct lock){.first_waiter = tid}, sizeof *lock);
         g_hash_table_insert(watch->locks, MOVE(key), lock);
@@ -139,12 +143,20 @@ static void look_at(struct thread_watch *watch, pid_t pid, pid_t tid)
     else if (has_run || !thread->is_asleep)
         thread->lock = find_lock(watch, proc_fd, pid, tid);
     thread->is_asleep = stat.state == 'S';
+    thread->last_look = watch->n_looks;
 
     watch->n_threads++;
     watch->n_runnable += stat.state == 'R';
     watch->n_on_disk += stat.state == 'D';
     if (thread->lock)
         thread->lock->n_waits++;
+}
+
+static gboolean has_gone(G_GNUC_UNUSED void *tid, void *thread, void *watch)
+{
+    /* Not at once: a listing of /proc can skip a thread, which would then seem new. */
+    return ((struct watched *)thread)->last_look + LOOKS_PER_LIST <
+           ((struct thread_watch *)watch)->n_looks;
 }
 
 void thread_watch_look(struct thread_watch *watch)
@@ -164,6 +176,7 @@ void thread_watch_look(struct thread_watch *watch)
                 g_array_index(tids, pid_t, j) == target->task)
                 look_at(watch, pid, g_array_index(tids, pid_t, j));
     }
+    g_hash_table_foreach_remove(watch->threads, has_gone, watch);
     watch->n_looks++;
 }
 

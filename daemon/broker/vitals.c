@@ -142,6 +142,7 @@ void vitals_report(struct vitals *v, bool has_ended)
     g_autofree void **files = g_hash_table_get_keys_as_array(v->files, &n_files);
     Pcd__Vitals vitals = v->known;
     vitals.target = v->id;
+    vitals.watched_ns = clock_now_ns() - v->start_ns;
     vitals.cpus = v->n_cpus;
     vitals.code_files = (char **)files;
     vitals.n_code_files = n_files;

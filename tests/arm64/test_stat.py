@@ -23,7 +23,11 @@ def machine(guest, workloads):
 def perf_stat(guest, events):
     """Return each event's count and the share of the time for which it ran."""
     rows = guest.run(f"perf stat -x';' -e '{events}' -- tree 2>&1").splitlines()
-    return [(float(row.split(";")[0]), float(row.split(";")[4]) / 100) for row in rows if row[0].isdigit()]
+    return [
+        (float(row.split(";")[0]), float(row.split(";")[4]) / 100)
+        for row in rows
+        if row[0].isdigit()
+    ]
 
 
 def pcctl_stat(guest, flags):
@@ -141,7 +145,9 @@ def test_sampling_on_cycles_agrees_with_perf(machine):
 
 
 def test_two_sampled_events_give_ipc_by_function(machine):
-    machine.attempt("pcctl profile -e '{cycles,instructions}' --period 1000003 -o p.pcprof -- split 1")
+    machine.attempt(
+        "pcctl profile -e '{cycles,instructions}' --period 1000003 -o p.pcprof -- split 1"
+    )
     profile = json.loads(machine.run("pcctl report p.pcprof --format json"))
     (hot,) = (row for row in profile["function_events"] if row["name"] == "three_quarters")
     assert hot["metrics"]["ipc"] == pytest.approx(1, abs=0.03)

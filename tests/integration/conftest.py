@@ -143,3 +143,19 @@ def plain_user(new_client, scratch):
         return client
 
     return make
+
+
+@pytest.fixture
+def new_cgroup():
+    """Make cgroups, and remove them once their processes have been ended."""
+    made = []
+
+    def make(path):
+        path.mkdir()
+        made.append(path)
+        return path
+
+    yield make
+    for path in reversed(made):
+        wait_for(lambda path=path: "populated 0" in (path / "cgroup.events").read_text(), path)
+        path.rmdir()

@@ -180,6 +180,21 @@ def test_level_trace_and_above_may_pin_an_event(site, token):
     assert site.pcctl.profile(*words, duration="300ms").having("hot_") == {"hot_a"}
 
 
+def test_level_sample_counts_a_few_generic_events_on_a_bounded_number_of_threads(
+    site, shared_engine
+):
+    words = ["stat", *site.way("unix"), "-d", "100ms", "--per-thread", "-c"]
+    assert "task-clock" in site.pcctl.succeed(*words, "web1").stdout
+    assert "level = trace" in site.pcctl.fail(*words, "web1", "-e", "software/config=2/")[1]
+    sixteen = ",".join(["cs"] * 16)
+    assert "more than 16" in site.pcctl.fail(*words, "web1", "-e", f"{sixteen},cs", status=2)[0]
+    try:
+        shared_engine.start("web-wide", "acts", "many-threads", "400").await_ready()
+        assert "limit is 10000" in site.pcctl.fail(*words, "web-wide", "-e", sixteen)[0]
+    finally:
+        shared_engine.docker("rm", "-f", "web-wide")
+
+
 def test_the_log_names_the_token_and_never_holds_its_text(site):
     site.pcctl.profile(*site.way("plain", "two"), "-c", "vault", duration="50ms")
     line = "pcd: token two (127.0.0.1): record container=vault: done after "

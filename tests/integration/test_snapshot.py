@@ -13,6 +13,10 @@ from rig import ROOT, run, wait_for
 ONCE = pytest.mark.once
 
 
+def engine_cgroup(container):
+    return re.search(r"/pcd-engine-\d+", Path(f"/proc/{container.pid}/cgroup").read_text())[0]
+
+
 @pytest.fixture
 def start(engine):
     """Start `bound`. The engine's cgroup outweighs the machine's other work meanwhile, or every
@@ -21,7 +25,7 @@ def start(engine):
 
     def start_one(name, *command, flags=(), **options):
         container = engine.start(name, *command, flags=flags, **options)
-        parent = re.search(r"/pcd-engine-\d+", Path(f"/proc/{container.pid}/cgroup").read_text())[0]
+        parent = engine_cgroup(container)
         for tree, file, most in (("/cpu", "cpu.shares", "262144"), ("", "cpu.weight", "10000")):
             path = Path(f"/sys/fs/cgroup{tree}{parent}/{file}")
             if path.exists():
@@ -73,6 +77,19 @@ def test_a_throttled_container(start, pcctl):
     assert "compute" in stacks_of_next(pcctl, found["verdict"])
 
 
+@ONCE
+def test_a_quota_above_the_container_is_not_blamed_on_a_neighbour(start, pcctl):
+    parent = engine_cgroup(start("api", "bound", "cpu"))
+    v1 = Path(f"/sys/fs/cgroup/cpu{parent}/cpu.cfs_quota_us")
+    quota, none = (v1, "-1") if v1.exists() else (Path(f"/sys/fs/cgroup{parent}/cpu.max"), "max")
+    quota.write_text("20000")
+    try:
+        found = snapshot(pcctl, "-c", "api")["api"]
+    finally:
+        quota.write_text(none)
+    assert (found["verdict"]["code"], found["cpu"]["quota"]) == ("throttled", 0.2)
+
+
 def test_a_lock_bound_container(start, pcctl):
     start("api", "bound", "lock")
     found = snapshot(pcctl, "-c", "api")["api"]
@@ -89,7 +106,6 @@ def test_a_disk_bound_container(start, pcctl):
         assert found["verdict"]["code"] == "disk"
         assert found["io"]["write_bytes"] >= 256 << 10
         assert "write_through" in stacks_of_next(pcctl, found["verdict"])
-    
 
 
 @ONCE
@@ -117,7 +133,9 @@ def test_an_idle_container_looks_like_a_hung_one_and_it_says_so(start, pcctl):
     start("idle", "bound", "idle")
     hung = start("hung", "bound", "deadlock")
     threads = Path(f"/proc/{hung.pid}/task")
-    wait_for(lambda: sum("futex" in (t / "wchan").read_text() for t in threads.iterdir()) == 2, "it")
+    wait_for(
+        lambda: sum("futex" in (t / "wchan").read_text() for t in threads.iterdir()) == 2, "it"
+    )
     found = snapshot(pcctl, "--all")
     for name, container in found.items():
         assert container["verdict"]["code"] == "idle"
@@ -138,7 +156,9 @@ def test_the_screen_names_the_runtime_and_ends_with_the_next_command(
     screen = new_client({}).succeed("--host", daemon.url, "snapshot", "-c", "api", "-d", 1).stdout
     lines = screen.splitlines()
     assert len(lines) <= 24
-    assert re.search(r"^CPU +0\.\d\d of a quota of 0\.50 CPUs, throttled in \d+", screen, re.MULTILINE)
+    assert re.search(
+        r"^CPU +0\.\d\d of a quota of 0\.50 CPUs, throttled in \d+", screen, re.MULTILINE
+    )
     assert "Runtimes  perl" in lines
     assert lines[-2].startswith("Limited by its CPU quota")
     assert lines[-1].endswith(f"pcctl --host {daemon.url} profile -c api")

@@ -1,5 +1,6 @@
 """`pcctl stat`: exact totals, rows that add up to them, and events that cannot be had."""
 
+import os
 import re
 import signal
 import subprocess
@@ -66,7 +67,12 @@ def test_a_command_is_counted_from_its_exec_with_every_descendant(
     assert counts.total[GETPPID] == ALL_CALLS
     # The call that starts the command began before the counting did.
     assert counts.total["syscalls:sys_enter_execve"] == 1
-    assert counts.by_name(GETPPID) == {"tree": OWN_CALLS, "forked": 4000, "daemonized": 8000, "execed": 16000}
+    assert counts.by_name(GETPPID) == {
+        "tree": OWN_CALLS,
+        "forked": 4000,
+        "daemonized": 8000,
+        "execed": 16000,
+    }
     assert "Exited with code 0" in counts.screen
     assert count_command(pcctl, *flags, "-i", "--", tree).total[GETPPID] == OWN_CALLS
 
@@ -95,7 +101,11 @@ def test_a_container_has_rows_for_the_exited_the_living_and_those_who_entered(en
     wait_for(lambda: "done" in engine.docker("logs", "api"), "the tree to finish")
     counts = by_process.interrupt()
     assert counts.by_name(GETPPID) == {
-        "tree": OWN_CALLS, "forked": 4000, "daemonized": 8000, "execed": 16000, "lingering": 32000
+        "tree": OWN_CALLS,
+        "forked": 4000,
+        "daemonized": 8000,
+        "execed": 16000,
+        "lingering": 32000,
     }
     first = next(row for row in counts.rows if row["name"] == "tree")
     assert (first["container"], first["pid"], first["container_pid"]) == ("api", container.pid, 1)
@@ -133,8 +143,12 @@ def test_without_cgroup_events_a_container_is_counted_thread_by_thread(engine, o
 
 
 def test_every_spelling_of_an_event_counts_the_same_thing(pcctl, programs):
-    spellings = "{faults,task-clock}:D,software/config=0x2,name=coded/,faults:upp,faults:k,faults:ukh"
-    counts = count_command(pcctl, "-e", spellings, "-e", "syscalls:sys_enter_getpp*", "--", programs / "tree")
+    spellings = (
+        "{faults,task-clock}:D,software/config=0x2,name=coded/,faults:upp,faults:k,faults:ukh"
+    )
+    counts = count_command(
+        pcctl, "-e", spellings, "-e", "syscalls:sys_enter_getpp*", "--", programs / "tree"
+    )
     total = counts.total
     assert total["faults:D"] == total["coded"] == total["faults:ukh"] >= 10000
     assert total["faults:upp"] + total["faults:k"] == total["coded"]
@@ -146,7 +160,9 @@ def test_every_spelling_of_an_event_counts_the_same_thing(pcctl, programs):
 
 def test_an_unsupported_event_is_marked_and_the_rest_still_count(pcctl):
     events = "{software/config=0x7f/,page-faults},armv0_none/event=1/"
-    counts = count_command(pcctl, "-e", events, "--topdown", "--flops", "--", "sh", "-c", "exit 9", status=9)
+    counts = count_command(
+        pcctl, "-e", events, "--topdown", "--flops", "--", "sh", "-c", "exit 9", status=9
+    )
     none, faults, absent = counts.json["counters"][:3]
     assert (none["supported"], none["value"], absent["value"]) == (False, None, None)
     assert faults["value"] > 0
@@ -196,3 +212,27 @@ def test_a_command_that_cannot_start_gets_the_cause(pcctl):
     assert "Permission denied" in pcctl.fail("stat", "--", "./data", status=126)[0]
     assert "-o" in pcctl.fail("stat", "--json", "--", "true", status=125)[1]
     assert not (pcctl.folder / "a.json").exists()
+
+
+def test_a_newcomer_brings_no_outsider_and_costs_nothing_once_it_has_gone(
+    daemon, pcctl, new_cgroup, on_host, programs
+):
+    cgroup = new_cgroup(processes.cgroup_v2_mount() / f"pcdtest{os.getpid()}")
+    shell = on_host("sh", "-c", f"{programs}/tree held; exit", stdout=subprocess.PIPE)
+    assert shell.stdout.readline() == b"ready\n"
+    counting = Counting(pcctl, "--cgroup", cgroup, "-e", GETPPID, "--per-process")
+    (broker,) = processes.named(daemon.pid, "pcd-broker")
+
+    def n_events():
+        return processes.open_files(broker).count("anon_inode:[perf_event]")
+
+    at_rest = n_events()
+    (cgroup / "cgroup.procs").write_text(str(shell.pid))
+    wait_for(lambda: n_events() > at_rest, "pcd to notice the shell")
+    os.kill(processes.named(shell.pid, "tree")[0], signal.SIGUSR1)
+    shell.wait(60)
+    # A ring for each CPU stays, for the next.
+    wait_for(lambda: n_events() <= at_rest + os.cpu_count(), "pcd to let go")
+    counts = counting.interrupt()
+    assert counts.total[GETPPID] == 0
+    assert [row["name"] for row in counts.rows] == ["sh"]

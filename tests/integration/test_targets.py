@@ -157,22 +157,6 @@ def test_a_matching_container_that_starts_later_is_included_and_the_gap_stated(e
     assert "second started during the recording" in profile.warnings["late_start"]["message"]
 
 
-@pytest.fixture
-def new_cgroup():
-    """Make cgroups, and remove them once their processes have been ended."""
-    made = []
-
-    def make(path):
-        path.mkdir()
-        made.append(path)
-        return path
-
-    yield make
-    for path in reversed(made):
-        wait_for(lambda path=path: "populated 0" in (path / "cgroup.events").read_text(), path)
-        path.rmdir()
-
-
 def test_a_container_is_all_of_its_nested_cgroups(engine, pcctl):
     container = engine.start("nested", "acts", "family")
     (child,) = wait_for(lambda: processes.named(container.pid, "child"), "the child")

@@ -32,6 +32,8 @@ void brood_catch_up(struct brood *brood);
 void brood_read(struct brood *brood, struct tally *tally);
 
 bool brood_knows(const struct brood *brood, pid_t tid);
-bool brood_is_extinct(struct brood *brood);
+bool brood_is_extinct(const struct brood *brood);
+/* Whether the heirs that it knows of are few enough for the plan's limit on events. */
+bool brood_fits(const struct brood *brood, struct error *err);
 /* Whether some thread's share could not be told. */
 bool brood_has_gaps(const struct brood *brood);

@@ -10,6 +10,14 @@
 #define GROUP_IS_FULL "it cannot run at once with the rest of its group"
 #define KERNEL_ONLY "it happens in the kernel, which this user may not count"
 
+/* A perf event takes over a kilobyte of the kernel's memory, for which no container is charged. */
+enum {
+    MOST_COUNTERS = 128,
+    MOST_EVENTS = 500000,
+    MOST_COUNTERS_BELOW_TRACE = 16,
+    MOST_EVENTS_BELOW_TRACE = 10000,
+};
+
 struct planner {
     struct counter_plan *plan;
     const struct processor *processor;
@@ -247,9 +255,11 @@ struct counter_plan *counter_plan_new(const Pcd__Counting *counting, bool may_tr
     plan->slots = g_array_new(false, false, sizeof(struct slot));
     g_array_set_clear_func(plan->slots, close_probe);
     plan->by_thread = counting->by_thread;
+    plan->most_events = may_trace ? MOST_EVENTS : MOST_EVENTS_BELOW_TRACE;
 
     g_autoptr(GArray) wanted =
-        wanted_list(counting, may_trace, processor, MAX_COUNTERS, plan->warnings, err);
+        wanted_list(counting, may_trace, processor,
+                    may_trace ? MOST_COUNTERS : MOST_COUNTERS_BELOW_TRACE, plan->warnings, err);
     if (!wanted)
         return NULL;
     g_autofree const char **problems = g_new0(const char *, wanted->len);

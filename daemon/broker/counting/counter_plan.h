@@ -4,10 +4,6 @@
 #include "broker/counting/processor.h"
 #include "stream/wire.h"
 
-enum {
-    MAX_COUNTERS = 128
-};
-
 /* One perf event. A counter has one for each kind of core, and none if it cannot be had. */
 struct slot {
     uint32_t counter;
@@ -26,6 +22,7 @@ struct counter_plan {
     GPtrArray *counters; /* of Pcd__Counter */
     GArray *slots;
     GPtrArray *warnings; /* of Pcd__Warning */
+    size_t most_events;  /* on the threads of one target */
     bool by_thread;
     bool has_pinned;
 };

@@ -171,8 +171,11 @@ static void add_newcomers(struct counter_set *set)
         OWNED_FD proc_fd = brood_knows(set->brood, pid) ? -1 : procfs_open(pid);
         if (proc_fd < 0 || !target_was_entered_by(set->target, proc_fd))
             continue;
-        g_autoptr(GArray) family = procfs_family(pid);
+        g_autoptr(GArray) family = target_family(set->target, pid);
         g_autoptr(GArray) tids = threads_of(family);
+        for (guint j = tids->len; j-- > 0;)
+            if (brood_knows(set->brood, g_array_index(tids, pid_t, j)))
+                g_array_remove_index(tids, j);
         struct error err;
         if (!brood_add(set->brood, tids, false, &err))
             crew_warn(set->rig->crew, "missed_process", err.hint, "%s", err.cause);
@@ -197,6 +200,16 @@ static bool has_heirs_to_follow(const struct counter_set *set)
     return set->brood && (set->rig->counter_plan->by_thread || set->lacks_cgroup_events);
 }
 
+static void give_up_threads(struct counter_set *set, const struct error *err)
+{
+    crew_warn(set->rig->crew, "too_many_threads", err->hint, "the %s of %s end early: %s",
+              set->on_cgroup->len ? "rows" : "counts", set->target->name, err->cause);
+    brood_stop(set->brood);
+    if (!set->on_cgroup->len)
+        counter_set_report(set);
+    brood_free(MOVE(set->brood));
+}
+
 static void on_timer(struct ev_loop *loop, ev_timer *timer, G_GNUC_UNUSED int events)
 {
     struct counter_set *set = timer->data;
@@ -208,6 +221,9 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, G_GNUC_UNUSED int ev
         ambush_look(set->ambush);
     if (set->unsure->len && now_ns - set->armed_ns > UNSURE_MS * NS_PER_MS)
         warn_of_unsure(set);
+    struct error err;
+    if (has_heirs_to_follow(set) && !brood_fits(set->brood, &err))
+        give_up_threads(set, &err);
     if (!has_heirs_to_follow(set)) {
         if (!set->ambush && !set->unsure->len)
             ev_timer_stop(loop, timer);
@@ -277,6 +293,7 @@ void counter_set_stop(struct counter_set *set)
     for (guint i = 0; i < set->on_cgroup->len; i++)
         bank_disable(set->on_cgroup->pdata[i]);
     counter_set_report(set);
+    warn_of_unsure(set);
     if (set->brood && brood_has_gaps(set->brood))
         crew_warn(set->rig->crew, "threads_not_told", "count fewer events",
                   "pcd could not follow every thread of %s, so more than usual is under [other]",
@@ -286,5 +303,5 @@ void counter_set_stop(struct counter_set *set)
 
 bool counter_set_is_spent(struct counter_set *set)
 {
-    return brood_is_extinct(set->brood);
+    return !set->brood || brood_is_extinct(set->brood);
 }

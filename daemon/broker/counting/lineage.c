@@ -1,6 +1,5 @@
 #include "broker/counting/lineage.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
@@ -22,16 +21,9 @@ struct lineage {
     lineage_forget_fn *on_forget;
     void *context;
     GPtrArray *rings; /* one for each CPU; just one unless it follows */
-    GArray *watchers; /* descriptors: for each root, one on each ring */
-    guint n_extinct;
     GHashTable *kin;
     bool has_gaps;
 };
-
-static void close_watcher(void *fd)
-{
-    fd_close(fd);
-}
 
 static bool add_ring(struct lineage *lineage, int cpu, struct error *err)
 {
@@ -47,8 +39,6 @@ struct lineage *lineage_new(const GArray *cpus, enum reach reach, bool follows,
     OWNED(lineage) lineage = g_new0(struct lineage, 1);
     *lineage = (struct lineage){cpus, reach, follows, on_forget, .context = context};
     lineage->rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_reader_free);
-    lineage->watchers = g_array_new(false, false, sizeof(int));
-    g_array_set_clear_func(lineage->watchers, close_watcher);
     lineage->kin = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < (follows ? cpus->len : 1); i++)
         if (!add_ring(lineage, g_array_index(cpus, int, i), err))
@@ -61,7 +51,8 @@ static gboolean forget(G_GNUC_UNUSED void *tid, void *value, void *context)
     const struct lineage *lineage = context;
     struct kin *kin = value;
     lineage->on_forget(lineage->context, kin);
-    g_rc_box_release(kin->process);
+    if (!--kin->process->n_kin)
+        g_free(kin->process);
     g_free(kin);
     return true;
 }
@@ -72,7 +63,7 @@ void lineage_free(struct lineage *lineage)
         return;
     g_hash_table_foreach_remove(lineage->kin, forget, lineage);
     g_hash_table_unref(lineage->kin);
-    g_array_unref(lineage->watchers);
+
     g_ptr_array_unref(lineage->rings);
     g_free(lineage);
 }
@@ -96,20 +87,21 @@ static struct kin *add_kin(struct lineage *lineage, pid_t pid, pid_t tid, const 
     kin->tid = tid;
     g_strlcpy(kin->name, name, sizeof kin->name);
     if (sibling) {
-        kin->process = g_rc_box_acquire(sibling->process);
+        kin->process = sibling->process;
     } else {
-        kin->process = g_rc_box_new0(struct kin_process);
+        kin->process = g_new0(struct kin_process, 1);
         kin->process->serial = ++last_serial;
         kin->process->pid = pid;
         g_strlcpy(kin->process->name, name, sizeof kin->process->name);
     }
+    kin->process->n_kin++;
     if (lineage_find(lineage, tid))
         forget(NULL, lineage_find(lineage, tid), lineage);
     g_hash_table_insert(lineage->kin, GINT_TO_POINTER(tid), kin);
     return kin;
 }
 
-static bool watch(struct lineage *lineage, pid_t tid)
+static bool watch(const struct lineage *lineage, pid_t tid, GArray *watchers)
 {
     struct perf_event_attr attr = perf_dummy_attr();
     attr.disabled = 0;
@@ -120,16 +112,16 @@ static bool watch(struct lineage *lineage, pid_t tid)
                               attr, g_array_index(lineage->cpus, int, i), -1);
         if (fd < 0)
             return false;
-        g_array_append_val(lineage->watchers, fd);
+        g_array_append_val(watchers, fd);
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_reader_fd(lineage->rings->pdata[i])) < 0)
             return false;
     }
     return true;
 }
 
-struct kin *lineage_add_root(struct lineage *lineage, pid_t tid)
+struct kin *lineage_add_root(struct lineage *lineage, pid_t tid, GArray *watchers)
 {
-    if (!watch(lineage, tid))
+    if (!watch(lineage, tid, watchers))
         return NULL;
     OWNED_FD proc_fd = procfs_open(tid);
     struct task_status status = {.pid = tid};
@@ -191,8 +183,10 @@ static void follow(struct lineage *lineage, const struct task_record *record)
 static gboolean forget_if_long_gone(void *tid, void *value, void *lineage)
 {
     const struct kin *kin = value;
-    /* A root's own events may count on under another number, after an exec. */
-    return kin->exited_ns && !kin->is_root &&
+    /* A root's own events may count on under another number, after an exec. A first thread stays
+     * while its process does, which would otherwise look like a newcomer. */
+    bool stands_for_others = kin->tid == kin->process->pid && kin->process->n_kin > 1;
+    return kin->exited_ns && !kin->is_root && !stands_for_others &&
            clock_since(kin->exited_ns, clock_now_ns()) > REMEMBERED_MS * NS_PER_MS &&
            forget(tid, value, lineage);
 }
@@ -208,16 +202,6 @@ void lineage_catch_up(struct lineage *lineage)
     for (guint i = 0; i < records->len; i++)
         follow(lineage, &g_array_index(records, struct task_record, i));
     g_hash_table_foreach_remove(lineage->kin, forget_if_long_gone, lineage);
-}
-
-bool lineage_is_extinct(struct lineage *lineage)
-{
-    for (; lineage->n_extinct < lineage->watchers->len; lineage->n_extinct++) {
-        struct pollfd hangup = {.fd = g_array_index(lineage->watchers, int, lineage->n_extinct)};
-        if (poll(&hangup, 1, 0) <= 0 || !(hangup.revents & POLLHUP))
-            return false;
-    }
-    return true;
 }
 
 bool lineage_has_gaps(const struct lineage *lineage)

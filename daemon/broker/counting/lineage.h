@@ -1,10 +1,11 @@
-/* lineage.h: who some threads and their heirs are, and whether any is left. */
+/* lineage.h: who some threads and their heirs are. */
 #pragma once
 
 #include "broker/counting/bank.h"
 
 struct kin_process {
     uint64_t serial; /* tells apart the processes that one PID has stood for */
+    unsigned n_kin;
     pid_t pid;
     pid_t container_pid; /* 0 until someone looks */
     char name[16];
@@ -28,15 +29,17 @@ struct kin {
 typedef void lineage_forget_fn(void *context, struct kin *kin);
 
 struct lineage;
-/* Borrows the CPUs. Unless it `follows`, it hears of no heir, and only knows when all have gone. */
+/* Borrows the CPUs. Unless it `follows`, it hears of no heir. */
 struct lineage *lineage_new(const GArray *cpus, enum reach reach, bool follows,
                             lineage_forget_fn *on_forget, void *context, struct error *err);
 /* Forgets all who are left. */
 void lineage_free(struct lineage *lineage);
 DEFINE_OWNED(lineage);
 
-/* Gives NULL and sets errno on failure. */
-struct kin *lineage_add_root(struct lineage *lineage, pid_t tid);
+/* Adds to `watchers` the descriptors that the caller must keep open while it follows this root.
+ * They hang up once the root and its heirs have all exited. Gives NULL and sets errno on failure.
+ */
+struct kin *lineage_add_root(struct lineage *lineage, pid_t tid, GArray *watchers);
 /* Takes in what has happened up to now, and forgets those who exited a while ago. */
 void lineage_catch_up(struct lineage *lineage);
 
@@ -44,5 +47,4 @@ void lineage_catch_up(struct lineage *lineage);
 struct kin *lineage_find(const struct lineage *lineage, pid_t tid);
 /* Of struct kin, by thread ID. */
 GHashTable *lineage_all(const struct lineage *lineage);
-bool lineage_is_extinct(struct lineage *lineage);
 bool lineage_has_gaps(const struct lineage *lineage);

@@ -22,6 +22,14 @@ void tally_free(struct tally *tally)
     g_free(tally);
 }
 
+void tally_take(struct tally *tally, struct tally *other)
+{
+    for (guint i = 0; i < tally->plan->counters->len; i++) {
+        wire_count_add(tally->counts[i], other->counts[i]);
+        pcd__count__init(other->counts[i]);
+    }
+}
+
 static void add_piece(Pcd__Count *count, const struct slot *slot, struct slot_value piece)
 {
     /* A software event never waits for a counter, whatever the kernel's two clocks say. */

@@ -27,6 +27,9 @@ struct tally *tally_new(const struct counter_plan *plan);
 void tally_free(struct tally *tally);
 DEFINE_OWNED(tally);
 
+/* Adds all of another, which becomes empty. */
+void tally_take(struct tally *tally, struct tally *other);
+
 /* Adds what one subject caused in one stretch of time: a value for each slot. Each such piece is
  * scaled by itself, since the pieces differ in both their rate and their share of the counters. */
 void tally_add(struct tally *tally, const struct slot_value *values);

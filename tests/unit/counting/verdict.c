@@ -6,11 +6,13 @@
 
 #include <math.h>
 
+static const struct profile_target no_quota;
+
 static char *verdict_of(struct findings findings, Pcd__Vitals vitals)
 {
-    vitals.duration_ns = NS_PER_S;
+    vitals.duration_ns = vitals.watched_ns = NS_PER_S;
     findings.vitals = &vitals;
-    findings.target = &(struct profile_target){0};
+    findings.target = findings.target ? findings.target : &no_quota;
     struct verdict verdict = verdict_reach(&findings, "pcctl", " -c web");
     g_free(verdict.next);
     g_autofree char *message = verdict.message;
@@ -47,4 +49,21 @@ TEST(unknown_figures_give_no_verdict)
         .used = NAN, .runqueue = NAN, .minor_faults = NAN, .fault_share = NAN};
     g_autofree char *verdict = verdict_of(unknown, (Pcd__Vitals){.lock_threads = NAN});
     assert_true(g_str_has_prefix(verdict, "unclear"));
+}
+
+TEST(one_throttled_burst_is_not_a_limit)
+{
+    struct profile_target bursty = {.quota_cpus = 0.2, .periods = 4, .throttled_periods = 1};
+    assert_new_text(
+        verdict_of((struct findings){.target = &bursty, .used = 0.01}, (Pcd__Vitals){0}),
+        "idle: Idle: it used almost no CPU time");
+}
+
+TEST(threads_behind_a_lock_are_idle_until_something_runs)
+{
+    Pcd__Vitals queueing = {.lock_threads = 3};
+    assert_new_text(verdict_of((struct findings){0}, queueing),
+                    "idle: Idle: it used almost no CPU time");
+    assert_new_text(verdict_of((struct findings){.switches = 900}, queueing),
+                    "lock: Limited by a lock: on average 3.");
 }
