@@ -37,6 +37,7 @@ def test_a_tree_of_processes_is_counted_as_perf_stat_counts_it(pcctl, held_tree)
     results = [plain.finish(), by_thread.finish()]
     theirs = perf.finish()
     for ours in results:
+        print(ours.total, theirs)
         assert ours.total["raw_syscalls:sys_enter"] == theirs["raw_syscalls:sys_enter"]
         assert ours.total[GETPPID] == theirs[GETPPID] == ALL_CALLS
         assert ours.total["page-faults"] == pytest.approx(theirs["page-faults"], rel=0.01)
