@@ -29,7 +29,8 @@ static const char *const hybrid[] = {
 
 static const char *const skylake[] = {
     "cpu/type=4",
-    INTEL_FORMAT("cpu"),
+    "cpu/format/event=config:0-7",
+    "cpu/format/umask=config:8-15",
     "cpu/format/any=config:21",
     "cpu/events/topdown-total-slots=event=0x3c,umask=0x0,any=1",
     "cpu/events/topdown-total-slots.scale=2",
