@@ -91,8 +91,9 @@ static struct unwind_rule *switched_rule(const struct architecture *architecture
                                          uint64_t frame_bytes)
 {
     /* Before Go 1.21, systemstack and asmcgocall have no frame on x86-64. It is then the frame
-     * pointer of their caller, whose own address is lost. */
-    bool skips = !frame_bytes;
+     * pointer of their caller, whose own address is lost. On arm64, older releases were seen to
+     * leave a chain that does not reach the goroutine's start, so it is never fully trusted. */
+    bool skips = !frame_bytes || architecture->has_link_register;
     uint64_t cfa = architecture->has_link_register ? 8 + frame_bytes : 16;
     struct unwind_rule *rule = unwind_rule_new(REGISTER_FP, cfa);
     add(rule, RECIPE_AT_REGISTER, REGISTER_PC, REGISTER_FP, 8);

@@ -129,6 +129,8 @@ def test_musl_is_unwound_from_its_machine_code(stage, pcctl, act):
 
 
 def test_stripped_go_is_unwound_and_named_from_its_own_tables(stage, pcctl):
-    stacks, _ = stage.sample(pcctl, stage.build_go("go", "-ldflags=-s -w"), "hot")
+    program = stage.build_go("go", "-ldflags=-s -w")
+    # The signal that preempts is handled on a stack of its own, more often on a busy machine.
+    stacks, _ = stage.sample(pcctl, program, "hot", env={"GODEBUG": "asyncpreemptoff=1"})
     assert any(stack.endswith(";main.hot;main.mix") for stack in stacks)
     assert_chain(stacks, GO_HOT)

@@ -98,14 +98,14 @@ class Stage:
         return self.build(*command, cwd=SOURCES / package, env=environment)
 
     @staticmethod
-    def sample(pcctl, *command, flags=(), **options):
+    def sample(pcctl, *command, at_least=MIN_SAMPLES, **options):
         """Return enough user stacks of a program that prints a line when ready, and a profile."""
         with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
             try:
                 assert process.stdout.readline() == b"\n"
                 stacks = Counter()
-                while stacks.total() < MIN_SAMPLES:
-                    profile = pcctl.profile("--pid", process.pid, "-F", 2999, *flags, duration=0.4)
+                while stacks.total() < at_least:
+                    profile = pcctl.profile("--pid", process.pid, "-F", 2999, duration=0.4)
                     stacks += user_stacks(profile.folded)
                 return stacks, profile
             finally:

@@ -150,7 +150,8 @@ FRAME static void library(void)
     for (unsigned i = 0; running; i++) {
         snprintf(text, sizeof text, "%f %u %*s %x", i / 7.0, i, (int)(i % 500), "pad", i);
         char *copy = strdup(text);
-        sink = (long)strtod(copy, NULL) + memcmp(copy, text, strlen(text)) + !strstr(copy, "pad 1");
+        sink = (long)strtod(copy, NULL);
+        sink = memcmp(copy, text, strlen(text)) == 0 && strstr(copy, "pad 1");
         free(copy);
     }
 }

@@ -5,6 +5,7 @@
 
 FRAME __attribute__((constructor)) static void before_the_program(void)
 {
-    for (ssize_t n_written = write(STDOUT_FILENO, "\n", 1); n_written == 1;)
+    volatile ssize_t n_written = write(STDOUT_FILENO, "\n", 1);
+    while (n_written == 1)
         work(100000);
 }
