@@ -13,7 +13,7 @@ import pytest
 import zstandard
 from debug_data import Image, build, build_id_path, overwrite_section, split
 from later import INLINED, Debuginfod, Report, build_id, reserved_port, settings, url_of
-from rig import run
+from rig import BUILD, run
 from rig.programs import Client
 
 WHOLE = ["tree", "plain", "fixed", "zipped", "dwz_a", "dwz_b"]
@@ -249,3 +249,11 @@ def test_ctrl_c_during_a_download_keeps_the_recording(engine, daemon, new_client
     assert "some debug files were not read" in profile.screen
     assert f"pcctl report {profile.path} --symbol-dir DIR" in profile.screen
     assert profile.total >= 50
+
+
+def test_the_installed_pcctl_finds_its_namer(stripped, new_client, scratch):
+    stage = scratch()
+    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", stage)
+    (pcctl,) = stage.rglob("bin/pcctl")
+    client = new_client(settings("", scratch()), program=pcctl)
+    assert Report(client, stripped.path, "--symbol-dir", stripped.debug).is_inlined("plain")

@@ -1,6 +1,7 @@
 #include "fake_recording.h"
 
 #include "analysis/analysis.h"
+#include "analysis/naming_advice.h"
 #include "export/format.h"
 
 #include <math.h>
@@ -133,4 +134,44 @@ TEST(cycles_recorded_at_two_frequencies_merge_to_their_true_cpu_time)
     sample(recording, 100, STACK_MAIN, 30000000, COMPLETE);
     OWNED(analysis) analysis = finish(recording, 2000);
     assert_int_equal(llround(analysis->quality.sampled_ns / 1e6), 2000);
+}
+
+static char *advice_for(const struct profile *profile, const char *distribution, const char *path)
+{
+    return naming_advice(
+        profile,
+        &(struct profile_module){.path = path, .build_id = "abcd", .distribution = distribution});
+}
+
+TEST(advice_names_a_server_only_for_what_a_known_distribution_packages)
+{
+    static const struct {
+        const char *distribution;
+        const char *path;
+        const char *ending;
+    } cases[] = {
+        {"ubuntu 24.04", "/usr/sbin/nginx",
+         ": DEBUGINFOD_URLS=https://debuginfod.ubuntu.com pcctl report ./-a 'b c' --debuginfod"},
+        {"arch", "/usr/lib/libc.so.6", "archlinux.org pcctl report ./-a 'b c' --debuginfod"},
+        {"debian 12", "/usr/local/bin/redis-server", " --symbol-dir DIR"},
+        {"debian 12", "/usr/lib/python3/site-packages/a.so", " --symbol-dir DIR"},
+        {"debianish 1", "/usr/sbin/nginx", " --symbol-dir DIR"},
+        {"alpine 3.20", "/lib/ld-musl-x86_64.so.1", " --symbol-dir DIR"},
+        {"", "/usr/sbin/nginx", " --symbol-dir DIR"},
+    };
+    OWNED(profile) profile = profile_new();
+    g_ptr_array_add(profile->saved_as, "-a");
+    g_ptr_array_add(profile->saved_as, "b c");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        g_autofree char *advice = advice_for(profile, cases[i].distribution, cases[i].path);
+        assert_true(g_str_has_suffix(advice, cases[i].ending));
+    }
+}
+
+TEST(advice_does_not_repeat_a_server_that_was_asked)
+{
+    OWNED(profile) profile = profile_new();
+    profile->asked_servers = "http://127.0.0.1:8002 https://debuginfod.debian.net/";
+    g_autofree char *advice = advice_for(profile, "debian 12", "/usr/sbin/nginx");
+    assert_true(g_str_has_suffix(advice, "pcctl report FILE.pcprof --symbol-dir DIR"));
 }
