@@ -1,5 +1,5 @@
 /* order.h: what pcctl asks of pcctl-namer, the program that reads debug files for it. That is a
- * program of its own because its libraries would double the time that pcctl takes to start.
+ * program of its own because its libraries would slow every start of pcctl.
  * It is run with pcctl's version as its argument and one GVariant as its standard input, and
  * answers in frames: FoundNames and Warning, and last End or Error. */
 #pragma once

@@ -56,6 +56,7 @@ static bool confine(void)
     /* The sanitizers reserve terabytes of addresses, and make system calls of their own. */
     if (PCD_SANITIZED)
         return true;
+    close(STDIN_FILENO);  /* the order, which could be written to */
     close(STDERR_FILENO); /* it may be a terminal */
     return setrlimit(RLIMIT_AS, &memory) == 0 && filter_calls();
 }
