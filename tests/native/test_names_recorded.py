@@ -263,3 +263,12 @@ def test_any_bytes_in_a_symbol_or_a_path_stay_one_frame(engine, pcctl, image):
     pcctl.succeed("report", profile.path, "-o", "a.pb.gz")
     everything = ["-top", "-sample_index=samples", "-symbolize=none", pcctl.folder / "a.pb.gz"]
     assert f"of {profile.total} total" in run("go", "tool", "pprof", *everything)
+
+
+def test_a_name_that_demangles_to_terabytes_is_cut_and_costs_no_other(engine, pcctl, image):
+    """Each parameter is a pair of the one before."""
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    symbol = "_Z1f1pIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
+    run("objcopy", "--strip-debug", f"--redefine-sym=hot_vast={symbol}", image.add("vast"))
+    profile = image.profile(engine, pcctl)
+    assert share_within(profile, "vast", r";main;outer;f\(p<int, int>, p<p<.*…$") >= 0.9

@@ -42,6 +42,16 @@ TEST(cpp_name_nested_without_end_is_left_alone)
     }
 }
 
+TEST(name_that_doubles_at_each_step_is_cut)
+{
+    g_autoptr(GString) mangled = g_string_new("_Z1f1pIiiE");
+    for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+        g_string_append_printf(mangled, "S_IS%c_S%c_E", *digit, *digit);
+    g_autofree char *readable = demangle(mangled->str);
+    assert_true(g_str_has_prefix(readable, "f(p<int, int>, p<p<int, int>, p<int, int> >, "));
+    assert_true(g_str_has_suffix(readable, "…"));
+}
+
 TEST(symbol_version_is_dropped)
 {
     assert_new_text(demangle("memcpy@@GLIBC_2.14"), "memcpy");
