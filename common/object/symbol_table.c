@@ -90,14 +90,6 @@ struct symbol_table *symbol_table_new_empty(void)
     return table;
 }
 
-struct symbol_table *symbol_table_new(const struct elf_image *image)
-{
-    struct symbol_table *table = symbol_table_new_empty();
-    struct error ignored;
-    symbol_table_add(table, elf_image_handle(image), &ignored);
-    return table;
-}
-
 /* A file has one table of each type. A damaged one gives nothing, since its rest is suspect. */
 static bool add_type(struct symbol_table *table, Elf *elf, unsigned type, struct error *err)
 {

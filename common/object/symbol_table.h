@@ -4,8 +4,6 @@
 #include "object/elf_image.h"
 
 struct symbol_table;
-/* Borrows the image. A file with no symbols gives an empty table. */
-struct symbol_table *symbol_table_new(const struct elf_image *image);
 struct symbol_table *symbol_table_new_empty(void);
 void symbol_table_free(struct symbol_table *table);
 DEFINE_OWNED(symbol_table);

@@ -30,7 +30,9 @@ __asm__(".macro function name, offset, size\n"
 static char *name_at(uint64_t offset)
 {
     OWNED(own_code) code = own_code_at(specimens);
-    OWNED(symbol_table) table = symbol_table_new(code->image);
+    OWNED(symbol_table) table = symbol_table_new_empty();
+    struct error err;
+    assert_true(symbol_table_add(table, elf_image_handle(code->image), &err));
     return g_strdup(symbol_table_find(table, code->address + offset));
 }
 
