@@ -53,35 +53,23 @@ static bool answer_file(struct exchange *x, struct error *err)
     struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
     if (!views)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its container had already gone");
-    x->fd = view_set_open(views, x->proc_fd, x->query, &x->answer.view, err);
+    x->fd = view_set_open(views, x->proc_fd, x->query, &x->answer, err);
     return x->fd >= 0;
 }
 
-static bool search(struct exchange *x, int proc_fd, const struct file_search *wanted,
-                   struct error *err)
+static bool search(struct exchange *x, int proc_fd, const Ipc__Query *wanted, struct error *err)
 {
     struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
     struct file_view *view = views ? view_set_find(views, x->query->view) : NULL;
     if (!view)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its container had already gone");
-    x->fd = file_view_search(view, proc_fd, wanted, &x->answer.place, err);
+    x->fd = file_view_search(view, proc_fd, wanted, &x->answer, err);
     return x->fd >= 0;
-}
-
-static char **places_of(const Ipc__Query *query)
-{
-    char **places = g_new0(char *, LIMIT_PLACES + 1);
-    for (size_t i = 0; i < MIN(query->n_places, LIMIT_PLACES); i++) {
-        const ProtobufCBinaryData *place = &query->places[i];
-        places[i] = g_strndup(place->len ? (const char *)place->data : "", place->len);
-    }
-    return places;
 }
 
 static bool answer_debug_file(struct exchange *x, struct error *err)
 {
-    g_auto(GStrv) places = places_of(x->query);
-    return search(x, x->proc_fd, &(struct file_search){places, .must_be_elf = true}, err);
+    return search(x, x->proc_fd, x->query, err);
 }
 
 static bool is_debug_path(const char *path)
@@ -93,24 +81,30 @@ static bool is_debug_path(const char *path)
 
 static bool answer_host_debug_file(struct exchange *x, struct error *err)
 {
-    g_auto(GStrv) places = places_of(x->query);
-    bool is_worth_a_child = false;
-    for (char **place = places; *place; place++) {
-        if (is_debug_path(*place) && access(*place, F_OK) == 0)
-            is_worth_a_child = true;
-        else
-            **place = '\0';
+    ProtobufCBinaryData places[LIMIT_PLACES] = {0};
+    Ipc__Query wanted = *x->query;
+    wanted.places = places;
+    wanted.n_places = 0;
+    for (size_t i = 0; i < MIN(x->query->n_places, LIMIT_PLACES); i++) {
+        const ProtobufCBinaryData *place = &x->query->places[i];
+        g_autofree char *path = g_strndup(place->len ? (const char *)place->data : "", place->len);
+        if (is_debug_path(path) && access(path, F_OK) == 0) {
+            places[i] = *place;
+            wanted.n_places = i + 1;
+        }
     }
-    if (!is_worth_a_child)
+    if (!wanted.n_places)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "there is no such file");
-    struct file_search wanted = {places, .on_host = true, .must_be_elf = true};
     return search(x, x->proc_fd, &wanted, err);
 }
 
 static bool answer_os_release(struct exchange *x, struct error *err)
 {
-    static char *const places[] = {"/etc/os-release", "/usr/lib/os-release", NULL};
-    return search(x, -1, &(struct file_search){.paths = places}, err);
+    ProtobufCBinaryData places[] = {bytes_of("/etc/os-release"), bytes_of("/usr/lib/os-release")};
+    Ipc__Query wanted = *x->query;
+    wanted.places = places;
+    wanted.n_places = COUNT_OF(places);
+    return search(x, -1, &wanted, err);
 }
 
 static bool answer_vdso(struct exchange *x, struct error *err)

@@ -19,3 +19,21 @@ struct errand {
 
 /* The caller owns `fds` on success. A child that takes too long gives ERROR_TIMEOUT. */
 bool errand_run(const struct errand *errand, int *fds, size_t n_fds, struct error *err);
+
+/* Gives a descriptor, or -1. It must leave the child fit for the next query. */
+typedef int errand_query_fn(void *context, const Ipc__Query *query, int proc_fd,
+                            Ipc__Answer *answer, struct error *err);
+
+/* A child that stays for as long as queries keep coming, since a fork costs far more than most. */
+struct errand_runner {
+    errand_query_fn *run;
+    void *context; /* the child has a copy, as of its fork */
+    int keep;      /* as in an errand */
+    int channel;   /* -1 at first; closing it dismisses the child */
+    pid_t child;
+};
+
+/* proc_fd may be -1. Gives an answer for message_free and sets `fd`, or fails as errand_run does.
+ */
+Ipc__Answer *errand_runner_ask(struct errand_runner *runner, const Ipc__Query *query, int proc_fd,
+                               int *fd, struct error *err);

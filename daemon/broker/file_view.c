@@ -13,14 +13,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "broker/errand.h"
 #include "broker/procfs.h"
+#include "ipc/bounds.h"
 #include "ipc/child.h"
+
+enum {
+    HEAD_BYTES = 4096 /* which hold the headers and the build ID */
+};
 
 struct file_view {
     /* Both: with the root alone, volumes vanish when the container exits. */
@@ -29,16 +33,19 @@ struct file_view {
     struct task_status owner;
     uint64_t hung_device; /* asked no more */
     bool search_has_hung; /* so there are no more */
+    struct errand_runner runner;
+    /* In the runner's child, opened while its root is still ours: */
+    int own_fds;
+    int own_root;
 };
 
 struct lookup {
     const struct file_view *view;
     int proc_fd;
     const Ipc__Query *mapping; /* NULL in a search */
-    const struct file_search *search;
-    uint32_t *found; /* shared with the broker */
-    int own_fds;     /* our /proc/self/fd, opened while /proc is still ours */
 };
+
+static errand_query_fn look_up;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
@@ -65,14 +72,23 @@ struct file_view *file_view_new(int proc_fd, struct error *err)
     struct errand errand = {take_view, &proc_fd, .keep = {proc_fd, -1}};
     if (!errand_run(&errand, fds, COUNT_OF(fds), err))
         return NULL;
-    struct file_view view = {.namespace_fd = fds[0], .root_fd = fds[1], .owner = owner};
-    return g_memdup2(&view, sizeof view);
+    struct file_view *view = g_new(struct file_view, 1);
+    *view = (struct file_view){
+        .namespace_fd = fds[0],
+        .root_fd = fds[1],
+        .owner = owner,
+        .runner = {look_up, view, .keep = fds[1], .channel = -1},
+        .own_fds = -1,
+        .own_root = -1,
+    };
+    return view;
 }
 
 void file_view_free(struct file_view *view)
 {
     if (!view)
         return;
+    fd_close(&view->runner.channel);
     fd_close(&view->namespace_fd);
     fd_close(&view->root_fd);
     g_free(view);
@@ -116,7 +132,8 @@ static int open_checked(const struct lookup *lookup, int handle, struct error *e
     }
     char name[16];
     snprintf(name, sizeof name, "%d", path_fd);
-    int fd = openat(lookup->own_fds, name, O_RDONLY | O_NONBLOCK); /* or a lease would block us */
+    /* Without O_NONBLOCK, a lease would block us. */
+    int fd = openat(lookup->view->own_fds, name, O_RDONLY | O_NONBLOCK);
     if (fd < 0)
         error_set(err, ERROR_FAILED, errno, NULL, "it cannot be opened");
     return fd;
@@ -143,8 +160,9 @@ static int find_in_map_files(const struct lookup *lookup)
     return -1;
 }
 
-static int find_under(int root_fd, const char *path)
+static int find_under(int root_fd, ProtobufCBinaryData place)
 {
+    g_autofree char *path = g_strndup(place.len ? (const char *)place.data : "", place.len);
     struct open_how how = {.flags = O_PATH, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
     int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
     if (fd >= 0 || errno != ENOSYS)
@@ -174,11 +192,10 @@ static void become_the_owner(const struct lookup *lookup)
 static int open_by_path(const struct lookup *lookup, struct error *err)
 {
     /* The kernel gives some paths from the task's root and some from its namespace's. */
-    int roots[] = {openat(lookup->proc_fd, "root", O_PATH | O_DIRECTORY), lookup->view->root_fd};
-    g_autofree char *path =
-        g_strndup((char *)lookup->mapping->path.data, lookup->mapping->path.len);
+    OWNED_FD task_root = openat(lookup->proc_fd, "root", O_PATH | O_DIRECTORY);
+    int roots[] = {task_root, lookup->view->root_fd};
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
-        OWNED_FD fd = open_checked(lookup, find_under(roots[i], path ? path : ""), err);
+        OWNED_FD fd = open_checked(lookup, find_under(roots[i], lookup->mapping->path), err);
         if (fd >= 0 && starts_like_elf(fd))
             return MOVE_FD(fd);
         if (fd >= 0)
@@ -187,79 +204,161 @@ static int open_by_path(const struct lookup *lookup, struct error *err)
     return -1;
 }
 
-static bool open_mapped(const void *context, int *fds, struct error *err)
+static int open_mapped(const struct lookup *lookup, struct error *err)
 {
-    struct lookup lookup = *(const struct lookup *)context;
-    lookup.own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY);
-    fds[0] = open_checked(&lookup, find_in_map_files(&lookup), err);
-    if (fds[0] >= 0)
-        return true;
-    become_the_owner(&lookup); /* who can see map_files where we, in a sidecar, cannot */
-    fds[0] = open_checked(&lookup, find_in_map_files(&lookup), err);
-    if (fds[0] < 0)
-        fds[0] = open_by_path(&lookup, err);
-    return fds[0] >= 0;
+    int fd = open_checked(lookup, find_in_map_files(lookup), err);
+    if (fd >= 0)
+        return fd;
+    become_the_owner(lookup); /* who can see map_files where we, in a sidecar, cannot */
+    fd = open_checked(lookup, find_in_map_files(lookup), err);
+    return fd >= 0 ? fd : open_by_path(lookup, err);
+}
+
+/* Writing to a file of the image gives it new contents under the old inode, even in map_files,
+ * while processes that had it mapped go on with the old. The root is as old as the container. */
+static bool may_be_copied_up(const struct file_view *view, int fd)
+{
+    struct statfs fs;
+    struct stat file;
+    struct statx root = {0};
+    if (fstatfs(fd, &fs) < 0 || fs.f_type != OVERLAYFS_SUPER_MAGIC || fstat(fd, &file) < 0)
+        return false;
+    statx(view->root_fd, "", AT_EMPTY_PATH, STATX_BTIME, &root);
+    return file.st_ctim.tv_sec != root.stx_btime.tv_sec
+               ? file.st_ctim.tv_sec > root.stx_btime.tv_sec
+               : file.st_ctim.tv_nsec >= root.stx_btime.tv_nsec;
+}
+
+/* Where the task has the start of the mapping's file, read-only; or 0. */
+static uint64_t find_head(const struct lookup *lookup)
+{
+    g_autoptr(FILE) maps = fdopen(procfs_open_private(lookup->proc_fd, "maps", O_RDONLY), "r");
+    g_autofree char *line = NULL;
+    uint64_t head = 0;
+    for (size_t room = 0; maps && getline(&line, &room, maps) > 0;) {
+        enum {
+            RANGE,
+            RIGHTS,
+            OFFSET,
+            DEVICE,
+            INODE,
+            N_FIELDS
+        };
+        g_auto(GStrv) fields = g_strsplit(line, " ", N_FIELDS);
+        uint64_t start = strtoull(line, NULL, 16);
+        if (g_strv_length(fields) < N_FIELDS || start > lookup->mapping->start)
+            break;
+        if (strtoull(fields[INODE], NULL, 10) == lookup->mapping->inode &&
+            !strtoull(fields[OFFSET], NULL, 16))
+            head = strchr(fields[RIGHTS], 'w') ? 0 : start;
+    }
+    return head;
+}
+
+/* False too if the task's memory cannot be read. */
+static bool differs_from_memory(const struct lookup *lookup, int fd)
+{
+    /* Before the map is read, so that an exec in between gives nothing, and not other bytes. */
+    OWNED_FD memory = procfs_open_private(lookup->proc_fd, "mem", O_RDONLY);
+    uint64_t head = memory >= 0 ? find_head(lookup) : 0;
+    char mapped[HEAD_BYTES];
+    char stored[HEAD_BYTES] = {0};
+    return head && pread(memory, mapped, HEAD_BYTES, (off_t)head) == HEAD_BYTES &&
+           pread(fd, stored, HEAD_BYTES, 0) >= 0 && memcmp(mapped, stored, HEAD_BYTES) != 0;
+}
+
+static void become_ourselves(void)
+{
+    setfsuid(geteuid());
+    setfsgid(getegid());
+    child_follow_parent();
+}
+
+static int open_as_mapped(const struct lookup *lookup, Ipc__Answer *answer, struct error *err)
+{
+    OWNED_FD fd = open_mapped(lookup, err);
+    if (fd < 0 || !may_be_copied_up(lookup->view, fd))
+        return MOVE_FD(fd);
+    become_ourselves();
+    struct task_status task;
+    answer->pid =
+        (uint32_t)(procfs_status(lookup->proc_fd, &task) ? task : lookup->view->owner).pid;
+    if (!differs_from_memory(lookup, fd))
+        return MOVE_FD(fd);
+    error_set(err, ERROR_MALFORMED, 0, NULL, "it was overwritten after it was loaded");
+    return -1;
+}
+
+static int open_first(const struct lookup *lookup, const Ipc__Query *search, Ipc__Answer *answer,
+                      struct error *err)
+{
+    bool on_host = search->kind == IPC__QUERY__KIND__HOST_DEBUG_FILE;
+    bool must_be_elf = search->kind != IPC__QUERY__KIND__OS_RELEASE;
+    OWNED_FD task_root =
+        on_host ? -1 : procfs_open_private(lookup->proc_fd, "root", O_PATH | O_DIRECTORY);
+    int roots[] = {task_root, on_host ? lookup->view->own_root : lookup->view->root_fd};
+    become_the_owner(lookup);
+    for (uint32_t i = 0; i < MIN(search->n_places, LIMIT_PLACES); i++) {
+        for (size_t j = task_root < 0; j < COUNT_OF(roots); j++) {
+            OWNED_FD fd = open_checked(lookup, find_under(roots[j], search->places[i]), err);
+            if (fd >= 0 && (!must_be_elf || starts_like_elf(fd))) {
+                answer->place = i;
+                return MOVE_FD(fd);
+            }
+        }
+    }
+    error_set(err, ERROR_NOT_FOUND, 0, NULL, "there is no such file");
+    return -1;
+}
+
+static int look_up(void *context, const Ipc__Query *query, int proc_fd, Ipc__Answer *answer,
+                   struct error *err)
+{
+    struct file_view *view = context;
+    if (view->own_root < 0) {
+        view->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY);
+        view->own_root = open("/", O_PATH | O_DIRECTORY);
+    }
+    struct lookup lookup = {view, proc_fd, query->kind == IPC__QUERY__KIND__FILE ? query : NULL};
+    int fd = lookup.mapping ? open_as_mapped(&lookup, answer, err)
+                            : open_first(&lookup, query, answer, err);
+    become_ourselves();
+    return fd;
+}
+
+static int ask(struct file_view *view, int proc_fd, const Ipc__Query *query, Ipc__Answer *answer,
+               struct error *err)
+{
+    int fd = -1;
+    OWNED_MESSAGE(Ipc__Answer) given = errand_runner_ask(&view->runner, query, proc_fd, &fd, err);
+    if (given) {
+        answer->pid = given->pid;
+        answer->place = given->place;
+    }
+    return fd;
 }
 
 int file_view_open(struct file_view *view, int proc_fd, const Ipc__Query *mapping,
-                   struct error *err)
+                   Ipc__Answer *answer, struct error *err)
 {
     if (view->hung_device && view->hung_device == mapping->device) {
         error_set(err, ERROR_TIMEOUT, 0, NULL, "its filesystem does not answer");
         return -1;
     }
-    struct lookup lookup = {.view = view, .proc_fd = proc_fd, .mapping = mapping};
-    struct errand errand = {open_mapped, &lookup, .keep = {proc_fd, view->root_fd}};
-    int fd = -1;
-    if (errand_run(&errand, &fd, 1, err))
-        return fd;
-    if (err->kind == ERROR_TIMEOUT)
+    int fd = ask(view, proc_fd, mapping, answer, err);
+    if (fd < 0 && err->kind == ERROR_TIMEOUT)
         view->hung_device = mapping->device;
-    return -1;
+    return fd;
 }
 
-static bool open_first(const void *context, int *fds, struct error *err)
-{
-    struct lookup lookup = *(const struct lookup *)context;
-    const struct file_search *search = lookup.search;
-    lookup.own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY);
-    int roots[] = {
-        search->on_host ? -1 : procfs_open_private(lookup.proc_fd, "root", O_PATH | O_DIRECTORY),
-        search->on_host ? open("/", O_PATH | O_DIRECTORY) : lookup.view->root_fd,
-    };
-    become_the_owner(&lookup);
-    for (uint32_t i = 0; search->paths[i]; i++) {
-        for (size_t j = roots[0] < 0; j < COUNT_OF(roots); j++) {
-            OWNED_FD fd = open_checked(&lookup, find_under(roots[j], search->paths[i]), err);
-            if (fd >= 0 && (!search->must_be_elf || starts_like_elf(fd))) {
-                *lookup.found = i;
-                fds[0] = MOVE_FD(fd);
-                return true;
-            }
-        }
-    }
-    return error_set(err, ERROR_NOT_FOUND, 0, NULL, "there is no such file");
-}
-
-int file_view_search(struct file_view *view, int proc_fd, const struct file_search *search,
-                     uint32_t *found, struct error *err)
+int file_view_search(struct file_view *view, int proc_fd, const Ipc__Query *search,
+                     Ipc__Answer *answer, struct error *err)
 {
     if (view->search_has_hung) {
         error_set(err, ERROR_TIMEOUT, 0, NULL, "its filesystem does not answer");
         return -1;
     }
-    uint32_t *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED) {
-        error_set(err, ERROR_FAILED, errno, NULL, "pcd cannot map memory");
-        return -1;
-    }
-    struct lookup lookup = {.view = view, .proc_fd = proc_fd, .search = search, .found = shared};
-    struct errand errand = {open_first, &lookup, .keep = {proc_fd, view->root_fd}};
-    int fd = -1;
-    if (!errand_run(&errand, &fd, 1, err))
-        view->search_has_hung = err->kind == ERROR_TIMEOUT;
-    *found = *shared;
-    munmap(shared, sizeof *shared);
+    int fd = ask(view, proc_fd, search, answer, err);
+    view->search_has_hung = fd < 0 && err->kind == ERROR_TIMEOUT;
     return fd;
 }

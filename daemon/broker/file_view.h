@@ -11,18 +11,15 @@ void file_view_free(struct file_view *view);
 DEFINE_OWNED(file_view);
 
 /* Opens the file of a mapping for reading, or gives -1. proc_fd is the task that mapped it, or -1
- * if it has gone. The file is always a regular one, and the very one that was mapped. */
+ * if it has gone. The file is always a regular one, and the very one that was mapped. Where another
+ * process might have other contents under the same inode, the answer is given this one's PID, and
+ * such a process gets ERROR_MALFORMED. */
 int file_view_open(struct file_view *view, int proc_fd, const Ipc__Query *mapping,
-                   struct error *err);
+                   Ipc__Answer *answer, struct error *err);
 
-/* Files that are not mapped, to be looked for. */
-struct file_search {
-    char *const *paths; /* ends with NULL */
-    bool on_host;       /* under our own root; the caller answers for the paths */
-    bool must_be_elf;
-};
-
-/* Opens for reading, with the target's uid, the first path that is a regular file, and sets `found`
- * to its index; or gives -1. If proc_fd is not -1, that task's own root is tried first. */
-int file_view_search(struct file_view *view, int proc_fd, const struct file_search *search,
-                     uint32_t *found, struct error *err);
+/* For files that are not mapped. Opens for reading, with the target's uid, the first of the query's
+ * places that is a regular file, and sets the answer's place; or gives -1. A debug file must be an
+ * ELF file. If proc_fd is not -1, that task's own root is tried first. HOST_DEBUG_FILE looks under
+ * our own root instead, and the caller answers for its places. */
+int file_view_search(struct file_view *view, int proc_fd, const Ipc__Query *search,
+                     Ipc__Answer *answer, struct error *err);

@@ -87,19 +87,19 @@ void view_set_meet(struct view_set *set, int proc_fd)
     entry_of(set, proc_fd, &reported_by_the_first_lookup);
 }
 
-int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, uint64_t *view_id,
+int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, Ipc__Answer *answer,
                   struct error *err)
 {
     const struct entry *own = entry_of(set, proc_fd, err);
     if (own) {
-        *view_id = own->id;
-        return file_view_open(own->view, proc_fd, mapping, err);
+        answer->view = own->id;
+        return file_view_open(own->view, proc_fd, mapping, answer, err);
     }
     int fd = -1;
     for (guint i = 0; fd < 0 && i < MIN(set->entries->len, MAX_TRIED); i++) {
         const struct entry *other = set->entries->pdata[i];
-        *view_id = other->id;
-        fd = file_view_open(other->view, -1, mapping, err);
+        answer->view = other->id;
+        fd = file_view_open(other->view, -1, mapping, answer, err);
     }
     return fd;
 }

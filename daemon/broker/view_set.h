@@ -10,8 +10,8 @@ void view_set_free(struct view_set *set);
 
 /* Takes the view of this task ahead of need. */
 void view_set_meet(struct view_set *set, int proc_fd);
-/* As file_view_open. It sets `view_id` to stand for the view that had the file. */
-int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, uint64_t *view_id,
+/* As file_view_open. It sets the answer's view to stand for the one that had the file. */
+int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, Ipc__Answer *answer,
                   struct error *err);
 /* NULL once that view has been let go. */
 struct file_view *view_set_find(const struct view_set *set, uint64_t view_id);

@@ -1,6 +1,22 @@
 #include "worker/module.h"
 
+#include <zlib.h>
+
 #include "base/clock.h"
+
+enum {
+    END_BYTES = 4096
+};
+
+/* Of the first and last bytes, which hold the headers and the build ID. */
+static uint32_t sum_ends(const struct module *module)
+{
+    uint8_t ends[2 * END_BYTES] = {0};
+    off_t last = MAX(module->as_opened.st_size - END_BYTES, 0);
+    bool is_read = pread(module->fd, ends, END_BYTES, 0) >= 0 &&
+                   pread(module->fd, ends + END_BYTES, END_BYTES, last) >= 0;
+    return is_read ? (uint32_t)crc32(0, ends, sizeof ends) : 0;
+}
 
 struct module *module_new(uint32_t id, Pcd__Module__Kind kind, const char *path, int fd,
                           const char *problem)
@@ -14,7 +30,8 @@ struct module *module_new(uint32_t id, Pcd__Module__Kind kind, const char *path,
     module->problem = g_strdup(problem);
     module->debug = NO_DEBUG_FILES;
     module->sites = g_ptr_array_new();
-    fstat(fd, &module->as_opened);
+    if (fstat(fd, &module->as_opened) == 0 && kind == PCD__MODULE__KIND__FILE)
+        module->sum_of_ends = sum_ends(module);
     return module;
 }
 
@@ -117,11 +134,19 @@ void module_check_older_than(struct module *module, uint64_t mapped_ns)
         give_up(module, MODULE_OVERWRITTEN);
 }
 
+static bool is_same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
 bool module_has_changed(const struct module *module)
 {
+    const struct stat *then = &module->as_opened;
     struct stat now;
-    return module->kind == PCD__MODULE__KIND__FILE && fstat(module->fd, &now) == 0 &&
-           (now.st_size != module->as_opened.st_size ||
-            now.st_mtim.tv_sec != module->as_opened.st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != module->as_opened.st_mtim.tv_nsec);
+    if (module->kind != PCD__MODULE__KIND__FILE || fstat(module->fd, &now) < 0)
+        return false;
+    /* `cp -p` may keep the size and the time of writing. It moves the time of change, as does `mv`.
+     */
+    return now.st_size != then->st_size || !is_same_time(now.st_mtim, then->st_mtim) ||
+           (!is_same_time(now.st_ctim, then->st_ctim) && sum_ends(module) != module->sum_of_ends);
 }

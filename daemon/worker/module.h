@@ -40,11 +40,13 @@ struct module {
     char *problem;      /* why it cannot be read, or NULL */
     char *distribution; /* of the root that it came from, or NULL */
     struct debug_files debug;
+    bool may_differ_by_process; /* though all have it mapped under one inode */
     struct segment_id entry;
     unsigned namer;          /* the last one that has read it, counted from 1 */
     struct rule_book *rules; /* NULL before its first site, and for what is no readable file */
     /* For module.c alone: */
     struct stat as_opened;
+    uint32_t sum_of_ends;
     struct elf_image *image; /* NULL unless the whole file is one */
     GPtrArray *sites;
     struct pair_map site_numbers;

@@ -83,7 +83,9 @@ static struct module *open_module(struct module_table *table, Ipc__Query *query,
     int fd = -1;
     OWNED_MESSAGE(Ipc__Answer) answer = broker_link_ask_for_file(table->broker, query, &fd, &err);
     query->view = answer ? answer->view : 0;
-    return module_new(++table->last_id, kind, path, fd, answer ? NULL : err.cause);
+    struct module *module = module_new(++table->last_id, kind, path, fd, answer ? NULL : err.cause);
+    module->may_differ_by_process = answer && answer->pid;
+    return module;
 }
 
 static struct module *open_once(struct module_table *table, struct module **slot,
@@ -116,23 +118,27 @@ static const char *distribution_of(struct module_table *table, uint32_t target, 
     return distribution;
 }
 
-static struct module *open_file(struct module_table *table, const struct sighting *seen,
-                                const char *path)
+static Ipc__Query query_for(const struct sighting *seen, const char *path)
 {
     Ipc__Query query = IPC__QUERY__INIT;
+    query.kind = strcmp(path, VDSO_PATH) ? IPC__QUERY__KIND__FILE : IPC__QUERY__KIND__TASK_VDSO;
     query.target = seen->target;
     query.tid = seen->tid;
-    if (strcmp(path, VDSO_PATH) == 0) {
-        query.kind = IPC__QUERY__KIND__TASK_VDSO;
-        return open_module(table, &query, PCD__MODULE__KIND__FILE, path);
-    }
-    query.kind = IPC__QUERY__KIND__FILE;
     query.start = seen->mapping->start;
     query.end = seen->mapping->end;
     query.device = seen->mapping->device;
     query.inode = seen->mapping->inode;
     query.path = (ProtobufCBinaryData){strlen(path), (uint8_t *)path};
+    return query;
+}
+
+static struct module *open_file(struct module_table *table, const struct sighting *seen,
+                                const char *path)
+{
+    Ipc__Query query = query_for(seen, path);
     struct module *module = open_module(table, &query, PCD__MODULE__KIND__FILE, path);
+    if (query.kind == IPC__QUERY__KIND__TASK_VDSO)
+        return module;
     if (seen->mapped_ns)
         module_check_older_than(module, seen->mapped_ns);
     if (module->fd >= 0) {
@@ -147,6 +153,27 @@ static bool is_worth_another_try(const struct entry *entry)
 {
     return entry->module->problem &&
            (entry->n_attempts < MAX_ATTEMPTS || clock_now_ns() > entry->retry_ns);
+}
+
+/* Takes over the module, and keeps it for as long as a process has it mapped. */
+static struct module *set_aside(struct module_table *table, struct module *module)
+{
+    g_ptr_array_add(table->replaced,
+                    g_memdup2(&(struct entry){.module = module}, sizeof(struct entry)));
+    return module;
+}
+
+/* A process that was running already may have what the file held before it was overwritten. */
+static struct module *confirm(struct module_table *table, const struct sighting *seen,
+                              struct module *module)
+{
+    Ipc__Query query = query_for(seen, module->path);
+    struct error err;
+    OWNED_FD fd = broker_link_open(table->broker, &query, &err);
+    if (fd >= 0 || err.kind != ERROR_MALFORMED)
+        return module;
+    return set_aside(table,
+                     module_new(++table->last_id, module->kind, module->path, -1, err.cause));
 }
 
 static struct module *find_file(struct module_table *table, const struct sighting *seen)
@@ -165,15 +192,17 @@ static struct module *find_file(struct module_table *table, const struct sightin
         g_hash_table_insert(table->files, MOVE(identity), entry);
     } else if (module_has_changed(entry->module) || is_worth_another_try(entry)) {
         entry->n_attempts = entry->module->problem ? entry->n_attempts : 0;
-        struct entry old = {.module = MOVE(entry->module)};
-        g_ptr_array_add(table->replaced, g_memdup2(&old, sizeof old));
+        set_aside(table, MOVE(entry->module));
     }
-    if (!entry->module) {
+    bool is_known = entry->module;
+    if (!is_known) {
         entry->module = open_file(table, seen, path);
         entry->n_attempts++;
         entry->retry_ns = clock_now_ns() + RETRY_MS * NS_PER_MS;
     }
     entry->keep_until_ns = clock_now_ns() + KEEP_UNUSED_MS * NS_PER_MS;
+    if (is_known && entry->module->may_differ_by_process && !seen->mapped_ns)
+        return confirm(table, seen, entry->module);
     return entry->module;
 }
 

@@ -55,6 +55,7 @@ def test_docker_rm_is_not_held_up_and_pcd_lets_go_in_two_seconds(engine, daemon,
         files = (processes.open_files(pid) for pid in processes.descendants(daemon.pid))
         return {file for some in files for file in some if file == namespace or "split-a" in file}
 
+    wait_for(lambda: not processes.named(daemon.pid, "pcd-errand"), "the lookups to end")
     assert len(held()) == 2
     # With pcd frozen while it holds both, the removal can owe nothing to pcd letting go.
     crew = processes.descendants(daemon.pid)
@@ -109,7 +110,9 @@ def test_libraries_loaded_in_turn_at_one_address_get_half_each(engine, pcctl):
 
 def test_processes_that_live_20_ms_are_unwound_and_named(engine, pcctl):
     engine.start("api", "acts", "repeat", "/usr/bin/acts", "brief")
-    profile = pcctl.profile("-c", "api", duration=2)
+    recording = pcctl.start("-c", "api")
+    recording.await_function("in_brief_process", 1200)
+    profile = recording.interrupt()
     assert len(profile.json["processes"]) > 20
     assert profile.share("^acts;_start;.*;main;in_brief_process") >= 0.85
     assert profile.quality["complete_stacks"] >= 0.97

@@ -42,6 +42,7 @@ def layouts(shared_engine, shared_daemon, scratch):
     split(image.add("second"), root / "app/.debug/second.debug")
     split(build(outside / "other"), root / "app/second.debug")
 
+    image.add("sealed").chmod(0o711)
     split(image.add("stale"))
     split(build(outside / "other"), root / "app/stale.debug")
     link_by_id(program := image.add("escaping"), split(program, outside / "escaping", link=False))
@@ -80,6 +81,12 @@ def test_a_debug_file_that_the_target_could_not_read_is_not_read(layouts, name):
     profile, _ = layouts
     assert share_within(profile, name, rf";{name}\+0x\w+$") >= 0.9
     assert f"hot_{name}" not in profile.names
+
+
+def test_a_program_that_its_user_may_only_run_is_named(layouts):
+    """So the rights that pcd lays aside for a debug file are taken up again."""
+    profile, _ = layouts
+    assert share_within(profile, "sealed", ";hot_sealed;middle;innermost$") >= 0.9
 
 
 def test_damaged_dwarf_leaves_the_symbols(layouts):

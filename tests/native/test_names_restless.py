@@ -8,8 +8,16 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from debug_data import Image, await_processes, build_id_path, share_within, split, stored_tables
-from rig import ROOT, processes, run
+from debug_data import (
+    Image,
+    await_processes,
+    build,
+    build_id_path,
+    share_within,
+    split,
+    stored_tables,
+)
+from rig import ROOT, processes, run, wait_for
 from rig.programs import Profile
 
 FOREVER = ["work", "1000000"]
@@ -101,6 +109,71 @@ def test_a_program_replaced_before_pcd_got_to_it_is_not_given_the_new_names(
     assert profile.count("^srv;") >= 10
     assert "hot_b" not in profile.names
     assert "/srv" in profile.screen
+
+
+def test_a_program_overwritten_at_the_same_size_and_time_does_not_keep_its_old_names(
+    engine, pcctl, image
+):
+    """Reproducible builds give every file one time, and padding gives many one size."""
+    a, b = (image.add_restless(name, f"hot_{name}") for name in "ab")
+    assert a.stat().st_size == b.stat().st_size
+    for program in (a, b):
+        os.utime(program, (1, 1))
+    run(ROOT / "deploy/image-root", image.root, "sh", "cp", "sleep")
+    script = "cp -p /a /srv; /srv work 300; sleep 0.6; cp -p /b /srv; /srv work 600"
+    profile = record_from_its_start(image, engine, pcctl, "sh", "-c", script)
+    assert profile.count("hot_b") > profile.count("hot_a")
+
+
+@pytest.mark.parametrize("first", ["old", "new"])
+def test_a_library_of_the_image_is_not_named_by_what_was_copied_over_it(
+    engine, pcctl, image, first
+):
+    """On overlayfs the copy keeps the inode, and a process keeps the pages that it had."""
+    for file, hot in (("lib.so", "plugin_a"), ("b.so", "plugin_b")):
+        build(image.root / file, "-shared", "-fPIC", f"-DHOT={hot}", source="../plugin.c")
+    for name in ("old", "new"):
+        image.add_restless(name, "unused")
+    run(ROOT / "deploy/image-root", image.root, "sh")
+    os.mkfifo(cue := image.root.parent / "cue")
+    old, new = "exec /old library /lib.so", "read go </cue; exec /new library /lib.so"
+    script = f"({new}) & {old}" if first == "old" else f"({old}) & {new}"
+    container = image.start(engine, "sh", "-c", script, flags=["-v", f"{cue}:/cue"])
+
+    def await_library(name):
+        def has_it():
+            pids = [container.pid, *processes.descendants(container.pid)]
+            maps = (Path(f"/proc/{pid}/maps").read_text() for pid in pids)
+            return any(f"/{name}\n" in text and text.count("/lib.so") > 3 for text in maps)
+
+        wait_for(has_it, f"{name} to load it")
+
+    await_library("old")
+    shutil.copyfile(image.root / "b.so", f"/proc/{container.pid}/root/lib.so")
+    cue.write_text("go\n")
+    await_library("new")
+    recording = pcctl.start("-c", "api")
+    await_processes(recording, ["old", "new"], 100)
+    profile = recording.interrupt()
+    assert profile.count("^old;.*plugin_") == 0
+    assert share_within(profile, "new", ";plugin_run;plugin_b;spin$") >= 0.9
+    assert "it was overwritten after it was loaded" in profile.screen
+
+
+def test_the_files_of_a_container_do_not_cost_a_fork_each(engine, daemon, pcctl, image, programs):
+    """Each fork takes some thirty page faults."""
+    libraries = [shutil.copy(programs / "a.so", image.root / f"lib{n}.so") for n in range(300)]
+    image.add_restless("a", "hot_a")
+    preload = ":".join(f"/{Path(library).name}" for library in libraries)
+    image.start(engine, "/a", *FOREVER, flags=["-e", f"LD_PRELOAD={preload}"])
+    recording = pcctl.start("-c", "api")
+    recording.await_function("hot_a", 300)
+    wait_for(lambda: not processes.named(daemon.pid, "pcd-errand"), "the lookups to end")
+    (broker,) = processes.named(daemon.pid, "pcd-broker")
+    faults_of_children = int(Path(f"/proc/{broker}/stat").read_text().split()[10])
+    recording.interrupt()
+    print(faults_of_children, "faults")
+    assert faults_of_children < 20 * len(libraries)
 
 
 def assert_each_has_its_own_name(profile):

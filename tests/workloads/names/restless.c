@@ -86,6 +86,14 @@ static void from_memory(char **arguments)
         fexecve(copy, arguments, environ);
 }
 
+/* LIBRARY: loads it and works in it. */
+FRAME static void in_library(char **arguments)
+{
+    void (*run)(void) = dlsym(dlopen(arguments[0], RTLD_NOW), "plugin_run");
+    while (forever)
+        run();
+}
+
 /* LIBRARY: loads it, deletes it and works in it. */
 FRAME static void in_deleted_library(char **arguments)
 {
@@ -116,10 +124,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(char **arguments);
     } acts[] = {
-        {"all", start_all}, {"deleted-library", in_deleted_library},
-        {"jailed", jailed}, {"memfd", from_memory},
-        {"nested", nested}, {"one-pid", turns_as_one_pid},
-        {"turns", turns},   {"work", work},
+        {"all", start_all},      {"deleted-library", in_deleted_library},
+        {"jailed", jailed},      {"memfd", from_memory},
+        {"nested", nested},      {"one-pid", turns_as_one_pid},
+        {"turns", turns},        {"work", work},
+        {"library", in_library},
     };
     for (size_t i = 0; argc > 2 && i < sizeof acts / sizeof *acts; i++) {
         if (strcmp(argv[1], acts[i].name) == 0) {
