@@ -21,6 +21,7 @@ daemon_lib = static_library(
   'ipc/channel.c',
   'ipc/child.c',
   'ipc/request.c',
+  'ipc/ring_reader.c',
   'ipc/sandbox.c',
   'supervisor/config.c',
   'supervisor/config_values.c',

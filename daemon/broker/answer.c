@@ -18,11 +18,6 @@ struct exchange {
     int fd;
 };
 
-static ProtobufCBinaryData bytes_of(char *text)
-{
-    return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
-}
-
 static bool opened(struct exchange *x, int fd, const char *what, struct error *err)
 {
     x->fd = fd;
@@ -37,8 +32,8 @@ static bool answer_thread(struct exchange *x, struct error *err)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "the target has no such thread");
     x->answer.pid = (uint32_t)status.pid;
     x->answer.container_pid = (uint32_t)status.inner_pid;
-    x->answer.process_name = bytes_of(procfs_name(x->proc_fd, status.pid));
-    x->answer.thread_name = bytes_of(procfs_name(x->proc_fd, status.tid));
+    x->answer.process_name = message_bytes(procfs_name(x->proc_fd, status.pid));
+    x->answer.thread_name = message_bytes(procfs_name(x->proc_fd, status.tid));
     return true;
 }
 
@@ -100,7 +95,8 @@ static bool answer_host_debug_file(struct exchange *x, struct error *err)
 
 static bool answer_os_release(struct exchange *x, struct error *err)
 {
-    ProtobufCBinaryData places[] = {bytes_of("/etc/os-release"), bytes_of("/usr/lib/os-release")};
+    ProtobufCBinaryData places[] = {message_bytes("/etc/os-release"),
+                                    message_bytes("/usr/lib/os-release")};
     Ipc__Query wanted = *x->query;
     wanted.places = places;
     wanted.n_places = COUNT_OF(places);

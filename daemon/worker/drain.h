@@ -2,7 +2,7 @@
  * worker's main thread, which may be waiting for a file. */
 #pragma once
 
-#include "worker/ring_reader.h"
+#include "worker/record.h"
 
 struct losses {
     uint64_t lost;    /* samples that a ring had no room for */

@@ -12,7 +12,6 @@ worker_sources = files(
   'pipeline.c',
   'process_table.c',
   'record.c',
-  'ring_reader.c',
   'roster.c',
   'sampler.c',
   'segment.c',

@@ -56,12 +56,8 @@ static void put_target(struct pipeline *p, Pcd__Target *target)
 
 static void warn(struct pipeline *p, const char *code, const char *message, const char *hint)
 {
-    g_autofree char *valid = g_utf8_make_valid(message, -1);
-    Pcd__Warning warning = PCD__WARNING__INIT;
-    warning.code = (char *)code;
-    warning.message = valid;
-    warning.hint = (char *)hint;
-    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, &warning);
+    OWNED_MESSAGE(Pcd__Warning) warning = wire_warning_new(code, hint, "%s", message);
+    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, warning);
     outlet_put(p->outlet, &frame);
 }
 

@@ -1,16 +1,11 @@
 /* record.h: the records of a perf ring, decoded. */
 #pragma once
 
-#include "base/owned.h"
+#include "ipc/ring_reader.h"
 #include "object/architecture.h"
 
 enum {
     TASK_NAME_BYTES = 16
-};
-
-struct span {
-    const uint8_t *bytes; /* may be unaligned */
-    size_t size;
 };
 
 /* An executable range of addresses, and what is behind it. */

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "worker/ring_reader.h"
+#include "ipc/ring_reader.h"
 
 #include <linux/perf_event.h>
 

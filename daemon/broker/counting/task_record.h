@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broker/counting/tally.h"
-#include "worker/ring_reader.h"
+#include "ipc/ring_reader.h"
 
 struct task_record {
     uint64_t time_ns;

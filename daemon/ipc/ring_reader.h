@@ -2,7 +2,12 @@
 #pragma once
 
 #include "base/error.h"
-#include "worker/record.h"
+#include "base/owned.h"
+
+struct span {
+    const uint8_t *bytes; /* may be unaligned */
+    size_t size;
+};
 
 struct ring_reader;
 /* Takes over fd. */

@@ -1,4 +1,4 @@
-#include "worker/ring_reader.h"
+#include "ipc/ring_reader.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
