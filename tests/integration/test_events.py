@@ -33,6 +33,7 @@ def test_the_probed_event_is_stored_and_shown_and_a_named_one_is_never_swapped(e
     ("flags", "period_ns"),
     [(["-F", "200"], 5_000_000), (["-F4000"], 250_000), (["--period", "2000000"], 2_000_000)],
 )
+@pytest.mark.once
 def test_frequency_and_period_set_the_rate(engine, pcctl, flags, period_ns):
     engine.start("api", "split")
     profile = pcctl.profile("-c", "api", "-e", "task-clock", *flags)
@@ -41,6 +42,7 @@ def test_frequency_and_period_set_the_rate(engine, pcctl, flags, period_ns):
     assert profile.json["samples"] + profile.json["lost"] == pytest.approx(due, rel=0.2)
 
 
+@pytest.mark.once
 def test_modifiers_keep_only_user_or_only_kernel_time(engine, pcctl):
     engine.start("api", "split")
     engine.docker("exec", "-d", "api", "acts", "zeros")
@@ -60,6 +62,7 @@ def faults_of(engine, pcctl, *flags):
     return recording.finish()
 
 
+@pytest.mark.once
 def test_a_period_samples_every_nth_event(engine, pcctl):
     profile = faults_of(engine, pcctl, "--period", "200")
     assert profile.count("touch_pages$") == pytest.approx(100, abs=3)
@@ -67,6 +70,7 @@ def test_a_period_samples_every_nth_event(engine, pcctl):
     assert "Sampled on page-faults every 200 events" in profile.screen
 
 
+@pytest.mark.once
 def test_samples_of_varying_period_are_weighed_by_it(engine, pcctl):
     profile = faults_of(engine, pcctl, "-F", "4000", "--stack-size", "512")
     assert profile.total == profile.json["total"] == profile.json["samples"]

@@ -101,6 +101,7 @@ def test_a_namer_that_dies_is_replaced(engine, daemon, pcctl):
     assert recording.interrupt().having("hot_") == {"hot_a", "hot_b"}
 
 
+@pytest.mark.once
 def test_a_namer_that_hangs_costs_one_file_its_names(engine, daemon, pcctl):
     container = engine.start("api", "acts", "dlopen", "/usr/bin/a.so", "/usr/bin/b.so")
     container.await_ready()

@@ -85,6 +85,7 @@ def test_a_kill_for_memory_is_reported(engine, pcctl):
 
 
 @pytest.mark.parametrize("flag", ["--container", "--pid"])
+@pytest.mark.once
 def test_a_child_has_its_parents_names_until_exec_and_its_own_after(engine, pcctl, flag):
     container = engine.start("api", "acts", "fork-exec", "/usr/bin/split-a")
     container.await_ready()
@@ -131,6 +132,7 @@ def test_a_process_that_was_gone_before_its_files_were_opened_is_named(engine, d
     assert profile.count("^split-b;_start;.*;main;outer;inner;hot_b") >= 10
 
 
+@pytest.mark.once
 def test_one_thread_follows_the_libraries_that_its_siblings_load(engine, pcctl):
     libraries = ["/usr/bin/a.so", "/usr/bin/b.so"]
     container = engine.start("api", "acts", "dlopen-for-sibling", *libraries)
@@ -200,6 +202,7 @@ def test_a_restart_is_followed(engine, pcctl, by_policy):
     assert f"Restarted 1 time; it last exited with code {7 if by_policy else 137}" in profile.screen
 
 
+@pytest.mark.once
 def test_wait_catches_a_function_of_the_first_half_second(engine, pcctl):
     process = pcctl.spawn("profile", "-c", "newborn", "--wait", "-d", "1", "-o", "a.pcprof")
     assert process.stderr.readline() == "Waiting for a container to start\n"

@@ -28,6 +28,7 @@ def test_a_known_split_without_frame_pointers_is_reported_with_whole_stacks(engi
     assert profile.quality["complete_stacks"] >= 0.99
 
 
+@pytest.mark.once
 def test_programs_at_one_path_keep_their_own_names_and_neighbours_stay_out(
     engine, pcctl, programs, scratch, on_host
 ):
@@ -58,6 +59,7 @@ def test_programs_at_one_path_keep_their_own_names_and_neighbours_stay_out(
 
 
 @pytest.mark.parametrize("command", [["split"], ["acts", "short-threads"]], ids=" ".join)
+@pytest.mark.once
 def test_samples_times_the_period_match_what_the_cgroup_was_charged(engine, pcctl, command):
     pid = engine.start("busy", *command).pid
 
@@ -82,6 +84,7 @@ def test_samples_times_the_period_match_what_the_cgroup_was_charged(engine, pcct
     assert "low_cpu_coverage" not in profile.warnings
 
 
+@pytest.mark.once
 def test_time_that_events_on_threads_miss_is_reported_with_its_cause(engine, pcctl):
     pid = engine.start("busy", "acts", "short-threads").pid
     profile = pcctl.profile("--pid", pid, "-e", "cpu-clock")
@@ -90,6 +93,7 @@ def test_time_that_events_on_threads_miss_is_reported_with_its_cause(engine, pcc
     assert "whole container" in profile.warnings["low_cpu_coverage"]["hint"]
 
 
+@pytest.mark.once
 def test_time_in_the_kernel_that_the_event_leaves_out_is_reported_with_its_cause(engine, pcctl):
     engine.start("busy", "acts", "zeros")
     profile = pcctl.profile("-c", "busy", "-e", "cpu-clock:u")
@@ -114,6 +118,7 @@ def test_samples_that_a_stalled_worker_loses_are_counted(engine, daemon, pcctl):
     assert "lost_samples" in profile.warnings
 
 
+@pytest.mark.once
 def test_quota_and_throttling_are_reported(engine, pcctl):
     engine.start("api", "split", flags=["--cpus", "0.2"])
     profile = pcctl.profile("-c", "api", duration=3)

@@ -137,6 +137,7 @@ class TestProcesses:
     ("flags", "expected"),
     [([], {"in_late_thread", "in_late_child"}), (["-i"], {"in_late_thread"})],
 )
+@pytest.mark.once
 def test_later_threads_and_children_follow_their_process(engine, pcctl, flags, expected):
     container = engine.start("late", "acts", "late-family")
     container.await_ready()
@@ -210,6 +211,7 @@ def test_a_process_with_more_threads_than_the_soft_descriptor_limit(on_host, pro
     assert "ulimit" in hint
 
 
+@pytest.mark.once
 def test_a_recording_ends_with_its_process(on_host, programs, pcctl):
     target = on_host(programs / "split", "2")
     profile = pcctl.start("--pid", target.pid, duration=600).finish()

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.once
-
 CHECKOUT = Path(__file__).resolve().parents[2]
 SUDO_ID = 4321
 REDIS_FUNCTION = re.compile(
