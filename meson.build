@@ -93,7 +93,8 @@ if static_wanted
     objects: static_objects,
     dependencies: static_deps,
     c_args: '-fPIE',
-    link_args: ['-static-pie', '-s', '-Wl,--gc-sections'],
+    # Unpacked, the relocations of the libraries' tables take megabytes.
+    link_args: ['-static-pie', '-s', '-Wl,--gc-sections,-z,pack-relative-relocs'],
     pie: false, # -pie would ask for the dynamic loader
     override_options: 'werror=false', # glibc warns of name lookups, which main.c makes safe
     install: true,

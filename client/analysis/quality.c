@@ -171,7 +171,8 @@ static void warn_of_walks(struct profile *profile, const double *by_walk, double
          {"have only their leaf, because pcd cannot unwind the architecture of their process", ""}},
         {PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS,
          "frame_pointers",
-         {"were followed by frame pointers through code with no unwind tables or between stacks, which can skip a caller",
+         {"were followed by frame pointers through code with no unwind tables or between stacks, "
+          "which can skip a caller",
           ""}},
     };
     for (size_t i = 0; i < COUNT_OF(remarks); i++) {

@@ -148,5 +148,5 @@ def test_root_in_a_container_learns_nothing_of_its_neighbour(compose, engine):
 def test_root_in_a_container_cannot_open_a_tracepoint(compose):
     pcctl = compose("self", app="app:pcctl").pcctl_in("app")
     cause, cure = pcctl.fail("profile", "--self", "-e", "sched:sched_switch", "-d", 1)
-    assert 'may not sample on "sched:sched_switch"' in cause
+    assert 'may not use the event "sched:sched_switch"' in cause
     assert "level = trace" in cure
