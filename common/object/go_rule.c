@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+enum {
+    DIRECT_CALL_BYTES = 5,
+    MAX_FUNCTION_BYTES = 16 << 10,
+};
+
 enum role {
     ROLE_PLAIN,
     ROLE_ROOT,
@@ -136,4 +141,33 @@ struct unwind_rule *go_rule_new(const struct go_place *place, struct machine_cod
     rule->interrupts = role == ROLE_INJECTED || role == ROLE_CALLBACK;
     rule->skips = role == ROLE_CALLBACK;
     return rule;
+}
+
+struct go_hidden_call go_rule_find_hidden(const struct go_table *table, struct machine_code *code,
+                                          uint64_t in_caller, uint64_t in_switch)
+{
+    struct go_hidden_call found = {0};
+    struct instruction call;
+    struct go_place the_switch;
+    if (elf_image_architecture(machine_code_image(code)) != &architecture_x86_64 ||
+        !machine_code_has_credit(code) || !go_table_place(table, in_switch, &the_switch) ||
+        !machine_code_decode(code, in_caller + 1 - DIRECT_CALL_BYTES, &call) ||
+        call.flow != FLOW_CALL || call.length != DIRECT_CALL_BYTES || !call.target)
+        return found;
+
+    struct instruction next;
+    struct go_place place;
+    for (uint64_t at = call.target; at - call.target < MAX_FUNCTION_BYTES; at += next.length) {
+        if (!machine_code_decode(code, at, &next))
+            break;
+        if (next.flow != FLOW_CALL && next.flow != FLOW_RETURN)
+            continue;
+        if (!go_table_place(table, at, &place) || place.entry != call.target)
+            return found;
+        if (next.flow == FLOW_CALL && next.target == the_switch.entry)
+            found = found.address ? (struct go_hidden_call){call.target, false}
+                                  : (struct go_hidden_call){at + next.length - 1, true};
+    }
+    /* The rest of the function is unread, and may hold another. */
+    return (struct go_hidden_call){found.address ? call.target : 0, false};
 }

@@ -176,3 +176,26 @@ bool rule_book_may_return_after(struct rule_book *book, uint64_t offset, struct 
     memo->has_checked_call = true;
     return memo->is_after_call;
 }
+
+uint64_t rule_book_find_hidden(struct rule_book *book, uint64_t offset, uint64_t switch_offset,
+                               struct rule_memo *memo)
+{
+    if (memo->switch_offset == switch_offset)
+        return memo->hidden_offset;
+    memo->switch_offset = switch_offset;
+    memo->hidden_offset = 0;
+    uint64_t address;
+    uint64_t in_switch;
+    struct chapter *chapter = locate(book, offset, &address);
+    if (!chapter || !chapter->go || locate(book, switch_offset, &in_switch) != chapter)
+        return 0;
+    prepare_to_decode(chapter);
+    struct go_hidden_call call =
+        go_rule_find_hidden(chapter->go, chapter->code, address, in_switch);
+    /* Go's code is all in one segment. */
+    uint64_t hidden_offset = offset + (call.address - address);
+    if (call.address && elf_image_has_code_at(chapter->image, hidden_offset))
+        memo->hidden_offset = hidden_offset;
+    memo->hidden_is_exact = call.is_exact;
+    return memo->hidden_offset;
+}

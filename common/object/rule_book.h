@@ -19,6 +19,10 @@ struct rule_memo {
     bool has_rule_for[ARRIVAL_DOUBTED];
     bool has_checked_call;
     bool is_after_call;
+    /* Of rule_book_find_hidden, for the last switch that was asked about: */
+    bool hidden_is_exact;
+    uint64_t switch_offset;
+    uint64_t hidden_offset;
 };
 
 struct rule_book;
@@ -38,3 +42,8 @@ const struct unwind_rule *rule_book_find(struct rule_book *book, uint64_t offset
                                          enum arrival arrival, struct rule_memo *memo);
 /* Whether the byte after this one can be a return address. */
 bool rule_book_may_return_after(struct rule_book *book, uint64_t offset, struct rule_memo *memo);
+/* For a return to `offset` straight from a switch of Go's stacks: the place in the function that
+ * the switch has hidden, or 0. The memo is that of `offset`, and says whether the place is exact.
+ */
+uint64_t rule_book_find_hidden(struct rule_book *book, uint64_t offset, uint64_t switch_offset,
+                               struct rule_memo *memo);

@@ -361,7 +361,7 @@ struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, 
                                                        on_naming_progress, p});
     p->modules = module_table_new(broker, on_module_closed, p->namer);
     p->processes = process_table_new(broker, p->modules, drain);
-    p->sampler = sampler_new(p->modules, start->segment->host->cpus);
+    p->sampler = sampler_new(p->modules);
     p->outlet = outlet_new(loop, stream_fd);
     open_segment(p);
     return p;

@@ -13,15 +13,13 @@ enum {
 
 struct sampler {
     struct module_table *modules;
-    uint32_t n_cpus;
     struct site *frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
 };
 
-struct sampler *sampler_new(struct module_table *modules, uint32_t n_cpus)
+struct sampler *sampler_new(struct module_table *modules)
 {
     struct sampler *sampler = g_new(struct sampler, 1);
     sampler->modules = modules;
-    sampler->n_cpus = n_cpus;
     return sampler;
 }
 
@@ -63,6 +61,17 @@ static struct unwind_code find_code(void *space, uint64_t address, enum arrival 
                                 .rule = rule_book_find(book, site->offset, arrival, &site->memo)};
 }
 
+static void *find_hidden(void *the_switch, void *caller, bool *is_exact)
+{
+    const struct site *from = the_switch;
+    struct site *site = caller;
+    struct rule_book *book = site->module == from->module ? site->module->rules : NULL;
+    uint64_t offset =
+        book ? rule_book_find_hidden(book, site->offset, from->offset, &site->memo) : 0;
+    *is_exact = site->memo.hidden_is_exact;
+    return offset ? module_site(site->module, offset) : NULL;
+}
+
 /* While exec builds an address space, and while exit tears one down, the kernel still reports user
  * registers. They belong to no code that is there. */
 static bool has_user_stack(const struct record *record, struct thread *thread)
@@ -89,6 +98,7 @@ void sampler_walk(struct sampler *sampler, const struct record *record, struct s
     /* Any architecture will do to find the leaf. */
     struct unwinder unwinder = {.architecture = architecture ? architecture : &architecture_x86,
                                 .find = find_code,
+                                .find_hidden = find_hidden,
                                 .context = process->space,
                                 .chain = chain,
                                 .frames = (void **)&sampler->frames[sample->n_frames],

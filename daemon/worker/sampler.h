@@ -5,7 +5,7 @@
 
 struct sampler;
 /* Borrows the table. */
-struct sampler *sampler_new(struct module_table *modules, uint32_t n_cpus);
+struct sampler *sampler_new(struct module_table *modules);
 void sampler_free(struct sampler *sampler);
 DEFINE_OWNED(sampler);
 

@@ -32,7 +32,11 @@ def test_a_goroutine_has_its_known_chain_with_inlined_functions(stage, pcctl, mo
     ("act", "chain", "seen"),
     [
         ("clock", f"{INNER}(;main.clock{GO_RUNTIME}*)?", r"main\.clock;time\.Now;.*time\.now;."),
-        ("trace", f"{INNER}(;main.trace{GO_RUNTIME}*)?", r"main\.trace;.*runtime\.systemstack;."),
+        (
+            "trace",
+            f"{INNER}(;main.trace{GO_RUNTIME}*)?",
+            r"main\.trace;runtime\.Stack;runtime\.systemstack;.",
+        ),
         (
             "yield",
             f"{GO_MAIN}(;main.inner(;main.yield{GO_RUNTIME}*)?)?",
@@ -44,6 +48,7 @@ def test_a_goroutine_has_its_known_chain_with_inlined_functions(stage, pcctl, mo
 def test_a_goroutine_is_found_beyond_the_copied_stack(stage, pcctl, act, chain, seen):
     stacks, _ = sample(stage, pcctl, stage.build_go("go", STRIP), act)
     assert any(re.search(seen, stack) for stack in stacks)
+    assert not any(re.search(r"main\.\w+;runtime\.systemstack", stack) for stack in stacks)
     assert_chain(stacks, f"{chain}|{GO_BACKGROUND}")
 
 
@@ -56,8 +61,9 @@ def test_a_goroutine_is_found_beyond_the_copied_stack(stage, pcctl, act, chain, 
     ids=["bfd", "lld-pie"],
 )
 def test_c_stands_on_the_goroutine_that_called_it(stage, pcctl, flags):
-    stacks, _ = sample(stage, pcctl, stage.build_go("cgo", *flags), "c")
-    call = r"main\._Cfunc_c_outer(;runtime\.cgocall)?;runtime\.asmcgocall(;_cgo_\w+)?"
+    stacks, profile = sample(stage, pcctl, stage.build_go("cgo", *flags), "c")
+    assert "frame_pointers" not in profile.warnings
+    call = r"main\._Cfunc_c_outer;runtime\.cgocall;runtime\.asmcgocall(;_cgo_\w+)?"
     in_c = f"{GO_MAIN};{call};c_outer;c_hot"
     assert share(stacks, in_c) > 0.9
     assert_chain(stacks, f"{in_c}|{AROUND_C}|{GO_BACKGROUND}")

@@ -158,6 +158,19 @@ static bool add_frame(const struct walk *walk, void *frame)
     return true;
 }
 
+/* `caller` is the next frame that could be found after the last one, whose rule skips. */
+static void fill_gap(struct walk *walk, const struct unwind_rule *rule, void *caller)
+{
+    const struct unwinder *unwinder = walk->unwinder;
+    bool is_exact = false;
+    void *hidden =
+        rule->switches && unwinder->find_hidden
+            ? unwinder->find_hidden(unwinder->frames[unwinder->n_frames - 1], caller, &is_exact)
+            : NULL;
+    if (!hidden || !add_frame(walk, hidden) || !is_exact)
+        walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
+}
+
 /* Where in the kernel's chain the caller of this frame is, or 0. */
 static size_t place_in_chain(const struct walk *walk, const struct position *here)
 {
@@ -182,19 +195,21 @@ static size_t place_in_chain(const struct walk *walk, const struct position *her
 static Pcd__Walk follow_chain(struct walk *walk, const struct position *here)
 {
     const struct pointer_chain *chain = &walk->unwinder->chain;
-    bool is_exact = here->code.rule->interrupts;
+    const struct unwind_rule *last = here->code.rule;
+    bool is_exact = last->interrupts;
     for (size_t i = place_in_chain(walk, here); i && i < chain->length; i++) {
         struct unwind_code code =
             find_code(walk, pointer_chain_at(chain, i), is_exact ? ARRIVAL_EXACT : ARRIVAL_DOUBTED);
+        if (code.frame && last->skips)
+            fill_gap(walk, last, code.frame);
         if (!code.frame || !add_frame(walk, code.frame) || !code.rule)
             break;
         if (code.rule->outermost)
             return walk->complete;
         if (is_exact || !(code.rule->framed || code.rule->switches))
             break;
-        if (code.rule->skips)
-            walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
-        is_exact = code.rule->interrupts;
+        last = code.rule;
+        is_exact = last->interrupts;
     }
     return PCD__WALK__WALK_CUT_COPY_ENDED;
 }
@@ -241,16 +256,19 @@ static bool step(struct walk *walk, const struct position *here, struct position
     *end = walk->complete;
     if (rule->outermost || (rule->after_clone && !here->registers.value[REGISTER_RESULT]))
         return false;
-    if (rule->skips)
-        walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
 
     enum evaluation outcome = step_by_rule(walk, here, caller);
-    if (outcome == EVALUATED && arrive(walk, caller, rule->inferred || rule->switches))
+    if (outcome == EVALUATED && arrive(walk, caller, rule->inferred || rule->switches)) {
+        if (rule->skips)
+            fill_gap(walk, rule, caller->code.frame);
         return true;
+    }
     if (outcome == EVALUATION_LACKS_MEMORY || rule->switches) {
         *end = follow_chain(walk, here);
         return false;
     }
+    if (rule->skips)
+        walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
     bool is_first = outcome == EVALUATED && returns_nowhere(walk, rule, caller);
     if (here->is_exact && !rule->inferred && step_by_second_opinion(walk, here, caller))
         return true;

@@ -17,6 +17,8 @@ struct unwind_code {
 struct unwinder {
     const struct architecture *architecture;
     struct unwind_code (*find)(void *context, uint64_t address, enum arrival arrival);
+    /* The frame that a switch of stacks hides from its caller's caller, or NULL. It may be NULL. */
+    void *(*find_hidden)(void *the_switch, void *caller, bool *is_exact);
     void *context;
     struct pointer_chain chain; /* may be empty */
     void **frames;              /* filled leaf first */
