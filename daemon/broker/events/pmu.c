@@ -110,8 +110,7 @@ static bool set_field(int devices, const char *pmu, const char *term, struct eve
     g_autofree char *key = g_strstrip(g_strndup(term, strcspn(term, "=")));
     g_autofree char *text = g_strstrip(g_strdup(strchr(term, '=') ? strchr(term, '=') + 1 : "1"));
     if (g_str_equal(key, "name")) {
-        g_autofree char *label = g_utf8_make_valid(text, sizeof spec->label / 3 - 1);
-        g_strlcpy(spec->label, g_str_is_ascii(text) ? text : label, sizeof spec->label);
+        g_strlcpy(spec->label, text, sizeof spec->label);
         return true;
     }
     g_autofree char *format = read_fact(devices, pmu, "format/", key);

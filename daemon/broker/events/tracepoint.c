@@ -48,7 +48,8 @@ static GPtrArray *list_in(int events, const char *pattern)
 
 GPtrArray *tracepoint_list(const char *pattern)
 {
-    OWNED_FD events = open_events();
+    /* GLib's patterns must be valid UTF-8. */
+    OWNED_FD events = g_str_is_ascii(pattern) ? open_events() : -1;
     return list_in(events, pattern);
 }
 
