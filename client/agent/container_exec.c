@@ -23,6 +23,7 @@ struct container_exec {
     char *path; /* "/exec/ID" */
     struct http_reply *stream;
     int pidfd;
+    int signals;
 };
 
 static char *describe(char *const *argv, const char *workdir)
@@ -71,6 +72,18 @@ static void explain(const struct container_exec *exec, const char *program, stru
               reason);
 }
 
+/* From before anyone is told of the command, or a signal could end us in its place. */
+static int catch_signals(void)
+{
+    sigset_t passed;
+    sigemptyset(&passed);
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(&passed, numbers[i]);
+    sigprocmask(SIG_BLOCK, &passed, NULL);
+    return signalfd(-1, &passed, SFD_CLOEXEC);
+}
+
 struct container_exec *container_exec_start(const char *container_id, char *const *argv,
                                             const char *workdir, uint32_t *pid, struct error *err)
 {
@@ -91,6 +104,7 @@ struct container_exec *container_exec_start(const char *container_id, char *cons
     g_autoptr(json_t) state = exec.stream ? await_state(&exec, true, err) : NULL;
     *pid = (uint32_t)json_integer_value(json_object_get(state, "Pid"));
     exec.pidfd = (int)syscall(SYS_pidfd_open, *pid, 0);
+    exec.signals = catch_signals();
     if (!state)
         err->kind = ERROR_FAILED;
     else if (!*pid)
@@ -139,14 +153,8 @@ static void pass_output(const struct container_exec *exec)
 
 int container_exec_follow(struct container_exec *exec)
 {
-    sigset_t passed;
-    sigemptyset(&passed);
-    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&passed, numbers[i]);
-    sigprocmask(SIG_BLOCK, &passed, NULL);
     struct pollfd waits[] = {{.fd = http_reply_fd(exec->stream), .events = POLLIN},
-                             {.fd = signalfd(-1, &passed, SFD_CLOEXEC), .events = POLLIN}};
+                             {.fd = exec->signals, .events = POLLIN}};
     g_thread_new("input", pass_input, GINT_TO_POINTER(waits[0].fd));
 
     struct error err;

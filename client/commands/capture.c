@@ -13,6 +13,7 @@ enum {
     SAVE_INTERVAL_MS = 700, /* batches come four times a second */
     /* `timeout` and `sudo` can each deliver one signal twice. */
     SAME_INTERRUPT_MS = 500,
+    LAUNCH_GRACE_MS = 2000,
     MAX_SAMPLES = 10000000, /* about 500 MB */
 };
 
@@ -25,6 +26,7 @@ struct session {
     uint32_t source; /* that the last frame belonged to */
     uint64_t saved_ns;
     uint64_t interrupted_ns;
+    uint64_t put_off_ns; /* when a signal came too early to be passed on, or 0 */
     bool is_stopping;
     bool has_failed;
     struct error *err; /* the first failure */
@@ -194,6 +196,13 @@ static void keep_up(struct session *s)
     }
 }
 
+/* A command runs a moment before we hear that it does. Giving up then would leave it behind. */
+static bool puts_signal_off(const struct session *s)
+{
+    return s->put_off_ns && !s->capture->is_armed &&
+           clock_now_ns() - s->put_off_ns < LAUNCH_GRACE_MS * NS_PER_MS;
+}
+
 static void receive(struct session *s)
 {
     struct capture *capture = s->capture;
@@ -205,13 +214,15 @@ static void receive(struct session *s)
     while (!fleet_is_done(s->fleet)) {
         bool takes_input =
             s->command_is_remote && capture->is_armed && remote_command_wants_input(&s->command);
-        struct pollfd others[] = {{signals, POLLIN, 0},
+        struct pollfd others[] = {{puts_signal_off(s) ? -1 : signals, POLLIN, 0},
                                   {takes_input ? STDIN_FILENO : -1, POLLIN, 0}};
         fleet_wait(s->fleet, others, COUNT_OF(others));
         if (others[1].revents && !fleet_is_done(s->fleet))
             remote_command_pass_input(&s->command, fleet_link(s->fleet, 0));
         keep_up(s);
-        if (others[0].revents && !handle_signal(s, signals)) {
+        if (others[0].revents && capture->request->command && !s->put_off_ns)
+            s->put_off_ns = clock_now_ns();
+        if (others[0].revents && !puts_signal_off(s) && !handle_signal(s, signals)) {
             struct error err;
             error_set(&err, ERROR_FAILED, 0, NULL, "interrupted before pcd had %s",
                       capture->is_armed ? "finished" : "begun");

@@ -70,6 +70,16 @@ def test_a_signal_reaches_the_command_and_its_status_comes_back(place):
     assert "cut_short" not in saved(pcctl).warnings
 
 
+def test_a_signal_that_comes_before_pcctl_has_heard_of_the_start_reaches_the_command(pcctl):
+    script = "kill -STOP $PPID; echo $PPID; exec sleep 600"
+    process = pcctl.spawn("profile", "-o", "a.pcprof", "--", "sh", "-c", script)
+    agent = int(process.stdout.readline())
+    process.send_signal(signal.SIGTERM)
+    os.kill(agent, signal.SIGCONT)
+    process.communicate(timeout=30)
+    assert process.returncode == 128 + signal.SIGTERM
+
+
 def test_a_command_that_cannot_start_gets_the_cause_and_leaves_no_file(place):
     pcctl, flags, _ = place
     for words, status, cause in [
