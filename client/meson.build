@@ -1,42 +1,9 @@
-assets = custom_target(
-  input: ['web/flame.css', 'web/flame.html', 'web/flame.js'],
-  output: 'assets.c',
-  command: [find_program('web/embed.py'), '@OUTPUT@', '@INPUT@'],
-)
-
 client_deps = [declare_dependency(include_directories: '.'), stream_dep, jansson, libm, zlib]
 client_sources = [
-  assets,
   'agent/agent.c',
   'agent/container_exec.c',
   'agent/launch.c',
   'agent/pipes.c',
-  'analysis/analysis.c',
-  'analysis/call_tree.c',
-  'analysis/event_table.c',
-  'analysis/function_table.c',
-  'analysis/highlights.c',
-  'analysis/naming_advice.c',
-  'analysis/quality.c',
-  'analysis/weights.c',
-  'commands/agent.c',
-  'commands/capture.c',
-  'commands/command_flags.c',
-  'commands/counting_flags.c',
-  'commands/credentials.c',
-  'commands/destinations.c',
-  'commands/doctor.c',
-  'commands/keygen.c',
-  'commands/naming_flags.c',
-  'commands/options.c',
-  'commands/profile.c',
-  'commands/ps.c',
-  'commands/remote_command.c',
-  'commands/report.c',
-  'commands/sampling_flags.c',
-  'commands/snapshot.c',
-  'commands/stat.c',
-  'commands/target_flags.c',
   'counts/counts.c',
   'counts/formulas.c',
   'counts/metrics.c',
@@ -44,23 +11,6 @@ client_sources = [
   'counts/sheet.c',
   'counts/sheet_json.c',
   'counts/sheet_text.c',
-  'export/event_text.c',
-  'export/folded.c',
-  'export/format.c',
-  'export/html.c',
-  'export/json.c',
-  'export/json_parts.c',
-  'export/json_value.c',
-  'export/markdown.c',
-  'export/output.c',
-  'export/pprof.c',
-  'export/summary.c',
-  'export/text.c',
-  'profile/batch_reader.c',
-  'profile/found_names.c',
-  'profile/loader.c',
-  'profile/naming.c',
-  'profile/profile.c',
   'snapshot/findings.c',
   'snapshot/findings_json.c',
   'snapshot/findings_text.c',
@@ -78,6 +28,15 @@ client_sources = [
   'transport/ssh.c',
   'transport/tcp.c',
 ]
+subdir('analysis')
+subdir('annotate')
+subdir('commands')
+subdir('diff')
+subdir('export')
+subdir('profile')
+subdir('top')
+subdir('web')
+
 client_dep = declare_dependency(
   link_with: static_library('client', client_sources, dependencies: client_deps),
   dependencies: client_deps,

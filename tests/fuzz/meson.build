@@ -11,9 +11,13 @@ fuzz_targets = {
   'recording': client_dep,
   'request': daemon_dep,
 }
+subdir('annotate')
 subdir('counting')
+subdir('diff')
 subdir('names')
 subdir('stacks')
+subdir('views')
+subdir('web')
 
 if get_option('fuzz')
   if cc.get_id() != 'clang'

@@ -17,9 +17,13 @@ unit_tests = {
   'ring_reader': daemon_dep,
   'text': stream_dep,
 }
+subdir('annotate')
 subdir('counting')
+subdir('diff')
 subdir('names')
 subdir('stacks')
+subdir('views')
+subdir('web')
 
 unit_main = static_library('unit_main', 'unit_main.c', dependencies: [stream_dep, cmocka])
 

@@ -1,0 +1,8 @@
+/* annotate.c: `pcctl annotate`. */
+#include "commands/command.h"
+
+int command_annotate(G_GNUC_UNUSED struct command_line *line, struct error *err)
+{
+    error_set(err, ERROR_UNSUPPORTED, 0, NULL, "`pcctl annotate` is not built yet");
+    return exit_status_of(err);
+}

@@ -1,0 +1,8 @@
+/* top.c: `pcctl top`. */
+#include "commands/command.h"
+
+int command_top(G_GNUC_UNUSED struct command_line *line, struct error *err)
+{
+    error_set(err, ERROR_UNSUPPORTED, 0, NULL, "`pcctl top` is not built yet");
+    return exit_status_of(err);
+}
