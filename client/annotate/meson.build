@@ -1,1 +1,1 @@
-client_sources += files()
+client_sources += files('source_finder.c', 'source_flags.c')
