@@ -1,0 +1,233 @@
+/* data.c: a profile's tables and samples, for the page to filter and add up. data.js has the types.
+ */
+#include "web/page/column.h"
+#include "web/page/facts.h"
+#include "web/page/literal.h"
+#include "web/page/page.h"
+
+#define LARGEST_NUMBER ((UINT64_C(1) << 52) - 1)
+
+struct writer {
+    const struct analysis *analysis;
+    const struct profile *profile;
+    GHashTable *numbers; /* an index plus one, by string of the profile */
+    GString *strings;
+    GString *out;
+};
+
+static uint32_t string_index(struct writer *w, const char *text)
+{
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(w->numbers, text));
+    if (!number) {
+        number = g_hash_table_size(w->numbers) + 1;
+        g_hash_table_insert(w->numbers, (char *)text, GUINT_TO_POINTER(number));
+        literal_text(NULL, text ? text : "", w->strings);
+    }
+    return number - 1;
+}
+
+static void open_table(struct writer *w, const char *key, size_t length)
+{
+    literal_open(key, '{', w->out);
+    literal_number("length", (double)length, w->out);
+}
+
+/* As Kind in model.js. The page makes its own groups. */
+static unsigned kind_of(const struct function *function)
+{
+    return !function_is_code(function)         ? 3
+           : function->kind == FUNCTION_KERNEL ? 1
+           : function->is_named                ? 0
+                                               : 2;
+}
+
+static void write_functions(struct writer *w, const uint32_t *rows)
+{
+    struct column names = {0}, modules = {0}, files = {0}, kinds = {0}, changes = {0};
+    size_t count = function_table_size(w->analysis->functions);
+    for (size_t i = 0; i < count; i++) {
+        const struct function *function = function_table_get(w->analysis->functions, i);
+        column_add(&names, string_index(w, function->name));
+        column_add(&modules, string_index(w, function->module ? function->module->path : NULL));
+        column_add(&files, string_index(w, function->file));
+        column_add(&kinds, kind_of(function));
+        column_add(&changes, rows && rows[i] != UINT32_MAX ? rows[i] + 1 : 0);
+    }
+    open_table(w, "functions", count);
+    column_write(&names, "name", w->out);
+    column_write(&modules, "module", w->out);
+    column_write(&files, "file", w->out);
+    column_write(&kinds, "kind", w->out);
+    column_write(&changes, "row", w->out);
+    literal_close('}', w->out);
+}
+
+/* A location is a run of frames, innermost first. */
+static void write_locations(struct writer *w)
+{
+    struct column ends = {0}, functions = {0}, files = {0}, lines = {0};
+    size_t n_frames = 0;
+    for (guint i = 0; i < w->profile->locations->len; i++) {
+        const struct profile_location *location = profile_location(w->profile, i);
+        size_t count;
+        const uint32_t *indexes = function_table_at(w->analysis->functions, i, &count);
+        for (size_t j = 0; j < count; j++) {
+            const struct profile_line *line =
+                j < location->n_lines ? profile_line(w->profile, location->first_line + j) : NULL;
+            column_add(&functions, indexes[j]);
+            column_add(&files, string_index(w, line ? line->file : NULL));
+            column_add(&lines, line ? line->line : 0);
+        }
+        n_frames += count;
+        column_add(&ends, n_frames);
+    }
+    open_table(w, "locations", w->profile->locations->len);
+    column_write(&ends, "end", w->out);
+    literal_close('}', w->out);
+    open_table(w, "frames", n_frames);
+    column_write(&functions, "fn", w->out);
+    column_write(&files, "file", w->out);
+    column_write(&lines, "line", w->out);
+    literal_close('}', w->out);
+}
+
+static void write_stacks(struct writer *w)
+{
+    struct column distances = {0}, locations = {0};
+    for (guint i = 0; i < w->profile->stacks->len; i++) {
+        const struct profile_stack *stack = profile_stack(w->profile, i);
+        column_add(&distances, i - stack->parent); /* mostly 1, which costs nothing */
+        column_add(&locations, stack->location);
+    }
+    open_table(w, "stacks", w->profile->stacks->len);
+    column_write(&distances, "distance", w->out);
+    column_write(&locations, "location", w->out);
+    literal_close('}', w->out);
+}
+
+static void write_tasks(struct writer *w)
+{
+    literal_open("processes", '[', w->out);
+    for (guint i = 0; i < w->profile->processes->len; i++) {
+        const struct profile_process *process = profile_process(w->profile, i);
+        const struct profile_target *target = process->stint->target;
+        literal_open(NULL, '[', w->out);
+        literal_number(NULL, string_index(w, target->host), w->out);
+        literal_number(NULL, string_index(w, target->container.id ? target->container.name : NULL),
+                       w->out);
+        literal_number(NULL, string_index(w, process->name), w->out);
+        literal_number(NULL, process->pid, w->out);
+        literal_number(NULL, process->container_pid, w->out);
+        literal_close(']', w->out);
+    }
+    literal_close(']', w->out);
+
+    struct column processes = {0}, tids = {0}, names = {0};
+    for (guint i = 0; i < w->profile->threads->len; i++) {
+        const struct profile_thread *thread = profile_thread(w->profile, i);
+        column_add(&processes, thread->process);
+        column_add(&tids, thread->tid);
+        column_add(&names, string_index(w, thread->name));
+    }
+    open_table(w, "threads", w->profile->threads->len);
+    column_write(&processes, "process", w->out);
+    column_write(&tids, "tid", w->out);
+    column_write(&names, "name", w->out);
+    literal_close('}', w->out);
+}
+
+static void write_series(struct writer *w, struct profile_series series)
+{
+    struct profile shown = *w->profile;
+    shown.series = series.facts;
+    shown.samples = series.samples;
+    struct weights weights = weights_of(&shown);
+
+    struct column times = {0}, periods = {0}, stacks = {0}, threads = {0}, cuts = {0};
+    for (guint i = 0; i < series.samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(&shown, i);
+        column_add(&times, MIN(sample->time_ns / 1000, LARGEST_NUMBER));
+        column_add(&periods, MIN(sample->period, LARGEST_NUMBER));
+        column_add(&stacks, sample->stack);
+        column_add(&threads, sample->thread);
+        column_add(&cuts, profile_walk_is_cut(sample->walk));
+    }
+    open_table(w, NULL, series.samples->len);
+    literal_text("event", series.facts->event, w->out);
+    literal_text("unit", series.facts->unit, w->out);
+    literal_text("choice", series.facts->choice, w->out);
+    literal_number("frequency_hz", series.facts->frequency_hz, w->out);
+    literal_number("events_per_weight", weights.events_per_sample, w->out);
+    literal_number("ns_per_weight", weights.ns_per_sample, w->out);
+    column_write(&times, "time_us", w->out);
+    column_write(&periods, "period", w->out);
+    column_write(&stacks, "stack", w->out);
+    column_write(&threads, "thread", w->out);
+    column_write(&cuts, "cut", w->out);
+    literal_close('}', w->out);
+}
+
+static void write_profile(const char *key, const struct page_side *side, GString *out)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) strings = g_string_new(NULL);
+    struct writer w = {side->analysis, side->analysis->profile, numbers, strings, out};
+    literal_open(key, '{', out);
+    literal_text("label", side->label, out);
+    literal_number("scale", side->scale, out);
+    literal_json("facts", facts_of(w.analysis), out);
+    write_functions(&w, side->rows);
+    write_locations(&w);
+    write_stacks(&w);
+    write_tasks(&w);
+    literal_open("series", '[', out);
+    /* A comparison is of one series. */
+    for (size_t i = 0; i < (side->label ? 1 : profile_n_series(w.profile)); i++)
+        write_series(&w, profile_series(w.profile, i));
+    literal_close(']', out);
+    literal_open("strings", '[', out);
+    g_string_append_len(out, strings->str, (gssize)strings->len);
+    literal_close(']', out);
+    literal_close('}', out);
+}
+
+static void close_document(GString *out)
+{
+    literal_close('}', out);
+    g_string_truncate(out, out->len - 1);
+}
+
+void page_write_data(const struct analysis *analysis, GString *out)
+{
+    literal_open(NULL, '{', out);
+    write_profile("profile", &(struct page_side){.analysis = analysis, .scale = 1}, out);
+    close_document(out);
+}
+
+void page_write_comparison_data(const struct page_comparison *comparison, GString *out)
+{
+    static const char *const outcomes[] = {"same", "better", "worse", "inconclusive"};
+    literal_open(NULL, '{', out);
+    write_profile("profile", &comparison->new, out);
+    write_profile("base", &comparison->base, out);
+    literal_open("comparison", '{', out);
+    literal_text("unit", comparison->unit, out);
+    literal_text("per", comparison->per, out);
+    literal_text("outcome", outcomes[comparison->outcome], out);
+    literal_open("lines", '[', out);
+    for (guint i = 0; i < comparison->lines->len; i++)
+        literal_text(NULL, comparison->lines->pdata[i], out);
+    literal_close(']', out);
+    literal_open("significant", '[', out);
+    for (size_t i = 0; i < comparison->n_changes; i++) {
+        if (!comparison->changes[i].significant)
+            continue;
+        literal_open(NULL, '[', out);
+        literal_number(NULL, (double)i + 1, out);
+        literal_number(NULL, comparison->changes[i].change, out);
+        literal_close(']', out);
+    }
+    literal_close(']', out);
+    literal_close('}', out);
+    close_document(out);
+}

@@ -1,0 +1,7 @@
+/* facts.h: what the page's summary says of a whole recording. data.js has the types. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "export/json_value.h"
+
+json_t *facts_of(const struct analysis *analysis);
