@@ -1,1 +1,1 @@
-client_sources += files('source_finder.c', 'source_flags.c')
+client_sources += files('code_store.c', 'source_finder.c', 'source_flags.c')
