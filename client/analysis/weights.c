@@ -7,6 +7,7 @@
 struct weights weights_of(const struct profile *profile)
 {
     const Pcd__Series *series = profile->series;
+    profile = profile_whole(profile); /* so that its filtered parts add up to it */
     struct weights weights = {.events_per_sample = (double)series->period};
     if (!series->period) {
         /* The kernel varies the period to keep the frequency, so the mean one is the unit. */

@@ -8,6 +8,7 @@ client_sources += files(
   'destinations.c',
   'diff.c',
   'doctor.c',
+  'filter_flags.c',
   'keygen.c',
   'naming_flags.c',
   'options.c',

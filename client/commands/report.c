@@ -1,24 +1,12 @@
 /* report.c: `pcctl report`, which shows, merges and converts saved profiles. */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 
+#include "annotate/source_flags.h"
 #include "commands/command.h"
 #include "commands/destinations.h"
 #include "commands/naming_flags.h"
 #include "export/summary.h"
-#include "profile/loader.h"
-
-static bool read_file(struct loader *loader, const char *path, GByteArray *frames,
-                      struct error *err)
-{
-    OWNED_FD fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return error_set(err, ERROR_FAILED, errno, "name a .pcprof file that `pcctl profile` wrote",
-                         "cannot open %s", path);
-    return loader_read(loader, fd, frames, err) || error_prefix(err, "cannot read %s", path);
-}
+#include "profile/profile_file.h"
 
 static bool any_output_is(const struct destinations *destinations, format_write_fn *write)
 {
@@ -67,7 +55,8 @@ static const struct flag view_flags[] = {
 };
 
 static bool report(char **paths, const char *event, const struct naming *naming,
-                   struct destinations *destinations, struct error *err)
+                   struct source_finder *sources, struct destinations *destinations,
+                   struct error *err)
 {
     if (!*paths)
         return error_set(err, ERROR_USAGE, 0, "name a .pcprof file that `pcctl profile` wrote",
@@ -75,14 +64,11 @@ static bool report(char **paths, const char *event, const struct naming *naming,
     if (!naming_check(naming, err) || !destinations_open(destinations, err))
         return false;
 
-    OWNED(profile) profile = profile_new();
-    OWNED(loader) loader = loader_new(profile);
     g_autoptr(GByteArray) frames = any_output_is(destinations, NULL) ? g_byte_array_new() : NULL;
-    for (char **path = paths; *path; path++)
-        if (!read_file(loader, *path, frames, err))
-            return false;
-    if (event && !profile_show_series(profile, event, err))
+    OWNED(profile) profile = profile_file_read((const char *const *)paths, event, frames, err);
+    if (!profile)
         return false;
+    profile->sources = sources;
     naming_run(naming, profile, frames);
     note_where_saved(profile, paths, destinations);
     OWNED(analysis) analysis = analysis_new(profile);
@@ -93,17 +79,19 @@ static bool report(char **paths, const char *event, const struct naming *naming,
 int command_report(struct command_line *line, struct error *err)
 {
     OWNED(destinations) destinations = destinations_new();
+    OWNED(source_finder) sources = source_finder_new();
     const char *event = NULL;
     g_autoptr(GPtrArray) folders = g_ptr_array_new();
     struct naming naming = {.folders = folders};
     const struct flag_group groups[] = {
         {"What to show", view_flags, &event},
         {"More names", naming_flags, &naming},
+        {"Sources, for html", source_flags, sources},
         {"Output (default: text on standard output)", destination_flags, destinations},
         {0},
     };
     if (options_parse(line, groups, err) &&
-        (line->wants_help || report(line->operands, event, &naming, destinations, err)))
+        (line->wants_help || report(line->operands, event, &naming, sources, destinations, err)))
         return EXIT_DONE;
     return exit_status_of(err);
 }

@@ -4,4 +4,5 @@ client_sources += files(
   'loader.c',
   'naming.c',
   'profile.c',
+  'profile_file.c',
 )

@@ -17,6 +17,7 @@ struct profile *profile_new(void)
 {
     struct profile *profile = g_new0(struct profile, 1);
     profile->mode = "cpu";
+    profile->to_ns = UINT64_MAX;
     profile->strings = g_string_chunk_new(16 << 10);
     profile->targets = g_ptr_array_new_with_free_func(g_free);
     profile->stints = g_ptr_array_new_with_free_func(g_free);
@@ -35,10 +36,44 @@ struct profile *profile_new(void)
     return profile;
 }
 
+struct profile *profile_snapshot(const struct profile *profile)
+{
+    struct profile *copy = g_memdup2(profile, sizeof *profile);
+    copy->whole = profile->whole ? profile->whole : profile;
+    copy->targets = g_ptr_array_new();
+    g_ptr_array_extend(copy->targets, profile->targets, NULL, NULL);
+    copy->modules = g_array_copy(profile->modules); /* an analysis points into it */
+    copy->samples = g_array_copy(profile->samples);
+    copy->warnings = g_array_copy(profile->warnings);
+    copy->other_series = ARRAY_OF(series);
+    for (size_t i = 1; i < profile_n_series(profile); i++) {
+        struct profile_series series = profile_series(profile, i);
+        series.samples = g_array_copy(series.samples);
+        g_array_append_val(copy->other_series, series);
+    }
+    return copy;
+}
+
+static void free_snapshot(struct profile *snapshot)
+{
+    for (guint i = 0; i < snapshot->other_series->len; i++)
+        g_array_unref(profile_series(snapshot, i + 1).samples);
+    g_array_unref(snapshot->other_series);
+    g_array_unref(snapshot->warnings);
+    g_array_unref(snapshot->samples);
+    g_array_unref(snapshot->modules);
+    g_ptr_array_unref(snapshot->targets);
+    g_free(snapshot);
+}
+
 void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
+    if (profile->whole) {
+        free_snapshot(profile);
+        return;
+    }
     GArray *arrays[] = {profile->processes, profile->threads, profile->modules, profile->lines,
                         profile->locations, profile->stacks,  profile->samples, profile->warnings};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
@@ -55,8 +90,8 @@ void profile_free(struct profile *profile)
 
 const char *profile_string(const struct profile *profile, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert_const(profile->strings, valid);
+    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(profile->strings, mended ? mended : text);
 }
 
 void profile_warn(struct profile *profile, const char *code, const char *message, const char *hint)

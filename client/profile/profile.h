@@ -105,7 +105,16 @@ struct profile_warning {
     const char *hint;
 };
 
+enum profile_origin {
+    PROFILE_RECORDED,
+    /* Another tool's file. Each of its samples is the sum of many, and has no time. Whatever the
+     * file does not say, such as a host, a process's name or the start, is empty or 0. */
+    PROFILE_FOLDED,
+    PROFILE_PPROF,
+};
+
 struct profile {
+    enum profile_origin origin;
     GStringChunk *strings;
     const char *mode;    /* that its recordings must have: "cpu", unless it is set first */
     Pcd__Series *series; /* NULL until a recording has begun */
@@ -132,13 +141,35 @@ struct profile {
     GArray *other_series;
     GArray *warnings;
     /* For advice on how to get more names. The strings are borrowed. */
-    GPtrArray *saved_as;       /* the paths of the files that together hold it, if any do */
-    const char *asked_servers; /* the debuginfod servers that were asked, or NULL */
+    GPtrArray *saved_as;           /* the paths of the files that together hold it, if any do */
+    const char *asked_servers;     /* the debuginfod servers that were asked, or NULL */
+    struct source_finder *sources; /* borrowed; finds its source files, or is NULL */
+    /* Of a snapshot: */
+    const struct profile *whole; /* what it was taken of; otherwise NULL */
+    const char *filter;          /* the flags that picked its samples, or NULL if it has them all */
+    uint64_t from_ns;            /* its samples' times are in this range */
+    uint64_t to_ns;
 };
 
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 DEFINE_OWNED(profile);
+
+/* A profile that shares this one's tables, and has its own copy of the samples, the warnings and
+ * the list of targets. This one must outlive it, and may grow meanwhile. An analysis adds its
+ * warnings to the snapshot alone, so that those of a growing profile do not pile up. */
+struct profile *profile_snapshot(const struct profile *profile);
+
+/* The profile before any filter. */
+static inline const struct profile *profile_whole(const struct profile *profile)
+{
+    return profile->filter ? profile->whole : profile;
+}
+
+static inline bool profile_has_times(const struct profile *profile)
+{
+    return profile->origin == PROFILE_RECORDED;
+}
 
 /* The copy lives as long as the profile. */
 const char *profile_string(const struct profile *profile, const char *text);
@@ -174,6 +205,12 @@ static inline const struct profile_process *profile_process_of(const struct prof
                                                                const struct profile_sample *sample)
 {
     return profile_process(profile, profile_thread(profile, sample->thread)->process);
+}
+
+/* Its PID as its container numbers it, or 0. */
+static inline uint32_t profile_container_pid(const struct profile_process *process)
+{
+    return process->stint->target->container.id || !process->pid ? process->container_pid : 0;
 }
 
 bool profile_has_several_hosts(const struct profile *profile);
