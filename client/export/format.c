@@ -6,7 +6,7 @@ static const struct format formats[] = {
     {"pcprof", {".pcprof"}, true, NULL},
     {"html", {".html"}, false, html_write},
     {"folded", {".folded"}, false, folded_write},
-    {"pprof", {".pb.gz", ".pprof"}, true, pprof_write},
+    {"pprof", {".pb.gz", ".pprof", ".pgo"}, true, pprof_write},
     {"json", {".json"}, false, json_write},
     {"text", {".txt"}, false, text_write},
     {"markdown", {".md"}, false, markdown_write},

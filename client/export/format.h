@@ -7,7 +7,7 @@ typedef void format_write_fn(const struct analysis *analysis, GString *out);
 
 struct format {
     const char *name;
-    const char *extensions[2];
+    const char *extensions[3];
     bool is_binary;
     format_write_fn *write; /* NULL for pcprof, which is the frames as they came */
 };

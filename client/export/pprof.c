@@ -119,6 +119,9 @@ static void add_code(struct builder *b)
                 id = add_function(b, function->name, file);
                 pair_map_put(&function_ids, (uintptr_t)file, indexes[j], (uint32_t)id);
             }
+            Pprof__Function *written = b->functions->pdata[id - 1];
+            if (line && !written->start_line)
+                written->start_line = line->start_line;
             location->line[j]->function_id = id;
             location->line[j]->line = line ? line->line : 0;
         }

@@ -35,6 +35,7 @@ struct batch_reader *batch_reader_new(struct profile *profile,
     struct batch_reader *r = g_new0(struct batch_reader, 1);
     r->profile = profile;
     r->tables = tables;
+    profile->keeps_code |= segment->keeps_code;
     r->periods = g_new(uint64_t, segment->n_series);
     for (size_t i = 0; i < segment->n_series; i++)
         r->periods[i] = segment->series[i]->period;
@@ -120,13 +121,20 @@ static void add_name(struct batch_reader *r, const Pcd__Name *name)
     for (size_t i = 0; i < name->n_lines; i++)
         append(r, profile->lines,
                &(struct profile_line){string_of(r, name->lines[i]->function),
-                                      string_of(r, name->lines[i]->file), name->lines[i]->line});
+                                      string_of(r, name->lines[i]->file), name->lines[i]->line,
+                                      name->lines[i]->start_line});
     if (r->is_bad)
         return;
     struct profile_location *location = profile_location(profile, index);
     location->first_line = first_line;
     location->n_lines = (uint32_t)name->n_lines;
     location->function_offset = name->function_offset;
+}
+
+static void add_machine_code(struct batch_reader *r, const Pcd__Code *code)
+{
+    uint32_t module = index_of(r, MODULES, code->module);
+    r->is_bad = r->is_bad || !code_store_add(r->profile->code, module, code, r->strings);
 }
 
 static void add_stacks(struct batch_reader *r, const Pcd__Batch *batch)
@@ -206,6 +214,8 @@ bool batch_reader_add(struct batch_reader *r, const Pcd__Batch *batch, struct er
     add_code(r, batch);
     for (size_t i = 0; i < batch->n_names; i++)
         add_name(r, batch->names[i]);
+    for (size_t i = 0; i < batch->n_code; i++)
+        add_machine_code(r, batch->code[i]);
     add_stacks(r, batch);
     for (size_t i = 0; i < batch->n_processes; i++)
         add_process(r, batch->processes[i]);

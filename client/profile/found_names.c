@@ -72,7 +72,7 @@ bool found_names_add(struct found_names *found, const Pcd__FoundNames *sent, str
         for (size_t j = 0; j < name->n_lines; j++) {
             struct profile_line line = {profile_string(profile, name->lines[j]->function),
                                         profile_string(profile, name->lines[j]->file),
-                                        name->lines[j]->line};
+                                        name->lines[j]->line, name->lines[j]->start_line};
             g_array_append_val(profile->lines, line);
         }
         const struct entry *earlier = g_hash_table_lookup(found->entries, &entry);

@@ -33,6 +33,7 @@ struct profile *profile_new(void)
     profile->other_series = ARRAY_OF(series);
     g_array_set_clear_func(profile->other_series, clear_series);
     profile->warnings = ARRAY_OF(warning);
+    profile->code = code_store_new();
     return profile;
 }
 
@@ -83,6 +84,7 @@ void profile_free(struct profile *profile)
     g_ptr_array_unref(profile->stints);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->saved_as);
+    code_store_free(profile->code);
     message_free(profile->series);
     g_string_chunk_free(profile->strings);
     g_free(profile);

@@ -2,6 +2,7 @@
  * by index. Its strings are valid UTF-8, equal only if identical, and otherwise untrusted. */
 #pragma once
 
+#include "annotate/code_store.h"
 #include "profile/name_detail.h"
 #include "stream/wire.h"
 
@@ -67,6 +68,7 @@ struct profile_line {
     const char *function;
     const char *file;
     uint32_t line;
+    uint32_t start_line; /* where the function is declared, or 0 */
 };
 
 struct profile_location {
@@ -140,6 +142,8 @@ struct profile {
     GArray *samples;
     GArray *other_series;
     GArray *warnings;
+    struct code_store *code;
+    bool keeps_code; /* a recording was asked for code, and could give it */
     /* For advice on how to get more names. The strings are borrowed. */
     GPtrArray *saved_as;           /* the paths of the files that together hold it, if any do */
     const char *asked_servers;     /* the debuginfod servers that were asked, or NULL */
