@@ -20,6 +20,7 @@ struct agent {
     bool shares_stdio;
     struct duplex *client;
     bool is_greeted;
+    bool wants_code;
     bool has_request;
     uint64_t heard_ns; /* 0 until the client has sent a heartbeat */
     struct link *daemon;
@@ -90,6 +91,8 @@ static bool request_command(struct agent *a, const Pcd__RecordRequest *asked, st
 static bool pass_request(struct agent *a, const Pcd__ClientFrame *frame, struct error *err)
 {
     a->has_request = true;
+    if (frame->body_case == PCD__CLIENT_FRAME__BODY_RECORD)
+        frame->record->code |= a->wants_code;
     if (frame->body_case == PCD__CLIENT_FRAME__BODY_RECORD && frame->record->command)
         return request_command(a, frame->record, err);
     a->daemon = link_open(a->endpoint, err);
@@ -102,6 +105,8 @@ static bool handle_client_frame(struct agent *a, const Pcd__ClientFrame *frame, 
 {
     if (!a->is_greeted) {
         a->is_greeted = true;
+        a->wants_code = frame->body_case == PCD__CLIENT_FRAME__BODY_HELLO &&
+                        wire_has_feature(frame->hello, WIRE_WISH_FOR_CODE);
         return frame->body_case == PCD__CLIENT_FRAME__BODY_HELLO
                    ? wire_check_version(frame->hello, "the client", err)
                    : error_set(err, ERROR_MALFORMED, 0, "send a hello first",

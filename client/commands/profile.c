@@ -34,6 +34,18 @@ static bool add_note(void *notes, G_GNUC_UNUSED const struct flag *flag, const c
     return true;
 }
 
+static bool leave_out_code(void *request, G_GNUC_UNUSED const struct flag *flag,
+                           G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
+{
+    ((Pcd__RecordRequest *)request)->code = false;
+    return true;
+}
+
+static const struct flag code_flags[] = {
+    {"no-code", 0, NULL, "keep hot functions' machine code out of the profile", leave_out_code, 0},
+    {0},
+};
+
 static const struct flag note_flags[] = {
     {"note", 0, "TEXT", "a remark, stored in the profile and shown in every view", add_note, 0},
     {0},
@@ -174,6 +186,7 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
         PCD__RECORD_REQUEST__INIT;
     request.command = command->n_arguments ? command : NULL;
     request.duration_ns = request.command ? 0 : DEFAULT_DURATION_S * NS_PER_S;
+    request.code = true;
     OWNED(destinations) destinations = destinations_new();
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
     g_autoptr(GPtrArray) folders = g_ptr_array_new();
@@ -185,6 +198,7 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
         {"Sampling", sampling_flags, &request},
         {"More names, once the recording has ended", naming_flags, &naming},
         {"Output (default: NAME-TIME.pcprof and NAME-TIME.html)", destination_flags, destinations},
+        {"Code, for `pcctl annotate`", code_flags, &request},
         {"Remarks", note_flags, notes},
         {0},
     };

@@ -124,6 +124,7 @@ static void parcel_add(struct parcel *parcel, const struct order_place *place, c
         g_ptr_array_add(texts, line->function = text_for_the_wire(frame->function));
         g_ptr_array_add(texts, line->file = text_for_the_wire(frame->file));
         line->line = frame->line;
+        line->start_line = frame->start_line;
         n_bytes += pcd__found_line__get_packed_size(line);
         name.lines = pointers + NAME_MAX_FRAMES - depth;
         *name.lines = line;

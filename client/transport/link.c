@@ -81,11 +81,22 @@ void link_request(struct link *link, const Pcd__ClientFrame *request, int pidfd)
     hello.version = WIRE_VERSION;
     hello.software = "pcctl " PCD_VERSION;
     hello.token = link->carrier.token ? link->carrier.token : hello.token;
+    /* As a field, the wish for code would be refused by a daemon that is too old for it. */
+    Pcd__ClientFrame plain = *request;
+    Pcd__RecordRequest record;
+    char *wishes[] = {WIRE_WISH_FOR_CODE};
+    if (request->body_case == PCD__CLIENT_FRAME__BODY_RECORD && request->record->code) {
+        record = *request->record;
+        record.code = false;
+        plain.record = &record;
+        hello.features = wishes;
+        hello.n_features = COUNT_OF(wishes);
+    }
     Pcd__ClientFrame greeting =
         WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_HELLO, hello, &hello);
     frame_append(duplex_unsent(link->stream), &greeting.base);
     duplex_attach_fd(link->stream, link->carrier.token ? -1 : pidfd);
-    link_send(link, request);
+    link_send(link, &plain);
     link->is_patient |=
         request->body_case == PCD__CLIENT_FRAME__BODY_RECORD && request->record->wait;
     link->heard_ns = link->beat_ns = clock_now_ns();

@@ -318,3 +318,13 @@ bool elf_image_has_code_at(const struct elf_image *image, uint64_t offset)
     const GElf_Phdr *segment = segment_at_offset(image, offset);
     return segment && segment->p_flags & PF_X;
 }
+
+size_t elf_image_read_code(const struct elf_image *image, uint64_t offset, void *bytes, size_t size)
+{
+    const GElf_Phdr *segment = segment_at_offset(image, offset);
+    if (!segment || !(segment->p_flags & PF_X))
+        return 0;
+    uint64_t left = segment->p_filesz - (offset - image->start - segment->p_offset);
+    ssize_t n_read = pread(image->fd, bytes, MIN(size, left), (off_t)offset);
+    return n_read > 0 ? (size_t)n_read : 0;
+}

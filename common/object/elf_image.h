@@ -49,3 +49,6 @@ uint64_t elf_image_bytes_before(const struct elf_image *image, uint64_t address)
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address);
 /* Whether an executable segment holds this offset. */
 bool elf_image_has_code_at(const struct elf_image *image, uint64_t offset);
+/* Reads up to the end of that segment, and gives the number of bytes read: 0 outside one. */
+size_t elf_image_read_code(const struct elf_image *image, uint64_t offset, void *bytes,
+                           size_t size);

@@ -117,3 +117,9 @@ bool function_index_find(struct function_index *index, uint64_t address, uint64_
     *start = g_array_index(index->starts, uint64_t, after - 1);
     return true;
 }
+
+uint64_t function_index_next(const struct function_index *index, uint64_t address)
+{
+    size_t after = sorted_count_up_to(index->starts, address);
+    return after < index->starts->len ? g_array_index(index->starts, uint64_t, after) : 0;
+}

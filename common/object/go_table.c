@@ -32,6 +32,7 @@ struct function {
     uint32_t file_values;
     uint32_t line_values;
     uint32_t first_file;
+    uint32_t start_line;
     uint8_t flags;
     uint32_t n_value_tables;
     uint8_t n_data;
@@ -42,6 +43,7 @@ struct function {
 struct inlined {
     uint32_t name;
     uint64_t call; /* an address that has the caller's file, line and place in the tree */
+    uint32_t start_line;
 };
 
 static bool read_number(const struct go_table *table, uint64_t address, size_t width,
@@ -107,7 +109,7 @@ static bool read_function(const struct go_table *table, uint64_t index, struct f
     function->line_values = cursor_u32(&c);
     function->n_value_tables = cursor_u32(&c);
     function->first_file = cursor_u32(&c);
-    cursor_take(&c, module->layout == GO_1_20, sizeof(uint32_t)); /* its first line */
+    function->start_line = module->layout == GO_1_20 ? cursor_u32(&c) : 0;
     cursor_u8(&c);
     function->flags = cursor_u8(&c);
     cursor_u8(&c);
@@ -208,6 +210,7 @@ static bool read_inlined(const struct go_table *table, const struct function *fu
     cursor_take(&c, module->layout == GO_1_20 ? 1 : 3, sizeof(uint32_t));
     inlined->name = cursor_u32(&c);
     inlined->call = function->entry + cursor_u32(&c);
+    inlined->start_line = module->layout == GO_1_20 ? cursor_u32(&c) : 0;
     /* A caller always comes before what was inlined into it, so no walk up can go in circles. */
     return !c.overrun && inlined->call < function->end &&
            node_at(table, function, inlined->call) < node;
@@ -268,10 +271,10 @@ void go_table_free(struct go_table *table)
 }
 
 static struct go_frame frame_at(const struct go_table *table, const struct function *function,
-                                uint64_t address, uint32_t name)
+                                uint64_t address, uint32_t name, uint32_t start_line)
 {
     const struct go_module *module = &table->module;
-    struct go_frame frame = {.function = read_name(table, name)};
+    struct go_frame frame = {.function = read_name(table, name), .start_line = start_line};
     int32_t line = value_at(table, function, function->line_values, address);
     int32_t file = value_at(table, function, function->file_values, address);
     uint64_t slot = module->units + ((uint64_t)function->first_file + (uint32_t)file) * 4;
@@ -301,11 +304,13 @@ static bool add_all_frames(const struct go_table *table, const struct function *
     for (int32_t node; (node = node_at(table, function, address)) >= 0;) {
         struct inlined inlined;
         if (frames->len == MAX_INLINE_DEPTH || !read_inlined(table, function, node, &inlined) ||
-            !add_frame(frames, frame_at(table, function, address, inlined.name)))
+            !add_frame(frames,
+                       frame_at(table, function, address, inlined.name, inlined.start_line)))
             return false;
         address = inlined.call;
     }
-    return add_frame(frames, frame_at(table, function, address, function->name));
+    return add_frame(frames,
+                     frame_at(table, function, address, function->name, function->start_line));
 }
 
 /* C code that Go's own linker has put between two functions lies in the range of the first, but
@@ -332,6 +337,16 @@ GArray *go_table_frames(const struct go_table *table, uint64_t address)
     g_array_set_size(frames, 0);
     struct go_frame outer = {.function = read_name(table, function.name)};
     return add_frame(frames, outer) ? MOVE(frames) : NULL;
+}
+
+bool go_table_bounds(const struct go_table *table, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    struct function function;
+    if (frame_bytes_at(table, address, &function) < 0)
+        return false;
+    *start = function.entry;
+    *end = function.end;
+    return true;
 }
 
 bool go_table_place(const struct go_table *table, uint64_t address, struct go_place *place)

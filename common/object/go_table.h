@@ -5,9 +5,10 @@
 #include "object/elf_image.h"
 
 struct go_frame {
-    char *function; /* any bytes */
-    char *file;     /* NULL if unknown */
-    uint32_t line;  /* 0 if unknown */
+    char *function;      /* any bytes */
+    char *file;          /* NULL if unknown */
+    uint32_t line;       /* 0 if unknown */
+    uint32_t start_line; /* of the function; 0 before Go 1.20 */
 };
 
 /* What an unwinder needs to know of an address. */
@@ -27,4 +28,7 @@ DEFINE_OWNED(go_table);
 /* A new array of struct go_frame, which frees their strings: the innermost inlined function first,
  * and last the one that holds the address. NULL where the code is not Go's. */
 GArray *go_table_frames(const struct go_table *table, uint64_t address);
+/* The addresses that the function around this one takes up. */
+bool go_table_bounds(const struct go_table *table, uint64_t address, uint64_t *start,
+                     uint64_t *end);
 bool go_table_place(const struct go_table *table, uint64_t address, struct go_place *place);

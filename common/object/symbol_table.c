@@ -126,16 +126,33 @@ void symbol_table_free(struct symbol_table *table)
     g_free(table);
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+static const struct symbol *find_holder(const struct symbol_table *table, uint64_t address)
 {
     const struct symbol *all = (const struct symbol *)table->symbols->data;
     size_t after = sorted_count_up_to(table->symbols, address);
     for (size_t back = 1; back <= MIN(after, MAX_NESTING); back++) {
         const struct symbol *symbol = &all[after - back];
         if (address - symbol->start < MAX(symbol->size, 1))
-            return symbol->name;
+            return symbol;
     }
     return NULL;
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    const struct symbol *symbol = find_holder(table, address);
+    return symbol ? symbol->name : NULL;
+}
+
+bool symbol_table_bounds(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                         uint64_t *end)
+{
+    const struct symbol *symbol = find_holder(table, address);
+    if (!symbol || !symbol->size || symbol->size > UINT64_MAX - symbol->start)
+        return false;
+    *start = symbol->start;
+    *end = symbol->start + symbol->size;
+    return true;
 }
 
 const char *symbol_table_starting_at(const struct symbol_table *table, uint64_t address)

@@ -14,6 +14,9 @@ bool symbol_table_add(struct symbol_table *table, Elf *elf, struct error *err);
 /* The raw name of the function that holds this address, or NULL: never that of a neighbour.
  * A symbol with no size holds only its own address. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* The addresses that the same function takes up. False if it has no size. */
+bool symbol_table_bounds(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                         uint64_t *end);
 const char *symbol_table_starting_at(const struct symbol_table *table, uint64_t address);
 /* The last symbol up to this address, if it has no size; else NULL. */
 const char *symbol_table_open_ended(const struct symbol_table *table, uint64_t address,

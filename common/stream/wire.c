@@ -14,6 +14,14 @@ bool wire_check_version(const Pcd__Hello *hello, const char *peer, struct error 
                      oldest, hello->version, WIRE_VERSION);
 }
 
+bool wire_has_feature(const Pcd__Hello *hello, const char *feature)
+{
+    for (size_t i = 0; i < hello->n_features; i++)
+        if (g_str_equal(hello->features[i], feature))
+            return true;
+    return false;
+}
+
 Pcd__Warning *wire_warning_new(const char *code, const char *hint, const char *format, ...)
 {
     va_list arguments;

@@ -26,6 +26,9 @@ enum {
 /* Fails unless the sender of `hello` shares a version with us. `peer` names it in the error. */
 bool wire_check_version(const Pcd__Hello *hello, const char *peer, struct error *err);
 
+#define WIRE_WISH_FOR_CODE "code"
+bool wire_has_feature(const Pcd__Hello *hello, const char *feature);
+
 /* Free these with message_free. */
 Pcd__Warning *wire_warning_new(const char *code, const char *hint, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

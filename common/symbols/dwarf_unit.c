@@ -169,6 +169,12 @@ static char *name_of(struct dwarf_unit *unit, Dwarf_Die *die)
     return g_strdup(name);
 }
 
+static uint32_t start_line_of(Dwarf_Die *die)
+{
+    int line = 0;
+    return dwarf_decl_line(die, &line) == 0 ? (uint32_t)line : 0;
+}
+
 static char *whole_path(struct dwarf_unit *unit, const char *path)
 {
     Dwarf_Attribute attribute;
@@ -222,10 +228,12 @@ bool dwarf_unit_find(struct dwarf_unit *unit, uint64_t address, GArray *frames)
     for (guint i = calls->len; i-- > 0;) {
         Dwarf_Die *call = &g_array_index(calls, Dwarf_Die, i);
         frame.function = name_of(unit, call);
+        frame.start_line = start_line_of(call);
         g_array_append_val(frames, frame);
         frame = place_of_call(unit, call);
     }
     frame.function = is_described ? name_of(unit, &function) : NULL;
+    frame.start_line = is_described ? start_line_of(&function) : 0;
     g_array_append_val(frames, frame);
     return !unit->damaged;
 }

@@ -6,9 +6,10 @@
 
 /* The strings are a file's own word: any bytes, of any length. */
 struct source_frame {
-    char *function; /* demangled */
-    char *file;     /* NULL if unknown */
-    uint32_t line;  /* 0 if unknown */
+    char *function;      /* demangled */
+    char *file;          /* NULL if unknown */
+    uint32_t line;       /* 0 if unknown */
+    uint32_t start_line; /* where the function is declared; 0 if unknown */
 };
 
 static inline void source_frame_clear(void *element)

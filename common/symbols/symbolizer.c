@@ -8,6 +8,10 @@
 #include "symbols/mini_debug.h"
 #include "symbols/plt_table.h"
 
+enum {
+    STUB_BYTES = 16
+};
+
 struct symbolizer {
     struct symbolizer_files files; /* most_dwarf_bytes is 0 once there is none left to read */
     /* Of the mapped file, if there is one: */
@@ -204,12 +208,34 @@ bool symbolizer_function_start(struct symbolizer *symbolizer, uint64_t address, 
     return symbolizer->functions && function_index_find(symbolizer->functions, address, start);
 }
 
+bool symbolizer_function_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
+                                uint64_t *end)
+{
+    if (symbol_table_bounds(symbolizer->symbols, address, start, end) ||
+        (symbolizer->go && go_table_bounds(symbolizer->go, address, start, end)))
+        return true;
+    if (symbolizer->plt && plt_table_find(symbolizer->plt, address)) {
+        *start = address - address % STUB_BYTES;
+        *end = *start + STUB_BYTES;
+        return true;
+    }
+    if (!symbolizer_function_start(symbolizer, address, start))
+        return false;
+    *end = function_index_next(symbolizer->functions, address);
+    return true;
+}
+
+const struct elf_image *symbolizer_image(const struct symbolizer *symbolizer)
+{
+    return symbolizer->has_stopped ? NULL : symbolizer->image;
+}
+
 static bool find_in_go(const struct symbolizer *symbolizer, uint64_t address, GArray *frames)
 {
     g_autoptr(GArray) found = symbolizer->go ? go_table_frames(symbolizer->go, address) : NULL;
     for (guint i = 0; found && i < found->len; i++) {
         struct go_frame *go = &g_array_index(found, struct go_frame, i);
-        struct source_frame frame = {MOVE(go->function), MOVE(go->file), go->line};
+        struct source_frame frame = {MOVE(go->function), MOVE(go->file), go->line, go->start_line};
         g_array_append_val(frames, frame);
     }
     return frames->len;
@@ -274,6 +300,23 @@ GArray *symbolizer_find(struct symbolizer *symbolizer, uint64_t address)
             g_array_remove_index(frames, i);
     }
     return frames;
+}
+
+char *symbolizer_callee(struct symbolizer *symbolizer, uint64_t address)
+{
+    const char *symbol = symbol_table_starting_at(symbolizer->symbols, address);
+    if (symbol)
+        return demangle(symbol);
+    g_autoptr(GArray) frames = source_frames_new();
+    uint64_t start = 0;
+    uint64_t end;
+    if (symbolizer->go && go_table_bounds(symbolizer->go, address, &start, &end) &&
+        start == address)
+        find_in_go(symbolizer, address, frames);
+    else
+        find_stub(symbolizer, address, frames);
+    return frames->len ? MOVE(g_array_index(frames, struct source_frame, frames->len - 1).function)
+                       : NULL;
 }
 
 const char *symbolizer_problem(const struct symbolizer *symbolizer)

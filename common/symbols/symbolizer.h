@@ -3,6 +3,7 @@
  * exit on a hostile file, so a process that must live on should leave this to a child. */
 #pragma once
 
+#include "object/elf_image.h"
 #include "symbols/dwarf_index.h"
 #include "symbols/source_frame.h"
 
@@ -38,6 +39,13 @@ bool symbolizer_has_code_at(const struct symbolizer *symbolizer, uint64_t offset
 GArray *symbolizer_find(struct symbolizer *symbolizer, uint64_t address);
 /* Where the function starts, by the mapped file's unwind data, whether or not it has a name. */
 bool symbolizer_function_start(struct symbolizer *symbolizer, uint64_t address, uint64_t *start);
+/* The same by any means, with where it ends, or 0 for that if it is not known. */
+bool symbolizer_function_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
+                                uint64_t *end);
+/* The name of the function or stub that a call to this address would enter, for g_free; or NULL. */
+char *symbolizer_callee(struct symbolizer *symbolizer, uint64_t address);
+/* The mapped file, or NULL if there is none that may be read. */
+const struct elf_image *symbolizer_image(const struct symbolizer *symbolizer);
 
 /* For when the mapped file has been overwritten: goes on with only what has been read already. */
 void symbolizer_stop_reading(struct symbolizer *symbolizer);

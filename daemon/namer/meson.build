@@ -2,4 +2,5 @@ namer_sources = files(
   'name_reply.c',
   'name_source.c',
   'namer.c',
+  'piece_code.c',
 )

@@ -7,13 +7,14 @@
 
 enum {
     MAX_ANSWER_BYTES = 64 << 10,
-    FRAMING_BYTES = 32, /* more than the numbers and tags of any one message */
+    FRAMING_BYTES = 48, /* more than the numbers and tags of any one message */
 };
 
 G_STATIC_ASSERT(2 * MAX_ANSWER_BYTES + 2 * LIMIT_NAME_BYTES < CHANNEL_MAX_BYTES);
 
 struct name_reply {
     GPtrArray *namings;
+    GPtrArray *code;
     GPtrArray *parts; /* all that they point to */
     size_t bytes;
 };
@@ -22,6 +23,7 @@ struct name_reply *name_reply_new(void)
 {
     struct name_reply *reply = g_new0(struct name_reply, 1);
     reply->namings = g_ptr_array_new_with_free_func(g_free);
+    reply->code = g_ptr_array_new_with_free_func(message_free);
     reply->parts = g_ptr_array_new_with_free_func(g_free);
     return reply;
 }
@@ -31,6 +33,7 @@ void name_reply_free(struct name_reply *reply)
     if (!reply)
         return;
     g_ptr_array_unref(reply->namings);
+    g_ptr_array_unref(reply->code);
     g_ptr_array_unref(reply->parts);
     g_free(reply);
 }
@@ -57,7 +60,8 @@ static void *keep(struct name_reply *reply, void *part)
     return part;
 }
 
-void name_reply_add(struct name_reply *reply, const GArray *frames, uint64_t function_offset)
+void name_reply_add(struct name_reply *reply, const GArray *frames, uint64_t function_offset,
+                    const Ipc__Piece *piece)
 {
     Ipc__SourceLine **lines = keep(reply, g_new(Ipc__SourceLine *, frames->len + 1));
     size_t bytes = FRAMING_BYTES;
@@ -69,6 +73,7 @@ void name_reply_add(struct name_reply *reply, const GArray *frames, uint64_t fun
         line.function = keep(reply, text_for_the_wire(frame->function));
         line.file = keep(reply, text_for_the_wire(frame->file));
         line.line = frame->line;
+        line.start_line = frame->start_line;
         size_t more = strlen(line.function) + strlen(line.file) + FRAMING_BYTES;
         if (bytes + more > MAX_ANSWER_BYTES)
             break;
@@ -79,8 +84,15 @@ void name_reply_add(struct name_reply *reply, const GArray *frames, uint64_t fun
     naming.lines = lines + first;
     naming.n_lines = frames->len - first;
     naming.function_offset = function_offset;
+    naming.piece = piece && piece->size ? keep(reply, g_memdup2(piece, sizeof *piece)) : NULL;
     g_ptr_array_add(reply->namings, g_memdup2(&naming, sizeof naming));
     reply->bytes += bytes;
+}
+
+void name_reply_add_code(struct name_reply *reply, Ipc__PieceCode *code)
+{
+    g_ptr_array_add(reply->code, code);
+    reply->bytes += ipc__piece_code__get_packed_size(code) + FRAMING_BYTES;
 }
 
 bool name_reply_send(const struct name_reply *reply, const char *problem, int channel,
@@ -90,6 +102,8 @@ bool name_reply_send(const struct name_reply *reply, const char *problem, int ch
     Ipc__NameReply message = IPC__NAME_REPLY__INIT;
     message.namings = (Ipc__Naming **)reply->namings->pdata;
     message.n_namings = reply->namings->len;
+    message.code = (Ipc__PieceCode **)reply->code->pdata;
+    message.n_code = reply->code->len;
     message.problem = valid;
     return channel_send(channel, &message.base, NULL, 0, err);
 }

@@ -1,5 +1,6 @@
 #include "namer/name_source.h"
 
+#include "namer/piece_code.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/symbolizer.h"
 
@@ -97,6 +98,17 @@ GArray *name_source_find(struct name_source *source, uint64_t offset, uint64_t *
         address - start <= offset)
         *function_offset = offset - (address - start);
     return frames;
+}
+
+Ipc__Piece name_source_piece(struct name_source *source, uint64_t offset)
+{
+    struct symbolizer *image = source->kernel ? NULL : image_at(source, offset);
+    return image ? piece_around(image, offset) : (Ipc__Piece)IPC__PIECE__INIT;
+}
+
+Ipc__PieceCode *name_source_code(struct name_source *source, const Ipc__Piece *piece)
+{
+    return piece_code_read(source->kernel ? NULL : image_at(source, piece->offset), piece);
 }
 
 void name_source_stop_reading(struct name_source *source)

@@ -2,7 +2,7 @@
  * file may be kallsyms, an ELF file, or an archive with ELF files in it. */
 #pragma once
 
-#include "base/error.h"
+#include "ipc/channel.h"
 #include "symbols/source_frame.h"
 
 enum name_source_fd {
@@ -22,6 +22,9 @@ DEFINE_OWNED(name_source);
 /* As symbolizer_find. Where that is empty, it sets function_offset if it knows where the function
  * starts. */
 GArray *name_source_find(struct name_source *source, uint64_t offset, uint64_t *function_offset);
+/* As piece_around and piece_code_read. The kernel's code is never given. */
+Ipc__Piece name_source_piece(struct name_source *source, uint64_t offset);
+Ipc__PieceCode *name_source_code(struct name_source *source, const Ipc__Piece *piece);
 
 /* These are as the symbolizer's. */
 void name_source_stop_reading(struct name_source *source);

@@ -46,6 +46,17 @@ static struct name_source *find_source(struct namer *namer, const Ipc__NameReque
     return source;
 }
 
+static void add_name(struct name_reply *reply, struct name_source *source, uint64_t offset,
+                     bool with_piece)
+{
+    uint64_t function_offset = 0;
+    g_autoptr(GArray) frames = name_source_find(source, offset, &function_offset);
+    Ipc__Piece piece = IPC__PIECE__INIT;
+    if (with_piece && (frames->len || function_offset))
+        piece = name_source_piece(source, offset);
+    name_reply_add(reply, frames, function_offset, &piece);
+}
+
 static bool answer(struct namer *namer, const Ipc__NameRequest *request, int *fds,
                    struct error *err)
 {
@@ -57,10 +68,11 @@ static bool answer(struct namer *namer, const Ipc__NameRequest *request, int *fd
         return name_reply_send(reply, problem.cause, CHILD_FIRST_FD, err);
     if (request->has_changed)
         name_source_stop_reading(source);
-    for (size_t i = 0; i < request->n_offsets; i++) {
-        uint64_t function_offset = 0;
-        g_autoptr(GArray) frames = name_source_find(source, request->offsets[i], &function_offset);
-        name_reply_add(reply, frames, function_offset);
+    for (size_t i = 0; i < (request->n_offsets ? request->n_offsets : request->n_pieces); i++) {
+        if (request->n_offsets)
+            add_name(reply, source, request->offsets[i], request->with_pieces);
+        else
+            name_reply_add_code(reply, name_source_code(source, request->pieces[i]));
         if (name_reply_is_full(reply) || clock_now_ns() > deadline_ns)
             break;
     }
@@ -76,7 +88,7 @@ static bool serve_one(struct namer *namer, struct error *err)
         return false;
     for (size_t i = 0; i < request->n_forget; i++)
         g_hash_table_remove(namer->sources, GUINT_TO_POINTER(request->forget[i]));
-    bool served = !request->n_offsets || answer(namer, request, fds, err);
+    bool served = (!request->n_offsets && !request->n_pieces) || answer(namer, request, fds, err);
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fd_close(&fds[i]);
     return served;

@@ -1,6 +1,7 @@
 worker_sources = files(
   'address_space.c',
   'broker_link.c',
+  'code_picker.c',
   'debug_files.c',
   'drain.c',
   'maps_file.c',

@@ -11,16 +11,19 @@ enum {
     FORGET_AT_ONCE = 4096
 };
 
-/* The sites of one module that await names. */
+/* The sites of one module that await names, and the pieces of its code that are wanted. */
 struct backlog {
     struct module *module; /* referenced */
     GPtrArray *sites;
+    GPtrArray *pieces; /* of Ipc__Piece */
 };
 
 struct namer_link {
     struct ev_loop *loop;
     struct broker_link *broker;
     struct namer_callbacks callbacks;
+    namer_code_fn *on_code;
+    void *code_context;
     int channel;
     unsigned n_namers;
     GQueue backlogs;
@@ -28,6 +31,7 @@ struct namer_link {
     GHashTable *hopeless;      /* the IDs of modules that had a problem */
     GHashTable *without_dwarf; /* the IDs of those whose DWARF a namer did not survive */
     bool had_changed;          /* the file, when the request in flight was sent */
+    bool awaits_code;          /* what is in flight are pieces, not sites */
     size_t n_in_flight;        /* the first so many sites of the first backlog */
     GArray *forgotten;
     ev_io replies;
@@ -38,6 +42,7 @@ static void free_backlog(void *element)
 {
     struct backlog *backlog = element;
     g_ptr_array_unref(backlog->sites);
+    g_ptr_array_unref(backlog->pieces);
     module_unref(backlog->module);
     g_free(backlog);
 }
@@ -62,6 +67,17 @@ static bool connect_namer(struct namer_link *link, struct error *err)
     return true;
 }
 
+static void end_round(struct namer_link *link)
+{
+    const struct backlog *backlog = g_queue_peek_head(&link->backlogs);
+    if (!backlog->sites->len && !backlog->pieces->len) {
+        g_hash_table_remove(link->backlog_of, backlog->module);
+        free_backlog(g_queue_pop_head(&link->backlogs));
+    }
+    link->n_in_flight = 0;
+    ev_timer_stop(link->loop, &link->patience);
+}
+
 /* Answers the first `count` sites of the first backlog, from `reply` unless that is NULL. */
 static void answer(struct namer_link *link, size_t count, const Ipc__NameReply *reply)
 {
@@ -73,12 +89,21 @@ static void answer(struct namer_link *link, size_t count, const Ipc__NameReply *
         link->callbacks.on_answer(link->callbacks.context, site);
     }
     g_ptr_array_remove_range(backlog->sites, 0, (guint)count);
-    if (!backlog->sites->len) {
-        g_hash_table_remove(link->backlog_of, backlog->module);
-        free_backlog(g_queue_pop_head(&link->backlogs));
+    end_round(link);
+}
+
+static void hand_over_code(struct namer_link *link, const Ipc__NameReply *reply)
+{
+    struct backlog *backlog = g_queue_peek_head(&link->backlogs);
+    for (size_t i = 0; link->on_code && i < reply->n_code; i++) {
+        const Ipc__Piece *piece = backlog->pieces->pdata[i];
+        const Ipc__PieceCode *code = reply->code[i];
+        if (code->data.len && code->data.len <= piece->size &&
+            code->n_callee_address == code->n_callee_name)
+            link->on_code(link->code_context, backlog->module, piece->offset, code);
     }
-    link->n_in_flight = 0;
-    ev_timer_stop(link->loop, &link->patience);
+    g_ptr_array_remove_range(backlog->pieces, 0, (guint)reply->n_code);
+    end_round(link);
 }
 
 static void give_up_on_first(struct namer_link *link, const char *problem)
@@ -86,6 +111,7 @@ static void give_up_on_first(struct namer_link *link, const char *problem)
     const struct backlog *backlog = g_queue_peek_head(&link->backlogs);
     if (g_hash_table_add(link->hopeless, GUINT_TO_POINTER(backlog->module->id)))
         link->callbacks.on_problem(link->callbacks.context, backlog->module, problem);
+    g_ptr_array_set_size(backlog->pieces, 0);
     answer(link, backlog->sites->len, NULL);
 }
 
@@ -117,7 +143,10 @@ static void accept_reply(struct namer_link *link, const Ipc__NameReply *reply)
     const char *flaw = module->debug.problem ? module->debug.problem : reply->problem;
     if (*flaw)
         link->callbacks.on_flaw(link->callbacks.context, module, flaw);
-    answer(link, reply->n_namings, reply);
+    if (link->awaits_code)
+        hand_over_code(link, reply);
+    else
+        answer(link, reply->n_namings, reply);
 }
 
 static bool send_request(struct namer_link *link, const struct backlog *backlog, struct error *err)
@@ -145,13 +174,17 @@ static bool send_request(struct namer_link *link, const struct backlog *backlog,
         request.n_offsets = MIN(backlog->sites->len, COUNT_OF(offsets));
         for (size_t i = 0; i < request.n_offsets; i++)
             offsets[i] = ((const struct site *)backlog->sites->pdata[i])->offset;
+        request.with_pieces = link->on_code != NULL;
+        request.pieces = (Ipc__Piece **)backlog->pieces->pdata;
+        request.n_pieces = request.n_offsets ? 0 : MIN(backlog->pieces->len, LIMIT_NAMES_AT_ONCE);
     }
     if (!channel_send(link->channel, &request.base, fds, n_fds, err)) {
         hang_up(link);
         return false;
     }
     g_array_remove_range(link->forgotten, 0, (guint)request.n_forget);
-    link->n_in_flight = request.n_offsets;
+    link->awaits_code = request.n_pieces;
+    link->n_in_flight = request.n_offsets + request.n_pieces;
     link->patience.repeat = request.kernel ? KERNEL_PATIENCE_S : PATIENCE_S;
     return true;
 }
@@ -188,7 +221,8 @@ static void on_reply(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_
     OWNED_MESSAGE(Ipc__NameReply) reply =
         channel_receive(link->channel, &ipc__name_reply__descriptor, NULL, 0, 0, &err);
     size_t asked = link->n_in_flight;
-    if (reply && reply->n_namings && reply->n_namings <= asked) {
+    size_t n_answers = !reply ? 0 : link->awaits_code ? reply->n_code : reply->n_namings;
+    if (n_answers && n_answers <= asked) {
         accept_reply(link, reply);
     } else if (asked && reply && *reply->problem) {
         give_up_on_first(link, reply->problem);
@@ -244,18 +278,42 @@ void namer_link_free(struct namer_link *link)
     g_free(link);
 }
 
-void namer_link_ask(struct namer_link *link, struct site *site)
+void namer_link_want_code(struct namer_link *link, namer_code_fn *on_code, void *context)
 {
-    struct backlog *backlog = g_hash_table_lookup(link->backlog_of, site->module);
+    link->on_code = on_code;
+    link->code_context = context;
+}
+
+static struct backlog *backlog_for(struct namer_link *link, struct module *module)
+{
+    struct backlog *backlog = g_hash_table_lookup(link->backlog_of, module);
     if (!backlog) {
         backlog = g_new0(struct backlog, 1);
-        backlog->module = module_ref(site->module);
+        backlog->module = module_ref(module);
         backlog->sites = g_ptr_array_new();
-        g_hash_table_insert(link->backlog_of, site->module, backlog);
+        backlog->pieces = g_ptr_array_new_with_free_func(g_free);
+        g_hash_table_insert(link->backlog_of, module, backlog);
         g_queue_push_tail(&link->backlogs, backlog);
     }
-    g_ptr_array_add(backlog->sites, site);
+    return backlog;
+}
+
+void namer_link_ask(struct namer_link *link, struct site *site)
+{
+    g_ptr_array_add(backlog_for(link, site->module)->sites, site);
     site->naming = SITE_ASKED;
+}
+
+void namer_link_ask_code(struct namer_link *link, struct module *module, uint64_t offset,
+                         uint32_t size)
+{
+    /* Asking about a file that is lost would bring a warning about names that are all there. */
+    if (module->fd < 0 || module_has_changed(module))
+        return;
+    Ipc__Piece piece = IPC__PIECE__INIT;
+    piece.offset = offset;
+    piece.size = size;
+    g_ptr_array_add(backlog_for(link, module)->pieces, g_memdup2(&piece, sizeof piece));
 }
 
 void namer_link_forget(struct namer_link *link, uint32_t module_id)

@@ -25,8 +25,15 @@ struct namer_link *namer_link_new(struct ev_loop *loop, struct broker_link *brok
 void namer_link_free(struct namer_link *link);
 DEFINE_OWNED(namer_link);
 
-/* These two only take note, until namer_link_send. */
+typedef void namer_code_fn(void *context, struct module *module, uint64_t offset,
+                           const Ipc__PieceCode *code);
+/* While `on_code` is not NULL, names come with their pieces, and it is given what code is found. */
+void namer_link_want_code(struct namer_link *link, namer_code_fn *on_code, void *context);
+
+/* These three only take note, until namer_link_send. */
 void namer_link_ask(struct namer_link *link, struct site *site);
+void namer_link_ask_code(struct namer_link *link, struct module *module, uint64_t offset,
+                         uint32_t size);
 void namer_link_forget(struct namer_link *link, uint32_t module_id);
 void namer_link_send(struct namer_link *link);
 

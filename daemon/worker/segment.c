@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "worker/code_picker.h"
+
 enum {
     BATCH_BYTES = 256 << 10,
-    ENTRY_BYTES = 48, /* no entry but a string or a name is longer on the wire */
+    ENTRY_BYTES = 48, /* no entry but a string, a name or code is longer on the wire */
 };
 
 /* The tables of a batch that hold pointers. */
@@ -15,6 +17,7 @@ enum table {
     PROCESSES,
     THREADS,
     NAMES,
+    CODE,
     N_TABLES,
 };
 
@@ -33,6 +36,11 @@ struct name {
     Pcd__Line lines[]; /* followed by a pointer to each */
 };
 
+struct code {
+    Pcd__Code message;
+    uint64_t callee_addresses[]; /* followed by their names, and then the data */
+};
+
 struct segment {
     uint32_t serial; /* never 0 */
     bool hides_pids;
@@ -41,6 +49,10 @@ struct segment {
     GHashTable *string_ids; /* owns the text as it came */
     struct pair_map stack_ids;
     uint32_t n_entries[N_TABLES];
+    /* If it keeps code: */
+    struct namer_link *namer;
+    struct code_picker *picker;
+    struct pair_map callees_sent; /* by address and module */
     /* The next batch: */
     GPtrArray *tables[N_TABLES];
     GArray *columns[N_COLUMNS]; /* of uint32_t */
@@ -78,6 +90,10 @@ void segment_free(struct segment *segment)
 {
     if (!segment)
         return;
+    if (segment->namer)
+        namer_link_want_code(segment->namer, NULL, NULL);
+    code_picker_free(segment->picker);
+    pair_map_clear(&segment->callees_sent);
     g_hash_table_unref(segment->string_ids);
     pair_map_clear(&segment->stack_ids);
     for (size_t i = 0; i < N_TABLES; i++)
@@ -103,6 +119,7 @@ void segment_flush(struct segment *segment, uint64_t through_ns)
     LEND_TABLE(processes, PROCESSES);
     LEND_TABLE(threads, THREADS);
     LEND_TABLE(names, NAMES);
+    LEND_TABLE(code, CODE);
     LEND_COLUMN(stack_parent, segment->columns[STACK_PARENT]);
     LEND_COLUMN(stack_location, segment->columns[STACK_LOCATION]);
     LEND_COLUMN(stack, segment->columns[SAMPLE_STACK]);
@@ -200,9 +217,53 @@ void segment_add_name(struct segment *segment, const struct site *site)
         line->function = string_id(segment, site->name->lines[i].function);
         line->file = string_id(segment, site->name->lines[i].file);
         line->line = site->name->lines[i].line;
+        line->start_line = site->name->lines[i].start_line;
     }
     segment->batch_bytes += n_lines * ENTRY_BYTES;
     add_entry(segment, NAMES, name);
+    if (segment->picker)
+        code_picker_place(segment->picker, site);
+}
+
+static void add_code(void *context, struct module *module, uint64_t offset,
+                     const Ipc__PieceCode *found)
+{
+    struct segment *segment = context;
+    size_t room = found->n_callee_name;
+    struct code *code =
+        g_malloc(sizeof *code + room * (sizeof(uint64_t) + sizeof(uint32_t)) + found->data.len);
+    Pcd__Code *message = &code->message;
+    *message = (Pcd__Code)PCD__CODE__INIT;
+    message->module = module_id(segment, module);
+    message->offset = offset;
+    message->address = found->address;
+    message->machine = found->machine;
+    message->callee_address = code->callee_addresses;
+    message->callee_name = (uint32_t *)(code->callee_addresses + room);
+    message->data.data = memcpy(message->callee_name + room, found->data.data, found->data.len);
+    message->data.len = found->data.len;
+    for (size_t i = 0; i < room; i++) {
+        if (pair_map_get(&segment->callees_sent, found->callee_address[i], module->id))
+            continue;
+        pair_map_put(&segment->callees_sent, found->callee_address[i], module->id, true);
+        code_picker_charge(segment->picker, strlen(found->callee_name[i]));
+        message->callee_address[message->n_callee_address++] = found->callee_address[i];
+        message->callee_name[message->n_callee_name++] = string_id(segment, found->callee_name[i]);
+    }
+    segment->batch_bytes += pcd__code__get_packed_size(message);
+    add_entry(segment, CODE, code);
+}
+
+static void ask_for_code(void *namer, struct module *module, uint64_t offset, uint32_t size)
+{
+    namer_link_ask_code(namer, module, offset, size);
+}
+
+void segment_keep_code(struct segment *segment, struct namer_link *namer)
+{
+    segment->namer = namer;
+    segment->picker = code_picker_new(ask_for_code, namer);
+    namer_link_want_code(namer, add_code, segment);
 }
 
 static uint32_t location_id(struct segment *segment, struct site *site)
@@ -268,6 +329,8 @@ void segment_add_sample(struct segment *segment, const struct sample *sample)
 {
     uint32_t stack = stack_id(segment, sample->frames, sample->n_frames);
     uint32_t thread = thread_id(segment, sample->thread);
+    if (segment->picker)
+        code_picker_count(segment->picker, sample->frames, sample->n_frames);
     uint32_t walk = sample->walk;
     int64_t delta_ns = (int64_t)(sample->time_ns - segment->last_time_ns);
     segment->last_time_ns = sample->time_ns;

@@ -2,6 +2,7 @@
  * once. Frames are appended to a buffer as batches fill or are flushed. */
 #pragma once
 
+#include "worker/namer_link.h"
 #include "worker/process_table.h"
 
 struct sample {
@@ -21,6 +22,8 @@ struct segment *segment_new(const Pcd__Segment *header, bool hides_pids, GByteAr
 void segment_free(struct segment *segment);
 DEFINE_OWNED(segment);
 
+/* Has the code of hot functions fetched, and sends it. Borrows the link. */
+void segment_keep_code(struct segment *segment, struct namer_link *namer);
 void segment_add_sample(struct segment *segment, const struct sample *sample);
 /* A site has been answered since it was sampled. */
 void segment_add_name(struct segment *segment, const struct site *site);

@@ -6,11 +6,14 @@ struct site_name *site_name_new(const Ipc__Naming *naming)
         return NULL;
     struct site_name *name = g_malloc(sizeof *name + naming->n_lines * sizeof *name->lines);
     name->function_offset = naming->function_offset;
+    name->piece_offset = naming->piece ? naming->piece->offset : 0;
+    name->piece_size = naming->piece ? naming->piece->size : 0;
     name->n_lines = naming->n_lines;
     for (size_t i = 0; i < name->n_lines; i++) {
         const Ipc__SourceLine *line = naming->lines[i];
-        name->lines[i] = (struct site_line){g_ref_string_new_intern(line->function),
-                                            g_ref_string_new_intern(line->file), line->line};
+        name->lines[i] =
+            (struct site_line){g_ref_string_new_intern(line->function),
+                               g_ref_string_new_intern(line->file), line->line, line->start_line};
     }
     return name;
 }

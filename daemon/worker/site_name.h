@@ -7,10 +7,13 @@ struct site_line {
     char *function;
     char *file; /* empty if unknown */
     uint32_t line;
+    uint32_t start_line;
 };
 
 struct site_name {
     uint64_t function_offset; /* where a nameless function starts, or 0 */
+    uint64_t piece_offset;    /* of the code around the place */
+    uint32_t piece_size;      /* 0 if that is unknown */
     size_t n_lines;
     struct site_line lines[]; /* innermost first */
 };

@@ -10,8 +10,8 @@ static GArray *frames_of(uint32_t count, size_t name_bytes)
 {
     GArray *frames = source_frames_new();
     for (uint32_t i = 1; i <= count; i++) {
-        struct source_frame frame = {g_strnfill(name_bytes, 'f'), g_strnfill(name_bytes, '\xff'),
-                                     i};
+        struct source_frame frame = {g_strnfill(name_bytes, 'f'), g_strnfill(name_bytes, '\xff'), i,
+                                     1};
         g_array_append_val(frames, frame);
     }
     return frames;
@@ -21,7 +21,7 @@ static Ipc__NameReply *fill_and_send(const GArray *frames)
 {
     OWNED(name_reply) reply = name_reply_new();
     while (!name_reply_is_full(reply))
-        name_reply_add(reply, frames, 0);
+        name_reply_add(reply, frames, 0, NULL);
     struct error err;
     OWNED_SOCKET_PAIR pair = NO_SOCKET_PAIR;
     assert_true(socket_pair_open(&pair, SOCK_SEQPACKET, &err));
