@@ -1,1 +1,17 @@
-client_sources += files()
+client_sources += files(
+  'caveats.c',
+  'comparison.c',
+  'comparison_json.c',
+  'comparison_page.c',
+  'comparison_text.c',
+  'figures.c',
+  'footing.c',
+  'headroom.c',
+  'judgement.c',
+  'ledger.c',
+  'matching.c',
+  'moves.c',
+  'noise.c',
+  'pace.c',
+  'stable_name.c',
+)

@@ -1,1 +1,3 @@
-fuzz_targets += {}
+fuzz_targets += {
+  'diff/diff_words': client_dep,
+}

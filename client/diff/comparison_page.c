@@ -1,0 +1,55 @@
+#include "diff/comparison_page.h"
+
+#include <math.h>
+
+#include "diff/comparison_text.h"
+#include "diff/matching.h"
+
+static enum page_outcome outcome_of(const struct comparison *c)
+{
+    if (c->is_inconclusive)
+        return PAGE_OUTCOME_INCONCLUSIVE;
+    if (c->is_significant && c->change < 0 && !c->exceeds_gate)
+        return PAGE_OUTCOME_BETTER;
+    if (c->is_significant || comparison_text_culprit(c))
+        return PAGE_OUTCOME_WORSE;
+    for (guint i = 0; i < c->rows->len; i++)
+        if (comparison_row(c, i)->is_significant)
+            return PAGE_OUTCOME_BETTER;
+    return PAGE_OUTCOME_SAME;
+}
+
+static struct page_side side_of(const struct comparison_side *side, const struct analysis *drawn,
+                                const uint32_t *rows)
+{
+    return (struct page_side){drawn, side->label, drawn->total > 0 ? side->total / drawn->total : 0,
+                              rows};
+}
+
+void comparison_page_write(const struct comparison *c, const struct analysis *const drawn[N_SIDES],
+                           comparison_page_fn *write, GString *out)
+{
+    g_autofree uint32_t *base_rows = matching_rows(c->matching, drawn[SIDE_BASE]);
+    g_autofree uint32_t *new_rows = matching_rows(c->matching, drawn[SIDE_NEW]);
+    g_autofree struct page_change *changes = g_new(struct page_change, c->rows->len);
+    for (guint i = 0; i < c->rows->len; i++) {
+        const struct comparison_row *row = comparison_row(c, i);
+        changes[i] =
+            (struct page_change){isnan(row->change) ? 0 : row->change, row->is_significant};
+    }
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(lines, comparison_text_verdict(c));
+    comparison_text_totals(c, lines);
+    comparison_text_warnings(c, lines);
+    write(
+        &(struct page_comparison){
+            .base = side_of(&c->sides[SIDE_BASE], drawn[SIDE_BASE], base_rows),
+            .new = side_of(&c->sides[SIDE_NEW], drawn[SIDE_NEW], new_rows),
+            .unit = c->unit,
+            .changes = changes,
+            .n_changes = c->rows->len,
+            .outcome = outcome_of(c),
+            .lines = lines,
+        },
+        out);
+}

@@ -1,0 +1,8 @@
+/* headroom.h: how near a target came to using all the CPU time that it could get. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+/* From 0 to about 1, by the tightest of its limits: a quota, the host's CPUs, or the one CPU that a
+ * thread can use. The profile must have a duration, and be of CPU time. */
+double headroom_used(const struct analysis *analysis);
