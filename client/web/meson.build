@@ -1,1 +1,36 @@
 subdir('page')
+
+# Only its headers: the library is loaded when it is needed.
+libmicrohttpd = dependency('libmicrohttpd', version: '>= 0.9.75')
+client_deps += libmicrohttpd.partial_dependency(compile_args: true)
+
+client_sources += custom_target(
+  input: files(
+    'controls/controls.css',
+    'controls/shell.html',
+    'controls/calls.js',
+    'controls/catalog.js',
+    'controls/containers.js',
+    'controls/elements.js',
+    'controls/main.js',
+    'controls/place.js',
+    'controls/profiles.js',
+    'controls/viewer.js',
+  ),
+  output: 'controls_assets.c',
+  command: [embed, '@OUTPUT@', 'controls', '@INPUT@'],
+)
+client_sources += files(
+  'server/api.c',
+  'server/browser.c',
+  'server/catalog.c',
+  'server/guard.c',
+  'server/hosts.c',
+  'server/http.c',
+  'server/listener.c',
+  'server/mhd.c',
+  'server/order.c',
+  'server/rendering.c',
+  'server/site.c',
+  'server/tasks.c',
+)

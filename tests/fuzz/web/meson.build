@@ -1,1 +1,4 @@
-fuzz_targets += {}
+fuzz_targets += {
+  'web/web_host': client_dep,
+  'web/web_order': client_dep,
+}
