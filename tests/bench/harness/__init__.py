@@ -1,0 +1,1 @@
+"""What the parts of the benchmark share: contenders, workloads, trials and statistics."""

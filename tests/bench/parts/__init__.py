@@ -1,0 +1,18 @@
+"""The parts of the benchmark. Each is a function of the lab and of a sheet for its results."""
+
+from . import matrix, readiness, redis, scale, slowdown, stacks
+
+# Those that give verdicts come first, in case the run is cut short.
+PARTS = {
+    "redis": redis.further_samples,
+    "short": redis.short_recording,
+    "pauses": slowdown.pauses,
+    "switches": slowdown.switches,
+    "steady": slowdown.steady_cost,
+    "stacks": stacks.hard_stacks,
+    "saturation": stacks.saturation,
+    "idle": readiness.idle_daemon,
+    "first-sample": readiness.first_sample,
+    **scale.PARTS,
+    **matrix.PARTS,
+}
