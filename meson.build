@@ -47,7 +47,7 @@ if get_option('optimization') != '0' and not sanitized
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
-capstone = dependency('capstone', include_type: 'system')
+capstone = dependency('capstone', static: true, include_type: 'system')
 glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
 inih = dependency('inih')
 openssl = dependency('openssl', version: '>= 3.0')

@@ -97,7 +97,7 @@ static void warn_of_coverage(struct profile *profile, struct weights weights,
     double missing_samples = (quality->charged_ns - quality->sampled_ns) / weights.ns_per_sample;
     if (missing_samples < CHANCE_SAMPLES)
         return;
-    struct reason reason = explain_shortfall(profile, missing_samples);
+    struct reason reason = explain_shortfall(profile_whole(profile), missing_samples);
     warn(profile, "low_cpu_coverage", reason.cure,
          "the samples cover only %.0f%% of the CPU time: %s", 100 * quality->cpu_coverage,
          reason.cause);
@@ -120,7 +120,10 @@ static void warn_of_amount(struct profile *profile, struct weights weights,
         is_measured(profile) && quality->charged_ns < NOTABLE_SHARE * (double)profile->duration_ns;
     if (profile->samples->len >= FEW_SAMPLES || profile->is_cut)
         return;
-    if (is_idle)
+    if (profile->filter && profile_whole(profile)->samples->len >= FEW_SAMPLES)
+        warn(profile, "few_samples", "widen the filter, or record for longer",
+             "%u samples are too few for their shares to be trusted", profile->samples->len);
+    else if (is_idle)
         warn(profile, "idle",
              "a CPU profile cannot show waiting, so a hang looks the same; record it under load",
              "the target was idle: it used %.1f ms of CPU time in %.1f s", charged_ms, duration_s);
@@ -283,7 +286,7 @@ struct quality quality_assess(struct profile *profile, struct weights weights, c
                               const struct function_table *functions)
 {
     struct quality quality = {0};
-    measure_coverage(profile, weights, &quality);
+    measure_coverage(profile_whole(profile), weights, &quality);
     warn_of_amount(profile, weights, &quality);
     warn_of_coverage(profile, weights, &quality);
     warn_of_losses(profile);

@@ -54,6 +54,7 @@ void rig_start(struct rig *rig, const struct brief *brief)
 
     Pcd__Segment segment = PCD__SEGMENT__INIT;
     segment.host = &host;
+    segment.keeps_code = brief->request->code;
     segment.series = (Pcd__Series **)plan->series;
     segment.n_series = plan->n_series;
     segment.capture = "copy";

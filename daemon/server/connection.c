@@ -27,6 +27,7 @@ struct connection {
     } state;
     struct job *job;
     bool recording;
+    bool wants_code;
     char *request; /* for the log */
     uint64_t started_ns;
     ev_io readable;
@@ -155,6 +156,7 @@ static bool handle_hello(struct connection *c, const Pcd__ClientFrame *frame, st
     c->state = AWAITING_REQUEST;
     if (!wire_check_version(frame->hello, "the client", err))
         return false;
+    c->wants_code = wire_has_feature(frame->hello, WIRE_WISH_FOR_CODE);
     g_autofree char *token_name = NULL;
     c->grant = policy_grant(c->pool->policy, c->peer->listener,
                             c->peer->needs_token ? frame->hello->token : NULL, &token_name, err);
@@ -186,6 +188,7 @@ static bool handle_record(struct connection *c, const Pcd__ClientFrame *frame, s
 {
     if (!request_check_record(frame->record, err))
         return false;
+    frame->record->code |= c->wants_code;
     c->request = audit_describe(frame->record);
     Ipc__Order order = WITH_BODY(ipc__order, IPC__ORDER__BODY_RECORD, record, frame->record);
     if (!may_record(c, err) || !start_job(c, &order, err))

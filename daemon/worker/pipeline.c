@@ -216,6 +216,8 @@ static void open_segment(struct pipeline *p)
     uint64_t age_ns = clock_since(header.start_ns, since_origin(p, clock_now_ns()));
     header.start_unix_ns = (int64_t)(clock_read_ns(CLOCK_REALTIME) - age_ns);
     p->segment = segment_new(&header, p->start->hides_pids, outlet_buffer(p->outlet));
+    if (header.keeps_code)
+        segment_keep_code(p->segment, p->namer);
     p->segment_end_ns += p->start->segment_ns;
     const GPtrArray *targets = roster_entries(p->roster);
     for (guint i = 0; i < targets->len; i++)

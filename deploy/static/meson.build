@@ -26,6 +26,7 @@ foreach name : [
   'libprotobuf-c',
   'libseccomp',
   'libzstd',
+  'ncursesw',
   'openssl',
   'zlib',
 ]
