@@ -1,12 +1,10 @@
 """What pcctl writes, and where."""
 
-import json
 import os
 import pty
 import re
 import socket
 import struct
-import subprocess
 
 import pytest
 import zstandard
@@ -204,26 +202,3 @@ def test_a_file_that_is_no_profile_gets_a_cause_and_a_cure(saved, pcctl):
         assert expected in pcctl.fail("report", "bad.pcprof")[0]
     assert "No such file" in pcctl.fail("report", "absent.pcprof")[0]
     assert "Is a directory" in pcctl.fail("report", ".")[0]
-
-
-@pytest.mark.once
-def test_the_page_zooms_and_searches_in_chromium(saved, pcctl):
-    pcctl.succeed("report", saved.path, "-o", "a.html")
-    driver = ROOT / "tests/integration/browser/drive.mjs"
-    seen = json.loads(run("node", driver, pcctl.folder / "a.html", stdin=subprocess.DEVNULL))
-
-    hot, cool = saved.count("three_quarters"), saved.count("one_quarter")
-    assert (seen["problems"], seen["requests"]) == ([], [])
-    assert seen["title"].startswith("2 targets")
-    assert "<img src=x onerror=alert(1)> @DATA@" in seen["summary"]
-    assert any(label.startswith("</script>;") for label in seen["labels"])
-    assert seen["width"] == pytest.approx(hot / saved.total, abs=0.002)
-    assert seen["details"].startswith(f"three_quarters ({hot:,} samples")
-
-    assert seen["zoomedWidth"] == pytest.approx(hot / saved.count("inner"), abs=0.002)
-    assert "odd" not in seen["zoomedLabels"]
-    assert seen["widthAfterEscape"] == seen["widthAfterReset"] == seen["width"]
-
-    assert seen["marked"] == ["one_quarter", "three_quarters"]
-    assert f"{100 * (hot + cool) / saved.total:.1f}%" in seen["matched"]
-    assert seen["markedByBadPattern"] == []

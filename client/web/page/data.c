@@ -1,6 +1,6 @@
-/* data.c: a profile's tables and samples, for the page to filter and add up. data.js has the types.
- */
+/* data.c: a profile's tables and samples, for the page to add up. model/data.js has the types. */
 #include "web/page/column.h"
+#include "web/page/excerpts.h"
 #include "web/page/facts.h"
 #include "web/page/literal.h"
 #include "web/page/page.h"
@@ -10,6 +10,7 @@
 struct writer {
     const struct analysis *analysis;
     const struct profile *profile;
+    const struct reach *reach;
     GHashTable *numbers; /* an index plus one, by string of the profile */
     GString *strings;
     GString *out;
@@ -32,23 +33,25 @@ static void open_table(struct writer *w, const char *key, size_t length)
     literal_number("length", (double)length, w->out);
 }
 
-/* As Kind in model.js. The page makes its own groups. */
+/* As in model.js. */
 static unsigned kind_of(const struct function *function)
 {
-    return !function_is_code(function)         ? 3
-           : function->kind == FUNCTION_KERNEL ? 1
-           : function->is_named                ? 0
-                                               : 2;
+    enum {
+        KERNEL = 1,
+        UNNAMED = 2
+    };
+    return (function->kind == FUNCTION_KERNEL ? KERNEL : 0) | (function->is_named ? 0 : UNNAMED);
 }
 
 static void write_functions(struct writer *w, const uint32_t *rows)
 {
     struct column names = {0}, modules = {0}, files = {0}, kinds = {0}, changes = {0};
-    size_t count = function_table_size(w->analysis->functions);
-    for (size_t i = 0; i < count; i++) {
+    size_t count = w->reach->functions.length;
+    for (size_t k = 0; k < count; k++) {
+        uint32_t i = w->reach->functions.members[k];
         const struct function *function = function_table_get(w->analysis->functions, i);
         column_add(&names, string_index(w, function->name));
-        column_add(&modules, string_index(w, function->module ? function->module->path : NULL));
+        column_add(&modules, string_index(w, function->module->path));
         column_add(&files, string_index(w, function->file));
         column_add(&kinds, kind_of(function));
         column_add(&changes, rows && rows[i] != UINT32_MAX ? rows[i] + 1 : 0);
@@ -67,21 +70,22 @@ static void write_locations(struct writer *w)
 {
     struct column ends = {0}, functions = {0}, files = {0}, lines = {0};
     size_t n_frames = 0;
-    for (guint i = 0; i < w->profile->locations->len; i++) {
+    for (size_t k = 0; k < w->reach->locations.length; k++) {
+        uint32_t i = w->reach->locations.members[k];
         const struct profile_location *location = profile_location(w->profile, i);
         size_t count;
         const uint32_t *indexes = function_table_at(w->analysis->functions, i, &count);
         for (size_t j = 0; j < count; j++) {
             const struct profile_line *line =
                 j < location->n_lines ? profile_line(w->profile, location->first_line + j) : NULL;
-            column_add(&functions, indexes[j]);
+            column_add(&functions, w->reach->functions.places[indexes[j]]);
             column_add(&files, string_index(w, line ? line->file : NULL));
             column_add(&lines, line ? line->line : 0);
         }
         n_frames += count;
         column_add(&ends, n_frames);
     }
-    open_table(w, "locations", w->profile->locations->len);
+    open_table(w, "locations", w->reach->locations.length);
     column_write(&ends, "end", w->out);
     literal_close('}', w->out);
     open_table(w, "frames", n_frames);
@@ -94,12 +98,13 @@ static void write_locations(struct writer *w)
 static void write_stacks(struct writer *w)
 {
     struct column distances = {0}, locations = {0};
-    for (guint i = 0; i < w->profile->stacks->len; i++) {
-        const struct profile_stack *stack = profile_stack(w->profile, i);
-        column_add(&distances, i - stack->parent); /* mostly 1, which costs nothing */
-        column_add(&locations, stack->location);
+    const struct subset *stacks = &w->reach->stacks;
+    for (size_t i = 0; i < stacks->length; i++) {
+        const struct profile_stack *stack = profile_stack(w->profile, stacks->members[i]);
+        column_add(&distances, i - stacks->places[stack->parent]); /* mostly 1, which is free */
+        column_add(&locations, i ? w->reach->locations.places[stack->location] : 0);
     }
-    open_table(w, "stacks", w->profile->stacks->len);
+    open_table(w, "stacks", stacks->length);
     column_write(&distances, "distance", w->out);
     column_write(&locations, "location", w->out);
     literal_close('}', w->out);
@@ -108,8 +113,9 @@ static void write_stacks(struct writer *w)
 static void write_tasks(struct writer *w)
 {
     literal_open("processes", '[', w->out);
-    for (guint i = 0; i < w->profile->processes->len; i++) {
-        const struct profile_process *process = profile_process(w->profile, i);
+    for (size_t i = 0; i < w->reach->processes.length; i++) {
+        const struct profile_process *process =
+            profile_process(w->profile, w->reach->processes.members[i]);
         const struct profile_target *target = process->stint->target;
         literal_open(NULL, '[', w->out);
         literal_number(NULL, string_index(w, target->host), w->out);
@@ -123,33 +129,43 @@ static void write_tasks(struct writer *w)
     literal_close(']', w->out);
 
     struct column processes = {0}, tids = {0}, names = {0};
-    for (guint i = 0; i < w->profile->threads->len; i++) {
-        const struct profile_thread *thread = profile_thread(w->profile, i);
-        column_add(&processes, thread->process);
+    for (size_t i = 0; i < w->reach->threads.length; i++) {
+        const struct profile_thread *thread =
+            profile_thread(w->profile, w->reach->threads.members[i]);
+        column_add(&processes, w->reach->processes.places[thread->process]);
         column_add(&tids, thread->tid);
         column_add(&names, string_index(w, thread->name));
     }
-    open_table(w, "threads", w->profile->threads->len);
+    open_table(w, "threads", w->reach->threads.length);
     column_write(&processes, "process", w->out);
     column_write(&tids, "tid", w->out);
     column_write(&names, "name", w->out);
     literal_close('}', w->out);
 }
 
-static void write_series(struct writer *w, struct profile_series series)
+/* The weights that a series would have if it were the one shown. */
+static struct weights weights_of_other(const struct profile *profile, size_t index)
 {
-    struct profile shown = *w->profile;
+    struct profile shown = *profile_whole(profile);
+    struct profile_series series = profile_series(&shown, index);
     shown.series = series.facts;
     shown.samples = series.samples;
-    struct weights weights = weights_of(&shown);
+    return weights_of(&shown);
+}
+
+static void write_series(struct writer *w, size_t index)
+{
+    struct profile_series series = profile_series(w->profile, index);
+    struct weights weights = index ? weights_of_other(w->profile, index) : w->analysis->weights;
 
     struct column times = {0}, periods = {0}, stacks = {0}, threads = {0}, cuts = {0};
     for (guint i = 0; i < series.samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(&shown, i);
+        const struct profile_sample *sample =
+            &g_array_index(series.samples, struct profile_sample, i);
         column_add(&times, MIN(sample->time_ns / 1000, LARGEST_NUMBER));
         column_add(&periods, MIN(sample->period, LARGEST_NUMBER));
-        column_add(&stacks, sample->stack);
-        column_add(&threads, sample->thread);
+        column_add(&stacks, w->reach->stacks.places[sample->stack]);
+        column_add(&threads, w->reach->threads.places[sample->thread]);
         column_add(&cuts, profile_walk_is_cut(sample->walk));
     }
     open_table(w, NULL, series.samples->len);
@@ -171,7 +187,8 @@ static void write_profile(const char *key, const struct page_side *side, GString
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) strings = g_string_new(NULL);
-    struct writer w = {side->analysis, side->analysis->profile, numbers, strings, out};
+    OWNED(reach) reach = reach_new(side->analysis);
+    struct writer w = {side->analysis, side->analysis->profile, reach, numbers, strings, out};
     literal_open(key, '{', out);
     literal_text("label", side->label, out);
     literal_number("scale", side->scale, out);
@@ -180,10 +197,11 @@ static void write_profile(const char *key, const struct page_side *side, GString
     write_locations(&w);
     write_stacks(&w);
     write_tasks(&w);
+    excerpts_write(w.profile, &reach->locations, out);
     literal_open("series", '[', out);
     /* A comparison is of one series. */
     for (size_t i = 0; i < (side->label ? 1 : profile_n_series(w.profile)); i++)
-        write_series(&w, profile_series(w.profile, i));
+        write_series(&w, i);
     literal_close(']', out);
     literal_open("strings", '[', out);
     g_string_append_len(out, strings->str, (gssize)strings->len);

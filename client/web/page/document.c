@@ -1,4 +1,5 @@
 /* document.c: the interface and its data in one file. */
+#include "export/format.h"
 #include "web/page/page.h"
 
 static void begin_document(GString *out)
@@ -23,6 +24,13 @@ static void end_document(GString *out)
     g_string_append(out, "</script>\n<script type=\"module\">");
     g_string_append(out, asset_page_js);
     g_string_append(out, "</script>\n</body>\n</html>\n");
+}
+
+void html_write(const struct analysis *analysis, GString *out)
+{
+    begin_document(out);
+    page_write_data(analysis, out);
+    end_document(out);
 }
 
 void page_write_comparison(const struct page_comparison *comparison, GString *out)

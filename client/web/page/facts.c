@@ -37,12 +37,12 @@ json_t *facts_of(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
     const struct quality *quality = &analysis->quality;
-    g_autoptr(GPtrArray) lines = summary_lines(analysis);
     const struct {
         const char *key;
         json_t *value;
     } members[] = {
-        {"lines", list_of(lines)},
+        {"is_recorded", json_boolean(profile->origin == PROFILE_RECORDED)},
+        {"filter", json_text_or_null(profile->filter)},
         {"start", profile->start_unix_ns
                       ? json_string(word_time(profile->start_unix_ns, "%Y-%m-%d %H:%M:%SZ").text)
                       : json_null()},

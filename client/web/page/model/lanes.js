@@ -1,0 +1,108 @@
+// Containers, their processes and their threads, and what each did over time.
+
+/**
+ * @import { Functions } from "./functions.js"
+ * @import { Samples } from "./model.js"
+ *
+ * @typedef {object} Lane
+ * @property {string} key
+ * @property {{container: string, pid: string, tid: string}} filter
+ * @property {string} name
+ * @property {string} number Its PID or TID, if it has one.
+ * @property {number} depth 0 for a container, 1 for a process, 2 for a thread.
+ * @property {number} total
+ * @property {number[]} threads
+ * @property {Lane[]} children
+ *
+ * @typedef {{fromUs: number, toUs: number}} Span
+ */
+
+/** What the parts of a bar stand for, from the bottom up. Each is a colour of the palette. */
+export const STRATA = /** @type {const} */ (["program", "library", "kernel"]);
+
+/** @param {{container: string, pid: string, tid: string}} filter */
+export function laneKey({ container, pid, tid }) {
+  return [container, pid, tid].join("\t");
+}
+
+/**
+ * The lanes of the containers, heaviest first at every level.
+ * @param {Samples} samples
+ */
+export function lanesOf(samples) {
+  const totals = new Float64Array(samples.side.threads.length);
+  for (let i = 0; i < samples.length; i++) totals[samples.thread[i]] += samples.weight[i];
+  /** @type {Map<string, Lane>} */
+  const lanes = new Map();
+  /** @type {Lane[]} */
+  const top = [];
+  samples.side.threads.forEach(({ container, pid, tid, name, processName }, thread) => {
+    if (!totals[thread]) return;
+    let siblings = top;
+    [container, processName, name].forEach((name, depth) => {
+      const filter = { container, pid: depth > 0 ? pid : "", tid: depth > 1 ? tid : "" };
+      const key = `${laneKey(filter)}${"\t".repeat(depth)}`;
+      const number = [container, pid, tid][depth];
+      let lane = lanes.get(key);
+      if (!lane) {
+        lane = { key, filter, name, number: number === name ? "" : number, depth, total: 0, threads: [], children: [] };
+        lanes.set(key, lane);
+        siblings.push(lane);
+      }
+      lane.name = name;
+      lane.total += totals[thread];
+      lane.threads.push(thread);
+      siblings = lane.children;
+    });
+  });
+  for (const { children } of [{ children: top }, ...lanes.values()]) children.sort((a, b) => b.total - a.total);
+  return top;
+}
+
+/**
+ * The stratum of each sample.
+ * @param {Samples} samples
+ * @param {Functions} functions
+ */
+export function strataOf(samples, functions) {
+  const byFn = Uint8Array.from(functions.list, (fn) => Math.max(0, STRATA.findIndex((kind) => kind === fn.kind)));
+  const byStack = new Uint8Array(samples.side.stackParent.length);
+  for (let stack = 0; stack < byStack.length; stack++) byStack[stack] = byFn[samples.side.leafOf(stack)];
+  const strata = new Uint8Array(samples.length);
+  for (let i = 0; i < strata.length; i++) strata[i] = byStack[samples.stack[i]];
+  return strata;
+}
+
+/** Some threads' weight in each of the equal parts of a span, by stratum. */
+export class Activity {
+  /**
+   * @param {{samples: Samples, byStack: Float64Array, strata: Uint8Array}} source
+   * @param {number[]} threads
+   * @param {Span} span
+   * @param {number} mostBins
+   */
+  constructor({ samples, byStack, strata }, threads, { fromUs, toUs }, mostBins) {
+    // A bin that is hardly longer than the time between samples would show only that rhythm.
+    const shortestUs = samples.facts.frequency_hz ? 4e6 / samples.facts.frequency_hz : 1;
+    this.length = Math.max(1, Math.floor(Math.min(mostBins, (toUs - fromUs) / shortestUs)));
+    this.binUs = (toUs - fromUs) / this.length;
+    this.cells = new Float64Array(this.length * STRATA.length);
+    const { order, starts } = samples.byThread;
+    for (const thread of threads) {
+      for (let k = starts[thread]; k < starts[thread + 1]; k++) {
+        const i = order[k];
+        const bin = Math.floor((samples.timeUs[i] - fromUs) / this.binUs);
+        if (bin >= 0 && bin < this.length) this.cells[bin * STRATA.length + strata[i]] += byStack[i];
+      }
+    }
+    /** The weight that one busy CPU gives a bin, or 0 if that means nothing. */
+    this.oneCpu = samples.facts.ns_per_weight && (1e3 * this.binUs * samples.side.scale) / samples.facts.ns_per_weight;
+    this.peak = 0;
+    for (let bin = 0; bin < this.length; bin++) this.peak = Math.max(this.peak, this.at(bin));
+  }
+
+  /** @param {number} bin */
+  at(bin) {
+    return STRATA.reduce((sum, _, stratum) => sum + this.cells[bin * STRATA.length + stratum], 0);
+  }
+}

@@ -1,0 +1,190 @@
+// A lane for each container, process and thread, above the flame graph of what is chosen.
+import { Activity, STRATA, laneKey } from "../model/lanes.js";
+import { isThreadChosen, rangeOf } from "../model/selection.js";
+import { wordPercent } from "../model/units.js";
+import { button, dispatchKey, el, press } from "../parts/dom.js";
+import { Flame } from "../parts/flame.js";
+import { legend } from "../parts/palette.js";
+import { BAR, RangePicker, drawActivity, drawAxis, wordTime } from "../parts/range.js";
+import { Rows } from "../parts/rows.js";
+import { hideTooltip, showTooltip } from "../parts/tooltip.js";
+import { changeView } from "../view.js";
+
+/**
+ * @import { Lane } from "../model/lanes.js"
+ * @import { Scene } from "../scene.js"
+ */
+
+const ROW = 30;
+const LEVELS = ["container", "process", "thread"];
+
+class Lanes {
+  #rows = new Rows(ROW, (first, end) => this.#shown.slice(first, end).map((lane) => this.#makeRow(lane)));
+  #picker = new RangePicker(this.#rows.element);
+  #axis = el("div", "axis");
+  #magnify = button("Magnify range", () => {
+    this.#isMagnified = !this.#isMagnified;
+    if (this.#scene) this.render(this.#scene);
+  });
+  element = el(
+    "div",
+    { class: "lanes", role: "tree", tabindex: "0", "aria-label": "Lanes" },
+    el("div", "ruler", el("div", "label", this.#magnify), this.#axis),
+    this.#rows.element,
+    this.#picker.element,
+  );
+  /** @type {Scene | undefined} */
+  #scene;
+  /** @type {Lane[]} */
+  #shown = [];
+  /** @type {Map<string, boolean>} What the user opened or shut. */
+  #opened = new Map();
+  /** @type {Map<Lane, Activity>} */
+  #activities = new Map();
+  #span = { fromUs: 0, toUs: 1 };
+  #isMagnified = false;
+  #cursor = "";
+
+  constructor() {
+    const { element } = this.#rows;
+    element.tabIndex = -1;
+    element.addEventListener("mouseleave", hideTooltip);
+    element.addEventListener("mousemove", (event) => this.#describe(event));
+    element.addEventListener("mousedown", (event) => {
+      const target = /** @type {Element} */ (event.target);
+      const lane = this.#shown[this.#rows.indexAt(event)];
+      if (!lane || event.button || !target.closest(".label")) return;
+      this.#cursor = lane.key;
+      if (target.matches(".twisty")) this.#open(lane, !this.#isOpen(lane));
+      else this.#choose(lane);
+    });
+    this.element.addEventListener("keydown", (event) => event.target === this.#magnify || this.#onKey(event));
+  }
+
+  /** @param {Scene} scene */
+  render(scene) {
+    this.#scene = scene;
+    /** @type {(lane: Lane) => Lane[]} */
+    const listed = (lane) => [lane, ...(this.#isOpen(lane) ? lane.children.flatMap(listed) : [])];
+    this.#shown = scene.lanes.flatMap(listed);
+    this.#rows.element.style.height = `${this.#shown.length * ROW}px`;
+
+    const range = rangeOf(scene.view);
+    const hasRange = range.toUs !== Infinity && range.toUs > range.fromUs;
+    this.#isMagnified &&= hasRange;
+    this.#magnify.disabled = !hasRange;
+    press(this.#magnify, this.#isMagnified);
+    const span = (this.#span = this.#isMagnified ? range : scene.span);
+    const width = `${this.#rows.element.clientWidth}px`;
+    this.element.style.setProperty("--width", width);
+    this.#activities = scene.memo.of("activities", [scene.byStack, span.fromUs, span.toUs, width], () => new Map());
+    drawAxis(this.#axis, span);
+    this.#picker.render(span);
+    this.#rows.draw(this.#shown.length);
+  }
+
+  /**
+   * A process with one thread starts shut, since that lane would be the same.
+   * @param {Lane} lane
+   */
+  #isOpen({ key, depth, children }) {
+    return this.#opened.get(key) ?? (depth === 0 || children.length > 1);
+  }
+
+  /** @param {Lane} lane */
+  #makeRow(lane) {
+    const scene = /** @type {Scene} */ (this.#scene);
+    const width = this.#picker.element.clientWidth;
+    const activity = this.#activities.get(lane) ?? new Activity(scene, lane.threads, this.#span, width / BAR);
+    this.#activities.set(lane, activity);
+    const canvas = el("canvas");
+    drawActivity(canvas, activity, width, ROW - 5, Math.max(activity.peak, activity.oneCpu));
+    const isChosen = lane.threads.some((thread) => isThreadChosen(scene.samples.side.threads[thread], scene.view));
+    const label = el(
+      "div",
+      { class: "label", title: `Show only this ${LEVELS[lane.depth]}` },
+      el("i", lane.children.length ? "twisty" : "twisty none"),
+      el("span", "name", lane.name),
+      el("span", "muted", lane.number),
+      el("span", "share", wordPercent(lane.total / scene.samples.total)),
+    );
+    const classes = ["lane", LEVELS[lane.depth], isChosen ? "" : "faint", lane.key === this.#cursor ? "cursor" : ""];
+    const row = el(
+      "div",
+      { class: classes.join(" "), role: "treeitem", "aria-level": String(lane.depth + 1), "aria-selected": String(laneKey(lane.filter) === laneKey(scene.view)) },
+      label,
+      canvas,
+    );
+    if (lane.children.length) row.setAttribute("aria-expanded", String(this.#isOpen(lane)));
+    return row;
+  }
+
+  /** @param {MouseEvent} event */
+  #describe(event) {
+    const lane = this.#shown[this.#rows.indexAt(event)];
+    const activity = this.#activities.get(lane);
+    if (!this.#scene || !activity || this.#picker.isDragging || !(event.target instanceof HTMLCanvasElement)) return hideTooltip();
+    const { unit } = this.#scene;
+    const bin = Math.min(Math.floor((this.#picker.timeAt(event) - this.#span.fromUs) / activity.binUs), activity.length - 1);
+    const fromUs = this.#span.fromUs + bin * activity.binUs;
+    const rows = STRATA.map((name, i) => [name, unit.long(activity.cells[bin * STRATA.length + i])]);
+    if (activity.oneCpu) rows.unshift(["CPUs", (activity.at(bin) / activity.oneCpu).toFixed(2)]);
+    showTooltip(event, lane.name, `${LEVELS[lane.depth]} · ${wordTime(fromUs)} – ${wordTime(fromUs + activity.binUs)}`, rows);
+  }
+
+  /** @param {Lane} lane */
+  #choose({ filter }) {
+    const isChosen = this.#scene && laneKey(filter) === laneKey(this.#scene.view);
+    changeView(isChosen ? { container: "", pid: "", tid: "" } : filter);
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {boolean} isOpen
+   */
+  #open(lane, isOpen) {
+    this.#opened.set(lane.key, isOpen);
+    if (this.#scene) this.render(this.#scene);
+  }
+
+  /** @param {KeyboardEvent} event */
+  #onKey(event) {
+    const index = this.#shown.findIndex(({ key }) => key === this.#cursor);
+    const lane = /** @type {Lane | undefined} */ (this.#shown[index]);
+    const moveTo = (/** @type {number} */ next) => {
+      if (!this.#shown[next]) return;
+      this.#cursor = this.#shown[next].key;
+      this.#rows.reveal(next);
+    };
+    dispatchKey(event, {
+      ArrowDown: () => moveTo(index + 1),
+      ArrowUp: () => moveTo(index - 1),
+      ArrowLeft: () => lane && this.#open(lane, false),
+      ArrowRight: () => lane && this.#open(lane, true),
+      Enter: () => lane && this.#choose(lane),
+    });
+  }
+}
+
+/** @returns {import("./tab.js").Tab} */
+export function timelineTab() {
+  const lanes = new Lanes();
+  const flame = new Flame();
+  const timeless = el("p", "notice", "This profile does not say when its samples were taken.");
+  const caption = el("h2");
+  return {
+    key: "timeline",
+    title: "Timeline",
+    hint: "Drag across the lanes to choose a range of time, or click a lane's name. Every tab follows.",
+    element: el("section", "column", timeless, lanes.element, el("div", "tools", caption, el("span", "end", legend(STRATA.map((name) => [name, name])))), flame.element),
+    keyboard: lanes.element,
+    render(scene) {
+      const { hasTimes } = scene.samples;
+      timeless.hidden = hasTimes;
+      lanes.element.hidden = !hasTimes;
+      caption.textContent = scene.comparison ? "The lanes are those of the new profile; a range applies to both" : "Stacks of the selection";
+      if (hasTimes) lanes.render(scene);
+      flame.render(scene);
+    },
+  };
+}
