@@ -1,4 +1,5 @@
-client_deps += dependency('ncursesw')
+# Two more shared libraries would slow the start of every command.
+client_deps += dependency('ncursesw', static: true)
 client_sources += files(
   'display.c',
   'history.c',
