@@ -41,6 +41,7 @@ daemon_lib = static_library(
   'broker/broker.c',
   'broker/cgroup.c',
   'broker/cgroup_usage.c',
+  'broker/cpu_wait.c',
   'broker/crew.c',
   'broker/errand.c',
   'broker/event_set.c',

@@ -274,6 +274,7 @@ static bool add_usage(struct loader *loader, const Pcd__Frame *frame, struct err
         stint->measured_until_ns = usage->end_ns;
         target->measured_ns += clock_since(usage->start_ns, usage->end_ns);
         target->charged_ns += usage->charged_ns;
+        target->waited_ns += usage->waited_ns;
     }
     if (usage->has_cgroup) {
         target->cgroup_measured_ns += clock_since(usage->start_ns, usage->end_ns);

@@ -22,6 +22,7 @@ struct profile_target {
     bool per_thread;
     uint64_t measured_ns;
     uint64_t charged_ns;
+    uint64_t waited_ns; /* for a CPU */
     /* Of its cgroup or container: */
     uint64_t cgroup_measured_ns;
     uint64_t cgroup_cpu_ns;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "broker/cgroup_usage.h"
 #include "broker/counting/counter_set.h"
+#include "broker/cpu_wait.h"
 #include "broker/procfs.h"
 #include "broker/vitals.h"
 
@@ -18,6 +19,7 @@ enum {
 struct reading {
     uint64_t time_ns;
     uint64_t charged_ns;
+    uint64_t waited_ns;
     bool has_cgroup;
     struct cgroup_usage cgroup;
 };
@@ -91,7 +93,8 @@ void attachment_free(struct attachment *a)
 
 static bool take_reading(const struct attachment *a, struct reading *reading)
 {
-    *reading = (struct reading){.time_ns = clock_now_ns()};
+    *reading =
+        (struct reading){.time_ns = clock_now_ns(), .waited_ns = cpu_wait_read_ns(a->target)};
     reading->has_cgroup =
         a->target->cgroup && cgroup_usage_read(a->target->cgroup, &reading->cgroup);
     if (target_is_cgroup(a->target) && (reading->has_cgroup || a->last.has_cgroup)) {
@@ -115,6 +118,7 @@ static void report_usage(struct attachment *a)
     usage.charged_is_unknown = target_is_cgroup(a->target) && a->target->command;
     usage.charged_is_unknown |= !a->events && !(target_is_cgroup(a->target) && now.has_cgroup);
     usage.charged_ns = usage.charged_is_unknown ? 0 : clock_since(last->charged_ns, now.charged_ns);
+    usage.waited_ns = clock_since(last->waited_ns, now.waited_ns);
     usage.has_cgroup = now.has_cgroup && last->has_cgroup;
     if (usage.has_cgroup) {
         usage.cgroup_cpu_ns = clock_since(last->cgroup.cpu_ns, now.cgroup.cpu_ns);
