@@ -1,5 +1,7 @@
 #include "analysis/analysis.h"
 
+#include <math.h>
+
 struct analysis *analysis_new(struct profile *profile)
 {
     struct analysis *a = g_new0(struct analysis, 1);
@@ -9,7 +11,11 @@ struct analysis *analysis_new(struct profile *profile)
     a->tree = call_tree_build(profile, a->weights, a->functions);
     a->highlights = highlights_pick(a->tree, a->functions);
     a->events = event_table_new(profile, a->functions);
-    a->quality = quality_assess(profile, a->weights, a->tree, a->functions);
+    a->quality = (struct quality){.cpu_coverage = NAN, .complete_stacks = NAN, .named_frames = NAN};
+    if (profile->origin == PROFILE_RECORDED)
+        a->quality = quality_assess(profile, a->weights, a->tree, a->functions);
+    else if (!profile->samples->len)
+        profile_warn(profile, "no_samples", "the profile has no samples", "");
     a->total = call_tree_node(a->tree, 0)->total;
     return a;
 }

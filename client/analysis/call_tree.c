@@ -11,7 +11,7 @@ struct builder {
     GArray *nodes;            /* each after its parent */
     struct pair_map children; /* (parent, function) to node */
     struct pair_map leaves;   /* (group node, stack) to node */
-    struct pair_map groups;   /* (process, is cut) to node */
+    struct pair_map groups;   /* (process, is cut) to node plus one */
     GArray *unplaced;         /* scratch: stacks */
     bool by_container;
     bool by_host;
@@ -36,24 +36,28 @@ static uint32_t group_under(struct builder *b, uint32_t parent, enum function_ki
     return child_of(b, parent, function_table_group(b->functions, kind, name));
 }
 
+char *call_tree_container_label(const struct profile_target *target, bool by_host)
+{
+    return g_strconcat(by_host ? target->host : "", by_host ? "/" : "",
+                       target->container.id ? target->container.name : "[host]", NULL);
+}
+
 static uint32_t group_of(struct builder *b, const struct profile_sample *sample)
 {
     uint32_t index = profile_thread(b->profile, sample->thread)->process;
     bool is_cut = profile_walk_is_cut(sample->walk);
     uint32_t node = pair_map_get(&b->groups, index, is_cut);
     if (node)
-        return node;
+        return node - 1;
     const struct profile_process *process = profile_process(b->profile, index);
-    const struct profile_container *container = &process->stint->target->container;
-    g_autofree char *label =
-        g_strconcat(b->by_host ? process->stint->target->host : "", b->by_host ? "/" : "",
-                    container->id ? container->name : "[host]", NULL);
+    g_autofree char *label = call_tree_container_label(process->stint->target, b->by_host);
     if (b->by_container || b->by_host)
         node = group_under(b, node, FUNCTION_CONTAINER, label);
-    node = group_under(b, node, FUNCTION_PROCESS, process->name);
+    if (*process->name)
+        node = group_under(b, node, FUNCTION_PROCESS, process->name);
     if (is_cut)
         node = group_under(b, node, FUNCTION_TRUNCATED, "[truncated]");
-    pair_map_put(&b->groups, index, is_cut, node);
+    pair_map_put(&b->groups, index, is_cut, node + 1);
     return node;
 }
 
@@ -137,7 +141,7 @@ static bool holds_several_containers(const struct profile *profile)
     for (guint i = 1; i < profile->targets->len; i++) {
         const struct profile_target *first = profile->targets->pdata[0];
         const struct profile_target *other = profile->targets->pdata[i];
-        if (other->container.id != first->container.id)
+        if (profile_container_key(&other->container) != profile_container_key(&first->container))
             return true;
     }
     return false;

@@ -18,6 +18,9 @@ struct call_node {
 GArray *call_tree_build(const struct profile *profile, struct weights weights,
                         struct function_table *functions);
 
+/* "NAME", "[host]" or "HOST/NAME", for g_free. */
+char *call_tree_container_label(const struct profile_target *target, bool by_host);
+
 static inline struct call_node *call_tree_node(const GArray *tree, size_t index)
 {
     return &g_array_index(tree, struct call_node, index);

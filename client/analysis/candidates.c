@@ -110,6 +110,8 @@ static void hint_threads(const struct condition *condition, const struct profile
     if (condition->kind == FILTER_PID && is_a_container_pid)
         error_hint(err, "that is a PID inside a container: use --container-pid %s",
                    condition->text);
+    else if (profile->origin == PROFILE_FOLDED)
+        error_hint(err, "folded stacks have only frames; --focus '^NAME$' picks those with one");
     else
         hint_list(plurals[condition->kind], names, guess.best, err);
 }

@@ -8,6 +8,8 @@ client_sources += files(
   'function_table.c',
   'highlights.c',
   'naming_advice.c',
+  'outline.c',
   'quality.c',
+  'task_table.c',
   'weights.c',
 )

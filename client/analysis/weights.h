@@ -6,9 +6,22 @@
 struct weights {
     double events_per_sample; /* a sample of this period weighs 1 */
     double ns_per_sample; /* the CPU time that a weight of 1 stands for, or 0 if none is known */
+    bool keeps_fractions; /* the file's own weights are not whole, so none is to be rounded */
 };
 
 struct weights weights_of(const struct profile *profile);
+
+/* How many samples a series would have, had the rate never been lowered. */
+double weights_samples_due(const struct profile *profile, size_t series);
+
+/* Whether a weight is a number of samples, and not one of bytes or some other unit. */
+static inline bool weights_count_samples(const struct profile *profile)
+{
+    return profile->origin == PROFILE_RECORDED || g_str_equal(profile->series->unit, "samples");
+}
+
+/* The weight of all the profile's samples. */
+double weights_total(struct weights weights, const struct profile *profile);
 
 static inline double weights_apply(struct weights weights, const struct profile_sample *sample)
 {

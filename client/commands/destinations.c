@@ -26,7 +26,9 @@ static bool set_format(void *settings, G_GNUC_UNUSED const struct flag *flag, co
 
 const struct flag destination_flags[] = {
     {"output", 'o', "FILE", "repeatable; the extension picks the format; - is stdout", add_path, 0},
-    {"format", 0, "F", "pcprof, html, folded, pprof, json, text or markdown", set_format, 0},
+    {"format", 0, "F",
+     "pcprof, html, svg, folded, pprof, json, text, markdown, speedscope, trace or perf-script",
+     set_format, 0},
     {0},
 };
 

@@ -4,25 +4,112 @@
 #include "annotate/source_flags.h"
 #include "commands/command.h"
 #include "commands/destinations.h"
+#include "commands/filter_flags.h"
 #include "commands/naming_flags.h"
 #include "export/summary.h"
 #include "profile/profile_file.h"
 
-static bool any_output_is(const struct destinations *destinations, format_write_fn *write)
+#define VIEW_NAMES "top, tree, callers, threads, processes or containers"
+
+static const char *const view_names[] = {
+    [VIEW_TOP] = "top",         [VIEW_TREE] = "tree",           [VIEW_CALLERS] = "callers",
+    [VIEW_THREADS] = "threads", [VIEW_PROCESSES] = "processes", [VIEW_CONTAINERS] = "containers",
+};
+
+struct settings {
+    enum report_view view;
+    const char *event;
+    struct filter *filter;
+    struct naming naming;
+    struct source_finder *sources;
+    struct destinations *destinations;
+};
+
+static bool set_view(void *settings, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                     struct error *err)
 {
-    for (guint i = 0; i < destinations->outputs->len; i++)
-        if (output_format(destinations->outputs->pdata[i])->write == write)
+    for (size_t i = 0; i < COUNT_OF(view_names); i++) {
+        if (g_ascii_strcasecmp(value, view_names[i]) == 0) {
+            ((struct settings *)settings)->view = i;
             return true;
-    return false;
+        }
+    }
+    return error_set(err, ERROR_USAGE, 0, "use " VIEW_NAMES, "unknown view \"%s\"", value);
+}
+
+static bool set_series(void *settings, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                       G_GNUC_UNUSED struct error *err)
+{
+    ((struct settings *)settings)->event = value;
+    return true;
+}
+
+static const struct flag view_flags[] = {
+    {"view", 0, "V", VIEW_NAMES, set_view, 0},
+    {"series", 0, "EVENT", "the event or pprof sample type to show, of several", set_series, 0},
+    {0},
+};
+
+/* The first format asked for that has this trait, or NULL. */
+static const struct format *output_that(const struct settings *settings, enum format_trait trait)
+{
+    const GPtrArray *outputs = settings->destinations->outputs;
+    for (guint i = 0; i < outputs->len; i++)
+        if (output_format(outputs->pdata[i])->traits & trait)
+            return output_format(outputs->pdata[i]);
+    return NULL;
+}
+
+static bool check_outputs(const struct settings *settings, struct error *err)
+{
+    if (!filter_is_empty(settings->filter) && output_that(settings, FORMAT_IS_THE_RECORDING))
+        return error_set(err, ERROR_USAGE, 0,
+                         "write the filtered part in another format, such as .pb.gz or .html",
+                         "a .pcprof is a whole recording, and cannot be filtered");
+    return settings->view == VIEW_TOP || output_that(settings, FORMAT_HAS_VIEWS) ||
+           error_set(err, ERROR_USAGE, 0, "leave out --view, or add -o - for the text",
+                     "--view %s needs an output in text, markdown or json",
+                     view_names[settings->view]);
+}
+
+static bool knows_what_to_list(const struct profile *profile, enum report_view view)
+{
+    for (guint i = 0; i < profile->threads->len; i++) {
+        const struct profile_thread *thread = profile_thread(profile, i);
+        const struct profile_process *process = profile_process(profile, thread->process);
+        if ((view == VIEW_THREADS && (thread->tid || *thread->name)) ||
+            (view == VIEW_PROCESSES && (process->pid || *process->name)) ||
+            (view == VIEW_CONTAINERS && process->stint->target->container.id))
+            return true;
+    }
+    return view < VIEW_THREADS;
+}
+
+/* Another tool's file lacks much of what a recording has. */
+static bool check_import(const struct settings *settings, const struct profile *profile,
+                         struct error *err)
+{
+    const struct format *format = output_that(settings, FORMAT_IS_THE_RECORDING | FORMAT_HAS_TIMES);
+    if (format)
+        return error_set(err, ERROR_FAILED, 0, "write html, svg, speedscope, pprof or folded",
+                         "%s needs the time of each sample, which %s does not have", format->name,
+                         profile->imported_from);
+    return knows_what_to_list(profile, settings->view) ||
+           error_set(err, ERROR_FAILED, 0,
+                     "use --view tree, which begins with them if they are its outermost frames",
+                     "%s does not say which %s its samples are of", profile->imported_from,
+                     view_names[settings->view]);
 }
 
 /* The other formats carry their warnings in full view. */
-static void print_unseen_warnings(const struct destinations *destinations,
-                                  const struct profile *profile)
+static void print_unseen_warnings(const struct settings *settings, const struct analysis *analysis)
 {
-    if (!any_output_is(destinations, folded_write) && !any_output_is(destinations, pprof_write))
+    if (!output_that(settings, FORMAT_HIDES_WARNINGS))
         return;
-    g_autoptr(GPtrArray) lines = summary_warning_lines(profile, G_MAXUINT);
+    g_autofree char *filtered = summary_describe_filter(analysis);
+    if (filtered)
+        fprintf(stderr, "%s\n", filtered);
+    g_autoptr(GPtrArray) lines = summary_warning_lines(analysis->profile, G_MAXUINT);
     for (guint i = 0; i < lines->len; i++)
         fprintf(stderr, "%s\n", (const char *)lines->pdata[i]);
 }
@@ -42,56 +129,63 @@ static void note_where_saved(struct profile *profile, char **paths,
     }
 }
 
-static bool set_series(void *event, G_GNUC_UNUSED const struct flag *flag, const char *value,
-                       G_GNUC_UNUSED struct error *err)
+static bool show(const struct settings *settings, struct profile *profile, const GByteArray *frames,
+                 struct error *err)
 {
-    *(const char **)event = value;
-    return true;
+    OWNED(profile) part = NULL;
+    if (!filter_is_empty(settings->filter)) {
+        part = filter_apply_or_explain(settings->filter, profile, err);
+        if (!part)
+            return false;
+    }
+    OWNED(analysis) analysis = analysis_new(part ? part : profile);
+    analysis->view = settings->view;
+    analysis->filter = settings->filter;
+    print_unseen_warnings(settings, analysis);
+    return destinations_finish(settings->destinations, frames, analysis, err);
 }
 
-static const struct flag view_flags[] = {
-    {"series", 0, "EVENT", "the event to show, of several (default: the first)", set_series, 0},
-    {0},
-};
-
-static bool report(char **paths, const char *event, const struct naming *naming,
-                   struct source_finder *sources, struct destinations *destinations,
-                   struct error *err)
+static bool report(const struct settings *settings, char **paths, struct error *err)
 {
     if (!*paths)
-        return error_set(err, ERROR_USAGE, 0, "name a .pcprof file that `pcctl profile` wrote",
+        return error_set(err, ERROR_USAGE, 0, "name a .pcprof, pprof or folded file",
                          "no profile was named");
-    if (!naming_check(naming, err) || !destinations_open(destinations, err))
+    if (!naming_check(&settings->naming, err) || !destinations_open(settings->destinations, err) ||
+        !check_outputs(settings, err))
         return false;
 
-    g_autoptr(GByteArray) frames = any_output_is(destinations, NULL) ? g_byte_array_new() : NULL;
-    OWNED(profile) profile = profile_file_read((const char *const *)paths, event, frames, err);
-    if (!profile)
+    g_autoptr(GByteArray) frames =
+        output_that(settings, FORMAT_IS_THE_RECORDING) ? g_byte_array_new() : NULL;
+    OWNED(profile) profile =
+        profile_file_read((const char *const *)paths, settings->event, frames, err);
+    if (!profile || (profile->imported_from && !check_import(settings, profile, err)))
         return false;
-    profile->sources = sources;
-    naming_run(naming, profile, frames);
-    note_where_saved(profile, paths, destinations);
-    OWNED(analysis) analysis = analysis_new(profile);
-    print_unseen_warnings(destinations, profile);
-    return destinations_finish(destinations, frames, analysis, err);
+    profile->sources = settings->sources;
+    naming_run(&settings->naming, profile, frames);
+    note_where_saved(profile, paths, settings->destinations);
+    return show(settings, profile, frames, err);
 }
 
 int command_report(struct command_line *line, struct error *err)
 {
     OWNED(destinations) destinations = destinations_new();
     OWNED(source_finder) sources = source_finder_new();
-    const char *event = NULL;
+    OWNED(filter) filter = filter_new();
     g_autoptr(GPtrArray) folders = g_ptr_array_new();
-    struct naming naming = {.folders = folders};
+    struct settings settings = {.filter = filter,
+                                .naming = {.folders = folders},
+                                .sources = sources,
+                                .destinations = destinations};
     const struct flag_group groups[] = {
-        {"What to show", view_flags, &event},
-        {"More names", naming_flags, &naming},
+        {"What to show", view_flags, &settings},
+        {"Filters (all but --from and --to are repeatable)", filter_flags, filter},
+        {"More names", naming_flags, &settings.naming},
         {"Sources, for html", source_flags, sources},
         {"Output (default: text on standard output)", destination_flags, destinations},
         {0},
     };
     if (options_parse(line, groups, err) &&
-        (line->wants_help || report(line->operands, event, &naming, sources, destinations, err)))
+        (line->wants_help || report(&settings, line->operands, err)))
         return EXIT_DONE;
     return exit_status_of(err);
 }

@@ -34,7 +34,10 @@ void text_write_events(const struct analysis *analysis, size_t most_rows, size_t
                        GString *out)
 {
     const struct event_table *events = analysis->events;
-    if (!events->rows->len)
+    /* The two sample types of a CPU pprof say the same thing. */
+    bool is_one_event = analysis->profile->origin == PROFILE_PPROF && events->n_series == 2 &&
+                        weights_count_samples(analysis->profile);
+    if (!events->rows->len || is_one_event)
         return;
     size_t n_figures = events->n_series + events->ratios->len;
     g_autofree char *alignments = g_strnfill(n_figures + 1, 'r');

@@ -2,14 +2,25 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "export/sink.h"
 
 typedef void format_write_fn(const struct analysis *analysis, GString *out);
+typedef void format_pour_fn(const struct analysis *analysis, struct sink *sink);
+
+enum format_trait {
+    FORMAT_IS_THE_RECORDING = 1 << 0,
+    FORMAT_HAS_VIEWS = 1 << 1,
+    FORMAT_HAS_TIMES = 1 << 2,
+    FORMAT_HIDES_WARNINGS = 1 << 3, /* or has no place for them */
+};
 
 struct format {
     const char *name;
     const char *extensions[3];
     bool is_binary;
+    unsigned traits;
     format_write_fn *write; /* NULL for pcprof, which is the frames as they came */
+    format_pour_fn *pour;   /* the same in pieces, for a format that can be very long; or NULL */
 };
 
 const struct format *format_by_name(const char *name, struct error *err);
@@ -18,7 +29,9 @@ const struct format *format_by_path(const char *path);
 /* "pcprof, html, ...", for g_free. */
 char *format_names(void);
 
-format_write_fn folded_write, html_write, json_write, markdown_write, pprof_write, text_write;
+format_write_fn folded_write, html_write, json_write, markdown_write, pprof_write, svg_write,
+    text_write;
+format_pour_fn folded_pour, perf_script_pour, speedscope_pour, trace_pour;
 
 /* A part of the text: what each function caused of a profile's several events. */
 void text_write_events(const struct analysis *analysis, size_t most_rows, size_t name_width,

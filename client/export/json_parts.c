@@ -12,7 +12,8 @@ static json_t *ratio(uint64_t part, uint64_t whole)
 json_t *json_parts_end(const struct profile *profile, const struct profile_target *target,
                        bool has_ended)
 {
-    const char *reason = has_ended ? "exited" : profile->is_cut ? "unknown" : "running";
+    bool is_unknown = profile->is_cut || profile->origin != PROFILE_RECORDED;
+    const char *reason = has_ended ? "exited" : is_unknown ? "unknown" : "running";
     return json_pack("{ss so sb}", "reason", reason, "exit_code",
                      has_ended && target->has_exit_code ? json_integer(target->exit_code)
                                                         : json_null(),
@@ -46,6 +47,21 @@ json_t *json_parts_targets(const struct profile *profile)
                             json_parts_end(profile, target, target->has_ended)));
     }
     return list;
+}
+
+json_t *json_parts_process(const struct profile_process *process)
+{
+    const struct profile_target *target = process->stint->target;
+    return json_pack("{so ss? so so so so}", "host", json_text_or_null(target->host), "container",
+                     target->container.name, "container_id",
+                     json_text_or_null(target->container.id), "pid", json_id_or_null(process->pid),
+                     "container_pid", json_id_or_null(profile_container_pid(process)), "name",
+                     json_text_or_null(process->name));
+}
+
+json_t *json_parts_weight(struct weights weights, double weight)
+{
+    return weights.keeps_fractions ? json_real(weight) : json_integer(llround(weight));
 }
 
 json_t *json_parts_warnings(const struct profile *profile)

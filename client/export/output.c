@@ -120,8 +120,16 @@ static bool write_frames(struct output *output, const GByteArray *frames, bool l
 static bool write_export(struct output *output, const struct analysis *analysis)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
-    output->format->write(analysis, bytes);
-    return begin(output) && io_write_all(output->fd, bytes->str, bytes->len);
+    if (!output->format->pour)
+        output->format->write(analysis, bytes);
+    if (!begin(output))
+        return false;
+    struct sink sink = {.text = bytes, .fd = output->fd};
+    if (output->format->pour)
+        output->format->pour(analysis, &sink);
+    bool is_written = sink_flush(&sink);
+    errno = sink.os_errno;
+    return is_written;
 }
 
 static bool settle(struct output *output, bool written, struct error *err)

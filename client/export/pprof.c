@@ -1,4 +1,5 @@
 /* pprof.c: a profile for `go tool pprof` and the stores that share its format. */
+#include <inttypes.h>
 #include <math.h>
 #include <zlib.h>
 
@@ -25,7 +26,9 @@ struct builder {
     GPtrArray *functions;
     GPtrArray *locations;
     GPtrArray *samples;
-    uint64_t truncated; /* the location that marks a cut stack, or 0 */
+    size_t n_types;
+    uint32_t *location_ids; /* by the profile's location; 0 for one that no sample has */
+    uint64_t truncated;     /* the location that marks a cut stack, or 0 */
 };
 
 static void *allocate(struct builder *b, size_t count, size_t size)
@@ -94,17 +97,35 @@ static Pprof__Location *add_location(struct builder *b, size_t n_lines)
     return location;
 }
 
+/* The names of what a filter left out must not stay in the file. */
+static bool *find_used_locations(const struct profile *profile)
+{
+    bool *is_used = g_new0(bool, profile->locations->len + 1);
+    g_autofree bool *is_reached = g_new0(bool, profile->stacks->len);
+    for (guint i = 0; i < profile->samples->len; i++)
+        is_reached[profile_sample(profile, i)->stack] = true;
+    for (guint i = profile->stacks->len; i-- > 1;) {
+        is_reached[profile_stack(profile, i)->parent] |= is_reached[i];
+        is_used[profile_stack(profile, i)->location] |= is_reached[i];
+    }
+    return is_used;
+}
+
 static void add_code(struct builder *b)
 {
     const struct profile *profile = b->analysis->profile;
     const struct function_table *functions = b->analysis->functions;
     /* A line has no file of its own, so a function with code in two files is listed twice. */
     OWNED_PAIR_MAP function_ids = {0};
+    g_autofree bool *is_used = find_used_locations(profile);
     for (guint i = 0; i < profile->locations->len; i++) {
+        if (!is_used[i])
+            continue;
         const struct profile_location *ours = profile_location(profile, i);
         size_t n_lines;
         const uint32_t *indexes = function_table_at(functions, i, &n_lines);
         Pprof__Location *location = add_location(b, n_lines);
+        b->location_ids[i] = b->locations->len;
         Pprof__Mapping *mapping = mapping_of(b, profile_module(profile, ours->module));
         mapping->memory_limit = MAX(mapping->memory_limit, ours->offset + 1);
         location->mapping_id = mapping->id;
@@ -154,12 +175,13 @@ static void add_sample(struct builder *b, const struct profile_sample *ours)
 {
     const struct profile *profile = b->analysis->profile;
     Pprof__Sample *sample = new_message(b, &pprof__sample__descriptor, b->samples);
-    sample->n_value = 2;
+    sample->n_value = b->n_types;
     sample->value = allocate(b, sample->n_value, sizeof(int64_t));
     sample->location_id =
         allocate(b, profile_stack(profile, ours->stack)->depth + 1, sizeof(uint64_t));
     for (uint32_t at = ours->stack; at; at = profile_stack(profile, at)->parent)
-        sample->location_id[sample->n_location_id++] = profile_stack(profile, at)->location + 1;
+        sample->location_id[sample->n_location_id++] =
+            b->location_ids[profile_stack(profile, at)->location];
     if (profile_walk_is_cut(ours->walk))
         sample->location_id[sample->n_location_id++] = truncated_location(b);
 
@@ -200,6 +222,10 @@ static void add_samples(struct builder *b)
     double carry = 0;
     for (guint i = 0; i < b->samples->len; i++) {
         Pprof__Sample *sample = b->samples->pdata[i];
+        if (b->n_types == 1) {
+            sample->value[0] = llround(sums[i] * weights.events_per_sample);
+            continue;
+        }
         sample->value[0] = weights_round(sums[i], &carry);
         sample->value[1] = llround(sums[i] * second_value_of_a_sample(weights));
     }
@@ -211,6 +237,44 @@ static Pprof__ValueType *value_type(struct builder *b, const char *type, const c
     value->type = string_id(b, type);
     value->unit = string_id(b, unit);
     return value;
+}
+
+/* An import that is no count of samples at a known period keeps the one type that it has. */
+static size_t count_types(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    bool has_period = analysis->weights.ns_per_sample > 0 || profile->series->period > 1;
+    return profile->origin == PROFILE_RECORDED || (weights_count_samples(profile) && has_period)
+               ? 2
+               : 1;
+}
+
+static void add_types(struct builder *b, Pprof__Profile *message)
+{
+    const Pcd__Series *series = b->analysis->profile->series;
+    struct weights weights = b->analysis->weights;
+    message->n_sample_type = b->n_types;
+    message->sample_type = allocate(b, b->n_types, sizeof(Pprof__ValueType *));
+    if (weights.keeps_fractions) { /* pprof has only whole numbers */
+        g_autofree char *scaled = g_strdup_printf("weight_times_%" PRIu64, series->period);
+        message->sample_type[0] = value_type(b, scaled, "count");
+    } else if (b->n_types == 1) {
+        message->sample_type[0] = value_type(
+            b, series->event, g_str_equal(series->unit, "samples") ? "count" : series->unit);
+    } else {
+        message->sample_type[0] = value_type(b, "samples", "count");
+        message->sample_type[1] = message->period_type =
+            weights.ns_per_sample > 0 ? value_type(b, "cpu", "nanoseconds")
+                                      : value_type(b, series->event, "count");
+        message->period = llround(second_value_of_a_sample(weights));
+    }
+}
+
+static void add_times(const struct profile *profile, Pprof__Profile *message)
+{
+    uint64_t from_ns = MIN(profile->from_ns, profile->duration_ns);
+    message->time_nanos = (int64_t)((uint64_t)profile->start_unix_ns + from_ns);
+    message->duration_nanos = (int64_t)(MIN(profile->to_ns, profile->duration_ns) - from_ns);
 }
 
 static void add_comments(struct builder *b, Pprof__Profile *message)
@@ -250,26 +314,25 @@ void pprof_write(const struct analysis *analysis, GString *out)
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
     g_autoptr(GPtrArray) locations = g_ptr_array_new();
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
-    struct builder b = {analysis, memory,    strings,   string_ids, mappings,
-                        {0},      functions, locations, samples,    0};
+    g_autofree uint32_t *location_ids = g_new0(uint32_t, analysis->profile->locations->len + 1);
+    struct builder b = {.analysis = analysis,
+                        .memory = memory,
+                        .strings = strings,
+                        .string_ids = string_ids,
+                        .mappings = mappings,
+                        .functions = functions,
+                        .locations = locations,
+                        .samples = samples,
+                        .n_types = count_types(analysis),
+                        .location_ids = location_ids};
     string_id(&b, "");
     add_code(&b);
     add_samples(&b);
     pair_map_clear(&b.mapping_ids);
 
-    const struct profile *profile = analysis->profile;
-    Pprof__ValueType *types[] = {
-        value_type(&b, "samples", "count"),
-        analysis->weights.ns_per_sample > 0 ? value_type(&b, "cpu", "nanoseconds")
-                                            : value_type(&b, profile->series->event, "count"),
-    };
     Pprof__Profile message = PPROF__PROFILE__INIT;
-    message.sample_type = types;
-    message.n_sample_type = COUNT_OF(types);
-    message.period_type = types[1];
-    message.period = llround(second_value_of_a_sample(analysis->weights));
-    message.time_nanos = profile->start_unix_ns;
-    message.duration_nanos = (int64_t)profile->duration_ns;
+    add_types(&b, &message);
+    add_times(analysis->profile, &message);
     add_comments(&b, &message);
     LEND(sample, samples);
     LEND(mapping, mappings);

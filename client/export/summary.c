@@ -4,12 +4,13 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/sorted.h"
 #include "base/text.h"
-#include "terminal/wording.h"
 
 enum {
     MAX_TARGETS_SHOWN = 8,
+    MOST_WITH_FRACTION = 100000,
     IMAGE_ID_SHOWN = sizeof "sha256:" - 1 + 12,
 };
 
@@ -115,6 +116,111 @@ static void add_targets(GPtrArray *lines, const struct profile *profile)
         add_line(lines, "and %u more that used less CPU time", targets->len - MAX_TARGETS_SHOWN);
 }
 
+struct word summary_weight(const struct analysis *analysis, double weight)
+{
+    struct word word = word_count((uint64_t)llround(weight));
+    if (g_str_equal(analysis->profile->series->unit, "bytes"))
+        return word_bytes(weight);
+    if (analysis->weights.keeps_fractions && weight < MOST_WITH_FRACTION)
+        g_snprintf(word.text, sizeof word.text, "%.6g", weight);
+    return word;
+}
+
+char *summary_amount(const struct analysis *analysis, double weight)
+{
+    const Pcd__Series *series = analysis->profile->series;
+    struct word figure = summary_weight(analysis, weight);
+    const char *unit = g_str_equal(series->unit, "count") ? series->event : series->unit;
+    if (g_str_equal(unit, "samples") && g_str_equal(figure.text, "1"))
+        unit = "sample";
+    if (g_str_equal(unit, "bytes"))
+        return g_strdup(figure.text);
+    g_autofree char *text = g_strconcat(figure.text, " ", unit, NULL);
+    return text_printable(text);
+}
+
+char *summary_title(const struct profile *profile)
+{
+    GString *title = g_string_new(profile->imported_from);
+    for (guint i = 0; !profile->imported_from && i < MIN(profile->targets->len, MAX_TARGETS_SHOWN);
+         i++)
+        g_string_append_printf(title, "%s%s", i ? ", " : "",
+                               ((const struct profile_target *)profile->targets->pdata[i])->name);
+    if (profile->filter)
+        g_string_append_printf(title, " (%s)", profile->filter);
+    return g_string_free(title, false);
+}
+
+char *summary_describe_filter(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    if (!profile->filter)
+        return NULL;
+    double whole = weights_total(analysis->weights, profile->whole);
+    g_autofree char *amount = summary_amount(analysis, whole);
+    g_autofree char *line = g_strdup_printf("Filtered by %s: %s of %s (%.1f%%)", profile->filter,
+                                            summary_weight(analysis, analysis->total).text, amount,
+                                            whole > 0 ? 100 * analysis->total / whole : 0);
+    return text_printable(line);
+}
+
+static void append_stack_quality(GString *text, const struct quality *quality)
+{
+    if (!isnan(quality->complete_stacks))
+        g_string_append_printf(text, "; %s whole stacks",
+                               word_percent(quality->complete_stacks).text);
+    if (!isnan(quality->named_frames))
+        g_string_append_printf(text, "; %s named", word_percent(quality->named_frames).text);
+}
+
+/* No filter can say which CPU time went unsampled, or which samples were lost. */
+static void add_filtered_quality(GPtrArray *lines, const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    g_autofree char *filtered = summary_describe_filter(analysis);
+    g_autoptr(GString) text = g_string_new(filtered);
+    append_stack_quality(text, &analysis->quality);
+    add_line(lines, "%s", text->str);
+    g_string_assign(text, "");
+    if (!isnan(analysis->quality.cpu_coverage))
+        g_string_printf(text, "samples cover %s of the CPU time; ",
+                        word_percent(analysis->quality.cpu_coverage).text);
+    add_line(lines,
+             "Shares are of that part, and CPU use is of the whole recording, in which %s%s lost",
+             text->str, word_count(profile->lost + profile->dropped).text);
+}
+
+static void add_import(GPtrArray *lines, const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    g_autoptr(GString) text = g_string_new(profile->imported_from);
+    g_string_append_printf(text, "  %s", profile_origin_name(profile->origin));
+    if (profile->start_unix_ns)
+        g_string_append_printf(text, "  %s",
+                               word_time(profile->start_unix_ns, "%Y-%m-%d %H:%M:%SZ").text);
+    if (profile->duration_ns)
+        g_string_append_printf(text, "  %s", word_seconds(profile->duration_ns).text);
+    add_line(lines, "%s", text->str);
+
+    double total = weights_total(analysis->weights, profile_whole(profile));
+    g_autofree char *amount = summary_amount(analysis, total);
+    g_string_assign(text, amount);
+    if (analysis->weights.ns_per_sample > 0)
+        g_string_append_printf(text, ", or %.2f s of CPU time",
+                               total * analysis->weights.ns_per_sample / (double)NS_PER_S);
+    add_line(lines, "%s; the file does not say what was lost, or how whole its stacks are",
+             text->str);
+    if (profile->filter)
+        g_ptr_array_add(lines, summary_describe_filter(analysis));
+
+    g_string_assign(text, "");
+    for (size_t i = 1; i < profile_n_series(profile); i++)
+        g_string_append_printf(text, "%s%s", i == 1 ? "; `report --series` shows " : ", ",
+                               profile_series(profile, i).facts->event);
+    if (profile->origin == PROFILE_PPROF)
+        add_line(lines, "Sample type %s%s", profile->series->event, text->str);
+}
+
 static void add_quality(GPtrArray *lines, const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
@@ -127,11 +233,10 @@ static void add_quality(GPtrArray *lines, const struct analysis *analysis)
                                word_percent(quality->cpu_coverage).text,
                                profile->targets->len > 1 ? "their" : "its");
     g_string_append_printf(text, "; %s lost", word_count(profile->lost + profile->dropped).text);
-    if (!isnan(quality->complete_stacks))
-        g_string_append_printf(text, "; %s whole stacks",
-                               word_percent(quality->complete_stacks).text);
-    if (!isnan(quality->named_frames))
-        g_string_append_printf(text, "; %s named", word_percent(quality->named_frames).text);
+    if (profile->thinned)
+        g_string_append_printf(text, "; %s skipped at a lowered rate",
+                               word_count(profile->thinned).text);
+    append_stack_quality(text, quality);
     add_line(lines, "%s", text->str);
 }
 
@@ -162,9 +267,14 @@ GPtrArray *summary_target_lines(const struct profile *profile)
 GPtrArray *summary_lines(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
-    GPtrArray *lines = summary_target_lines(profile);
-    add_quality(lines, analysis);
-    add_event(lines, profile);
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    if (profile->origin == PROFILE_RECORDED) {
+        add_targets(lines, profile);
+        (profile->filter ? add_filtered_quality : add_quality)(lines, analysis);
+        add_event(lines, profile);
+    } else {
+        add_import(lines, analysis);
+    }
     for (guint i = 0; i < profile->notes->len; i++)
         add_line(lines, "Note: %s", (const char *)profile->notes->pdata[i]);
     return lines;

@@ -1,8 +1,7 @@
 /* text.c: a profile for a terminal. */
-#include <math.h>
-
 #include "export/format.h"
 #include "export/summary.h"
+#include "export/view.h"
 #include "terminal/table.h"
 #include "terminal/wording.h"
 
@@ -32,7 +31,8 @@ static void write_highlights(const struct analysis *analysis, size_t name_width,
 static void write_ranking(const struct analysis *analysis, GString *out)
 {
     OWNED(table) table = table_new("rrrll", REPORT_NAME_WIDTH);
-    table_add_row(table, (const char *[]){"  self", "total", "samples", "function", "module"});
+    table_add_row(table, (const char *[]){"  self", "total", analysis->profile->series->unit,
+                                          "function", "module"});
     g_autoptr(GPtrArray) ranked = highlights_rank(analysis->functions);
     for (guint i = 0; i < MIN(ranked->len, REPORT_FUNCTIONS); i++) {
         const struct function *function = ranked->pdata[i];
@@ -41,7 +41,7 @@ static void write_ranking(const struct analysis *analysis, GString *out)
         g_autofree char *self = g_strdup_printf("%.1f%%", 100 * function->self / analysis->total);
         g_autofree char *total = g_strdup_printf("%.1f%%", 100 * function->total / analysis->total);
         g_autofree char *name = summary_function_name(function);
-        struct word samples = word_count((uint64_t)llround(function->self));
+        struct word samples = summary_weight(analysis, function->self);
         table_add_row(table,
                       (const char *[]){self, total, samples.text, name, function->module->path});
     }
@@ -60,10 +60,14 @@ void text_write_screen(const struct analysis *analysis, GString *out)
 void text_write(const struct analysis *analysis, GString *out)
 {
     summary_write(summary_lines(analysis), out);
-    if (analysis->highlights->len) {
-        write_highlights(analysis, REPORT_NAME_WIDTH, out);
-        write_ranking(analysis, out);
+    if (analysis->view != VIEW_TOP && analysis->total > 0) {
+        view_write_text(analysis, g_string_append_c(out, '\n'));
+    } else {
+        if (analysis->highlights->len) {
+            write_highlights(analysis, REPORT_NAME_WIDTH, out);
+            write_ranking(analysis, out);
+        }
+        text_write_events(analysis, REPORT_FUNCTIONS, REPORT_NAME_WIDTH, out);
     }
-    text_write_events(analysis, REPORT_FUNCTIONS, REPORT_NAME_WIDTH, out);
     summary_write_warnings(analysis->profile, G_MAXUINT, out);
 }

@@ -2,11 +2,6 @@
 
 #include <inttypes.h>
 
-/* Several times what a stack copy can hold. It keeps a hostile file from costing without end. */
-enum {
-    MAX_DEPTH = 1 << 15
-};
-
 /* Far beyond any real one, and small enough that sums cannot overflow. */
 #define MAX_PERIOD (UINT64_C(1) << 40)
 
@@ -144,7 +139,7 @@ static void add_stacks(struct batch_reader *r, const Pcd__Batch *batch)
         struct profile_stack stack = {.parent = stack_of(r, batch->stack_parent[i]),
                                       .location = location_of(r, batch->stack_location[i])};
         stack.depth = profile_stack(r->profile, stack.parent)->depth + 1;
-        r->is_bad |= stack.depth > MAX_DEPTH;
+        r->is_bad |= stack.depth > PROFILE_MAX_DEPTH;
         define(r, STACKS, r->profile->stacks, &stack);
     }
 }
@@ -224,6 +219,7 @@ bool batch_reader_add(struct batch_reader *r, const Pcd__Batch *batch, struct er
     add_samples(r, batch);
     r->profile->lost += batch->lost;
     r->profile->dropped += batch->dropped;
+    r->profile->thinned += batch->thinned;
     r->profile->throttles += batch->throttles;
     return !r->is_bad || error_set(err, ERROR_MALFORMED, 0, NULL,
                                    "a batch refers to something that was never sent");

@@ -20,6 +20,7 @@ struct recording {
     struct recording_tables tables;
     struct batch_reader *segment; /* NULL before its first segment */
     const char *host;
+    uint32_t host_cpus;
     uint32_t frequency_hz;
     uint64_t first_ns;
     uint64_t through_ns;
@@ -194,6 +195,7 @@ static bool add_segment(struct loader *loader, const Pcd__Frame *frame, struct e
         loader->current->first_ns = loader->current->through_ns = segment->start_ns;
     }
     loader->current->host = profile_string(loader->profile, segment->host->name);
+    loader->current->host_cpus = segment->host->cpus;
     loader->current->tables.has_host_pids = !segment->host->in_pid_namespace;
     loader->current->frequency_hz = segment->series[0]->frequency_hz;
     batch_reader_free(loader->current->segment);
@@ -221,6 +223,7 @@ static struct profile_target *new_target(const struct loader *loader, const Pcd_
     struct profile *profile = loader->profile;
     struct profile_target *target = g_new0(struct profile_target, 1);
     target->host = loader->current->host;
+    target->host_cpus = loader->current->host_cpus;
     target->kind = sent->kind;
     target->name = profile_string(profile, sent->name);
     if (sent->container)

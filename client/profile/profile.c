@@ -138,6 +138,11 @@ bool profile_show_series(struct profile *profile, const char *event, struct erro
     return error_hint(err, "it has %s", events->str);
 }
 
+const char *profile_origin_name(enum profile_origin origin)
+{
+    return origin == PROFILE_FOLDED ? "folded" : origin == PROFILE_PPROF ? "pprof" : "pcprof";
+}
+
 bool profile_walk_is_cut(Pcd__Walk walk)
 {
     return walk != PCD__WALK__WALK_COMPLETE && walk != PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS &&

@@ -6,16 +6,28 @@
 #include "profile/name_detail.h"
 #include "stream/wire.h"
 
+/* Several times what a stack copy can hold. It keeps a hostile file from costing without end. */
+enum {
+    PROFILE_MAX_DEPTH = 1 << 15
+};
+
 struct profile_container {
-    const char *id; /* NULL where there is no container */
+    const char *id; /* NULL where there is no container; empty where only its name is known */
     const char *name;
     const char *image;
     const char *image_id;
 };
 
+/* Equal for one container, and NULL for none. */
+static inline const char *profile_container_key(const struct profile_container *container)
+{
+    return container->id && !*container->id ? container->name : container->id;
+}
+
 /* A container, cgroup, process or thread, over all the times that it was sampled. */
 struct profile_target {
     const char *host;
+    uint32_t host_cpus; /* or 0 */
     Pcd__Target__Kind kind;
     const char *name;
     struct profile_container container;
@@ -118,6 +130,7 @@ enum profile_origin {
 
 struct profile {
     enum profile_origin origin;
+    const char *imported_from; /* the names of another tool's files, or NULL */
     GStringChunk *strings;
     const char *mode;    /* that its recordings must have: "cpu", unless it is set first */
     Pcd__Series *series; /* NULL until a recording has begun */
@@ -130,6 +143,8 @@ struct profile {
     double paced_s;   /* the CPU time that they stand for */
     uint64_t lost;
     uint64_t dropped;
+    uint64_t
+        thinned; /* skipped evenly, of any series; the periods of those kept make up for them */
     uint64_t throttles;
     GPtrArray *targets;
     GPtrArray *stints;
@@ -186,6 +201,9 @@ size_t profile_n_series(const struct profile *profile);
 struct profile_series profile_series(const struct profile *profile, size_t index);
 /* Shows the series of this event instead. For a profile that grows no further. */
 bool profile_show_series(struct profile *profile, const char *event, struct error *err);
+
+/* The name of its format. */
+const char *profile_origin_name(enum profile_origin origin);
 
 bool profile_walk_is_cut(Pcd__Walk walk);
 /* How much its name says, as name_detail gives it. */

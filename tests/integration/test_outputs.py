@@ -192,7 +192,7 @@ def test_a_file_that_is_no_profile_gets_a_cause_and_a_cure(saved, pcctl):
     oversized = rewritten(saved, pcctl.folder, after=struct.pack(">I", 2 << 20)).read_bytes()
     for contents, expected in [
         (b"", "not a .pcprof file"),
-        (b"main;work 12\n" * 9, "not a .pcprof file"),
+        (b"Dear diary,\n" * 9, "not a .pcprof file"),
         (whole[:14], "ends before its recording begins"),
         (whole[:12] + b"garbage" * 9, "damaged"),
         (whole[:-1] + bytes([whole[-1] ^ 1]), "damaged"),

@@ -22,7 +22,6 @@ subdir('counting')
 subdir('diff')
 subdir('names')
 subdir('stacks')
-subdir('views')
 subdir('web')
 
 unit_main = static_library('unit_main', 'unit_main.c', dependencies: [stream_dep, cmocka])
