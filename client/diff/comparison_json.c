@@ -29,7 +29,7 @@ static json_t *functions_of(const struct comparison *c)
     return list;
 }
 
-static json_t *warnings_of(const struct comparison *c)
+json_t *comparison_json_warnings(const struct comparison *c)
 {
     json_t *list = json_array();
     for (guint i = 0; i < c->warnings->len; i++) {
@@ -55,6 +55,6 @@ void comparison_json_write(const struct comparison *c, GString *out)
                           "significant", c->is_significant, "noise", json_real_or_null(c->noise),
                           "fail_above", json_real_or_null(c->gate), "exceeded", c->exceeds_gate,
                           "inconclusive", c->is_inconclusive, "functions", functions_of(c),
-                          "warnings", warnings_of(c)),
+                          "warnings", comparison_json_warnings(c)),
                 JSON_INDENT(2), out);
 }

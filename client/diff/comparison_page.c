@@ -1,7 +1,6 @@
 #include "diff/comparison_page.h"
 
-#include <math.h>
-
+#include "diff/comparison_json.h"
 #include "diff/comparison_text.h"
 #include "diff/matching.h"
 
@@ -31,25 +30,23 @@ void comparison_page_write(const struct comparison *c, const struct analysis *co
 {
     g_autofree uint32_t *base_rows = matching_rows(c->matching, drawn[SIDE_BASE]);
     g_autofree uint32_t *new_rows = matching_rows(c->matching, drawn[SIDE_NEW]);
-    g_autofree struct page_change *changes = g_new(struct page_change, c->rows->len);
-    for (guint i = 0; i < c->rows->len; i++) {
-        const struct comparison_row *row = comparison_row(c, i);
-        changes[i] =
-            (struct page_change){isnan(row->change) ? 0 : row->change, row->is_significant};
-    }
+    g_autofree bool *is_significant = g_new(bool, c->rows->len);
+    for (guint i = 0; i < c->rows->len; i++)
+        is_significant[i] = comparison_row(c, i)->is_significant;
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(lines, comparison_text_verdict(c));
     comparison_text_totals(c, lines);
-    comparison_text_warnings(c, lines);
+    json_auto_t *warnings = comparison_json_warnings(c);
     write(
         &(struct page_comparison){
             .base = side_of(&c->sides[SIDE_BASE], drawn[SIDE_BASE], base_rows),
             .new = side_of(&c->sides[SIDE_NEW], drawn[SIDE_NEW], new_rows),
             .unit = c->unit,
-            .changes = changes,
-            .n_changes = c->rows->len,
+            .is_significant = is_significant,
+            .n_rows = c->rows->len,
             .outcome = outcome_of(c),
             .lines = lines,
+            .warnings = warnings,
         },
         out);
 }

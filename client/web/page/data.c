@@ -236,15 +236,11 @@ void page_write_comparison_data(const struct page_comparison *comparison, GStrin
     for (guint i = 0; i < comparison->lines->len; i++)
         literal_text(NULL, comparison->lines->pdata[i], out);
     literal_close(']', out);
+    literal_json("warnings", json_incref(comparison->warnings), out);
     literal_open("significant", '[', out);
-    for (size_t i = 0; i < comparison->n_changes; i++) {
-        if (!comparison->changes[i].significant)
-            continue;
-        literal_open(NULL, '[', out);
-        literal_number(NULL, (double)i + 1, out);
-        literal_number(NULL, comparison->changes[i].change, out);
-        literal_close(']', out);
-    }
+    for (size_t i = 0; i < comparison->n_rows; i++)
+        if (comparison->is_significant[i])
+            literal_number(NULL, (double)i + 1, out);
     literal_close(']', out);
     literal_close('}', out);
     close_document(out);

@@ -1,6 +1,8 @@
 /* page.h: the browser interface, and the data that it shows. docs/browser.md describes both. */
 #pragma once
 
+#include <jansson.h>
+
 #include "analysis/analysis.h"
 
 /* The style sheet and the module script. The script builds the whole interface in <body>. */
@@ -10,19 +12,13 @@ extern const char asset_page_js[];
 extern const char asset_page_css_hash[];
 extern const char asset_page_js_hash[];
 
-/* What a comparison found for one function. */
-struct page_change {
-    double change; /* of its own cost, as a share of the base's total */
-    bool significant;
-};
-
 /* One of the two profiles that are compared. */
 struct page_side {
     const struct analysis *analysis;
     const char *label; /* such as its file's name; never NULL */
     double scale;      /* what a weight of 1 comes to in the comparison's unit */
-    /* For each function of its table, an index into `changes`, or UINT32_MAX. Functions with the
-     * same index are one function, on either side. */
+    /* For each function of its table, its row in the comparison, or UINT32_MAX. Functions with the
+     * same row are one function, on either side. */
     const uint32_t *rows;
 };
 
@@ -31,8 +27,8 @@ struct page_comparison {
     struct page_side new;
     const char *unit; /* "seconds", "nanoseconds", "microseconds" and "bytes" are scaled to suit */
     const char *per;  /* such as "unit of work", or NULL */
-    const struct page_change *changes;
-    size_t n_changes;
+    const bool *is_significant; /* for each row: whether its own cost has changed */
+    size_t n_rows;
     enum page_outcome {
         PAGE_OUTCOME_SAME,
         PAGE_OUTCOME_BETTER,
@@ -40,6 +36,7 @@ struct page_comparison {
         PAGE_OUTCOME_INCONCLUSIVE,
     } outcome;
     const GPtrArray *lines; /* of strings: the verdict, then whatever qualifies it */
+    json_t *warnings;       /* a list of {message, hint} */
 };
 
 /* These append the JSON that the page's `show` takes. It holds no "<" and no control character. */

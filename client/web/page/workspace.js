@@ -88,7 +88,7 @@ export class Workspace {
     this.element.hidden = !scene;
     if (!scene) return;
     const { view, matched, samples } = scene;
-    const tab = this.#tabs.find(({ key }) => key === view.tab) ?? this.#tabs[scene.comparison || !samples.length ? 0 : FIRST_TAB];
+    const tab = this.#tabs.find(({ key }) => key === view.tab) ?? this.#tabs[scene.comparison ? 0 : FIRST_TAB];
     if (tab !== this.#tab) {
       const hadKeys = document.activeElement === document.body || this.#panel.contains(document.activeElement);
       this.#tab = tab;

@@ -12,7 +12,8 @@
  * @property {string | null} per
  * @property {"same" | "better" | "worse" | "inconclusive"} outcome
  * @property {string[]} lines
- * @property {[number, number][]} significant A function's row, and its change.
+ * @property {Warning[]} warnings Those of its profiles too.
+ * @property {number[]} significant The rows of the functions that have changed.
  *
  * @typedef {object} ProfileData
  * @property {string | null} label
@@ -56,7 +57,9 @@
  * @property {number | null} named_frames
  * @property {Target[]} targets
  * @property {string[]} notes
- * @property {{code: string, message: string, hint: string | null}[]} warnings
+ * @property {Warning[]} warnings
+ *
+ * @typedef {{message: string, hint: string | null}} Warning
  *
  * @typedef {object} Target
  * @property {string} host

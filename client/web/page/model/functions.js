@@ -12,7 +12,7 @@
  * @property {Kind} kind
  * @property {boolean} isCode
  * @property {boolean} isNamed
- * @property {number} [change] In a comparison, and only if it is significant.
+ * @property {boolean} isSignificant Whether a comparison found that its own cost has changed.
  */
 
 /**
@@ -43,7 +43,7 @@ export class Functions {
     let id = hashText(name, hashText(isCode ? module : kind)) >>> 2;
     while (!id || this.byId.has(id)) id++;
     /** @type {Fn} */
-    const fn = { index: this.list.length, id, name, module, file, kind, isCode, isNamed };
+    const fn = { index: this.list.length, id, name, module, file, kind, isCode, isNamed, isSignificant: false };
     this.list.push(fn);
     this.byId.set(id, fn);
     return fn;

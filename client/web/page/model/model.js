@@ -26,6 +26,19 @@ const LIBRARY = /\.so(\.[\d.]+)?$|^\[vdso\]$/;
  */
 const integers = (table, name) => readColumn(table[name], new Uint32Array(table.length));
 
+/** A difference counts from this many standard deviations of sampling. */
+const NOISE = 3;
+
+/**
+ * Whether sampling alone could make two weights so different.
+ * @param {Samples[]} sides
+ * @param {number} weight
+ * @param {number} baseWeight
+ */
+export function isNoise([samples, base], weight, baseWeight) {
+  return (weight - baseWeight) ** 2 <= NOISE ** 2 * (weight * samples.grain + baseWeight * base.grain);
+}
+
 export class Samples {
   /** @type {ReturnType<typeof groupByKey> | undefined} */
   #byThread;
@@ -50,7 +63,8 @@ export class Samples {
       this.total += this.weight[i];
       if (this.timeUs[i] > this.endUs) this.endUs = this.timeUs[i];
     }
-    this.hasTimes = side.facts.is_recorded && this.endUs > 0;
+    /** A side of a comparison is scaled as a whole, so a part of its time would mean nothing. */
+    this.hasTimes = side.facts.is_recorded && this.endUs > 0 && side.data.label === null;
     /** The weight of one sample as it was taken, or 0 if that is unknown. */
     this.grain = side.facts.is_recorded ? this.total / (this.length || 1) : data.unit === "samples" ? side.scale : 0;
   }
@@ -106,10 +120,11 @@ export class Model {
     /** The profile, then its base if it has one. */
     this.sides = profiles.map((profile) => new Side(profile, this.#addFunctions(profile)));
     this.facts = data.profile.facts;
+    this.warnings = data.comparison?.warnings ?? this.facts.warnings;
     for (const side of this.sides) this.#addThreads(side);
-    for (const [row, change] of data.comparison?.significant ?? []) {
+    for (const row of data.comparison?.significant ?? []) {
       const fn = this.#byRow.get(row);
-      if (fn) fn.change = change;
+      if (fn) fn.isSignificant = true;
     }
   }
 

@@ -49,7 +49,7 @@ export function isThreadChosen(thread, { container, pid, tid }) {
 
 /**
  * The view's range in microseconds. Its end is not in it.
- * @param {View} view
+ * @param {{from: string, to: string}} view
  */
 export function rangeOf({ from, to }) {
   const [start, end] = [from, to].map((seconds) => Math.round(Number(seconds) * 1e6));
@@ -63,7 +63,7 @@ export function rangeOf({ from, to }) {
  * @param {View} view
  */
 export function weightsChosen(samples, byStack, view) {
-  const { fromUs, toUs } = rangeOf(view);
+  const { fromUs, toUs } = rangeOf(samples.hasTimes ? view : { from: "", to: "" });
   const isChosen = Uint8Array.from(samples.side.threads, (thread) => Number(isThreadChosen(thread, view)));
   if (!fromUs && toUs === Infinity && !isChosen.includes(0)) return byStack;
   const { timeUs, thread } = samples;

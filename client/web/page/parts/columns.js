@@ -1,4 +1,5 @@
 // The columns of figures that a table of functions has.
+import { isNoise } from "../model/model.js";
 import { wordChange } from "../model/units.js";
 import { el, meter } from "./dom.js";
 
@@ -52,13 +53,14 @@ export function columnsFor(scene, key, isBrief, most) {
   const change = {
     key,
     title: `Δ ${key}`,
-    hint: "The change, as a share of the base's total. Bold where the function's own change is beyond noise.",
+    hint: "The change, as a share of the base's total. Grey is within sampling noise; bold is significant.",
     style: "figure",
     rank: (branch) => Math.abs(branch[key] - branch[baseKey]),
     cell: (branch) => {
       const text = wordChange((branch[key] - branch[baseKey]) / scene.baseWhole);
-      const direction = text === "0%" ? "nothing" : branch[key] > branch[baseKey] ? "more" : "less";
-      return [el(key === "self" && branch.fn.change !== undefined ? "strong" : "span", direction, text)];
+      if (isNoise(scene.sides, branch[key], branch[baseKey])) return [el("span", "muted", text)];
+      const isSignificant = key === "self" && branch.fn.isSignificant;
+      return [el(isSignificant ? "strong" : "span", branch[key] > branch[baseKey] ? "more" : "less", text)];
     },
   };
   return isBrief ? [change] : [plain(baseKey, `Base ${key}`), { ...plain(key, `New ${key}`), key: `new${title}` }, change];

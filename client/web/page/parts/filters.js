@@ -1,7 +1,7 @@
 // The row of controls that decide which samples and frames every tab shows.
 import { laneKey } from "../model/lanes.js";
 import { rangeOf } from "../model/selection.js";
-import { wordPercent } from "../model/units.js";
+import { wordChange, wordPercent } from "../model/units.js";
 import { NO_FILTERS, changeView, currentView } from "../view.js";
 import { button, el, fill, press } from "./dom.js";
 import { wordTime } from "./range.js";
@@ -104,10 +104,12 @@ export class Filters {
     press(this.#fold, view.fold !== "");
 
     const { fromUs, toUs } = rangeOf(view);
-    this.#range.hidden = !view.from && !view.to;
+    this.#range.hidden = !samples.hasTimes || (!view.from && !view.to);
     this.#range.textContent = `${wordTime(fromUs)} – ${toUs === Infinity ? "end" : wordTime(toUs)}`;
     const isFiltered = !this.#range.hidden || scope !== EVERYTHING || Boolean(view.focus || view.ignore);
     this.#clear.hidden = !isFiltered;
-    fill(this.#total, el("strong", "", unit.long(whole)), isFiltered && ` · ${wordPercent(whole / samples.total)} of all`);
+    const figure = el("strong", "", unit.long(whole));
+    if (scene.comparison) fill(this.#total, `${unit.short(scene.baseWhole)} → `, figure, ` · ${wordChange(whole / scene.baseWhole - 1)}`);
+    else fill(this.#total, figure, isFiltered && ` · ${wordPercent(whole / samples.total)} of all`);
   }
 }

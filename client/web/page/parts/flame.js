@@ -1,4 +1,5 @@
 // A flame graph on a canvas: callers above, callees below, width in proportion to cost.
+import { isNoise } from "../model/model.js";
 import { fittedName } from "../model/names.js";
 import { wordChange, wordPercent } from "../model/units.js";
 import { choosing } from "../scene.js";
@@ -16,8 +17,6 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 const ROW = 20;
 const NARROWEST = 1.5;
 const NARROWEST_LABEL = 28;
-/** A difference counts from this many standard deviations of sampling. */
-const NOISE = 3;
 
 /** @type {(a: Branch, b: Branch) => number} */
 const byName = (a, b) => (a.fn.name < b.fn.name ? -1 : a.fn.name > b.fn.name ? 1 : a.fn.index - b.fn.index);
@@ -61,9 +60,7 @@ function layOut(zoomed, width, measure) {
  * @param {Branch} branch
  */
 function changeOf({ sides }, { total, baseTotal }) {
-  const [each, baseEach] = sides.map((samples) => samples.grain);
-  const isNoise = (total - baseTotal) ** 2 < NOISE ** 2 * (total * each + baseTotal * baseEach);
-  return isNoise ? 0 : (total - baseTotal) / Math.max(total, baseTotal);
+  return isNoise(sides, total, baseTotal) ? 0 : (total - baseTotal) / Math.max(total, baseTotal);
 }
 
 export class Flame {

@@ -37,7 +37,7 @@ export class Masthead {
     document.title = title ? `${title} · pcd` : "pcd";
     this.#title.textContent = title;
     this.#subtitle.textContent = this.#subtitle.title = about.filter(Boolean).join(" · ");
-    const nWarnings = sides.reduce((sum, { facts }) => sum + facts.warnings.length, 0);
+    const nWarnings = model?.warnings.length;
     this.#throttled.hidden = !targets.some(({ limited }) => limited);
     this.#warnings.hidden = !nWarnings;
     this.#warnings.textContent = `${nWarnings} warning${nWarnings === 1 ? "" : "s"}`;

@@ -16,7 +16,7 @@ export function flameTab() {
   return {
     key: "flame",
     title: "Flame graph",
-    hint: "Click a frame to zoom in, and press Esc to zoom out. Drag across the strip to choose a range of time.",
+    hint: "Click a frame to zoom in, and press Esc to zoom out. Press ? for the other keys.",
     element: el("section", "column", el("div", "tools", el("span", "segments", upright, inverted), widths, reset, key), flame.element),
     keyboard: flame.element,
     hasOverview: true,
@@ -32,7 +32,7 @@ export function flameTab() {
         key,
         comparison
           ? legend([["more", "costs more"], ["less", "costs less"], ["same", "within sampling noise"]])
-          : legend([["program", "program"], ["library", "library"], ["kernel", "kernel"], ["unnamed", "pale: no name"]]),
+          : legend([["program", "program"], ["library", "library"], ["kernel", "kernel"], ["unnamed", "no name"]]),
       );
       flame.render(scene);
     },

@@ -36,7 +36,7 @@ function cpusUsed({ targets }) {
  * @returns {[tone: string, headline: string, ...details: string[]]}
  */
 function verdictOf({ comparison, model: { facts }, samples }) {
-  if (comparison) return [OUTCOMES[comparison.outcome], comparison.lines[0] ?? "", ...comparison.lines.slice(1)];
+  if (comparison) return [OUTCOMES[comparison.outcome], comparison.lines[0], ...comparison.lines.slice(1)];
   const limited = facts.targets.filter((target) => target.limited);
   const endings = facts.targets.flatMap(({ name, ending }) => (ending ? [`${name}: ${ending}.`] : [])).slice(0, 3);
   if (limited.length) {
@@ -48,7 +48,8 @@ function verdictOf({ comparison, model: { facts }, samples }) {
   const used = cpusUsed(facts);
   if (used === null) return ["", `A profile of ${samples.facts.event || samples.facts.unit}`, facts.is_recorded ? "Its CPU use was not measured." : "Another tool made it, so its quality is unknown.", ...endings];
   const quotas = facts.targets.filter(({ cpu }) => cpu.quota !== null).length;
-  return ["", `Used ${used.toFixed(2)} CPUs over ${wordSeconds(facts.duration_s)}`, quotas ? "Its CPU quota was not what limited it." : "No CPU quota of its own was found.", ...endings];
+  const quota = quotas ? "No CPU quota throttled it often." : "No CPU quota of its own was found.";
+  return ["", `Used ${used.toFixed(2)} CPUs over ${wordSeconds(facts.duration_s)}`, quota, ...endings];
 }
 
 /** @param {Scene} scene */
@@ -67,8 +68,8 @@ export function verdictCard(scene) {
 }
 
 /** @param {Scene} scene */
-export function qualityTiles({ model: { facts }, samples }) {
-  if (!facts.is_recorded) return undefined;
+export function qualityTiles({ model: { facts }, samples, comparison }) {
+  if (!facts.is_recorded || comparison) return undefined;
   /** @type {(label: string, figure: string, hint: string, extra?: Child) => HTMLElement} */
   const tile = (label, figure, hint, extra) => el("div", { class: "card tile", title: hint }, el("span", "muted", label), el("strong", "", figure), extra);
   /** @type {(label: string, share: number | null, hint: string) => Child} */
@@ -98,12 +99,20 @@ function withCommand(hint) {
 
 /** @param {Scene} scene */
 export function warningsCard({ model }) {
-  const notices = model.sides.flatMap(({ facts, data }) =>
-    facts.warnings.map(({ message, hint }) =>
-      el("div", "notice warn", el("p", "", data.label && `${data.label}: `, message), hint && el("p", "muted", ...withCommand(hint))),
-    ),
+  const notices = model.warnings.map(({ message, hint }) =>
+    el("div", "notice warn", el("p", "", message), hint && el("p", "muted", ...withCommand(hint))),
   );
   return notices.length > 0 && card("Warnings", el("div", "notices", ...notices));
+}
+
+/**
+ * @param {Facts} facts
+ * @param {number} nSamples
+ */
+function wordQuality(facts, nSamples) {
+  const shares = Object.entries({ "of CPU time": facts.cpu_coverage, "whole stacks": facts.complete_stacks, named: facts.named_frames });
+  const known = shares.flatMap(([name, share]) => (share === null ? [] : [`${wordPercent(share)} ${name}`]));
+  return [`${wordCount(nSamples)} samples`, `${wordCount(facts.lost)} lost`, ...known].join(", ");
 }
 
 /** @param {[string, string | null | false][]} pairs */
@@ -121,6 +130,7 @@ export function factCards({ sides }) {
         ["Started", facts.start],
         ["Length", facts.duration_s > 0 && wordSeconds(facts.duration_s)],
         ["Event", series.choice ? `${series.event} (${series.choice})` : series.event],
+        ["Quality", data.label !== null && facts.is_recorded && wordQuality(facts, series.length)],
         ["Mode", facts.mode],
         ["Capture", facts.capture],
       ]),

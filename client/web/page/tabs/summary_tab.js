@@ -66,7 +66,7 @@ function modulesCard(scene) {
 function changesCard({ functions, tallies: [now, base], unit, baseWhole }) {
   const growth = (/** @type {Fn} */ { index }) => now.fnSelf[index] - base.fnSelf[index];
   const rows = functions.list
-    .filter((fn) => fn.change !== undefined && growth(fn))
+    .filter((fn) => fn.isSignificant && growth(fn))
     .sort((a, b) => Math.abs(growth(b)) - Math.abs(growth(a)))
     .slice(0, 2 * MOST_FUNCTIONS)
     .map((fn) => [
@@ -75,7 +75,7 @@ function changesCard({ functions, tallies: [now, base], unit, baseWhole }) {
       unit.short(now.fnSelf[fn.index]),
       el("strong", growth(fn) > 0 ? "more" : "less", wordChange(growth(fn) / baseWhole)),
     ]);
-  return card("Changes beyond noise", rows.length ? table(["Function", "Base", "New", "Of base total"], rows) : el("p", "muted", "None."));
+  return card("Significant changes", rows.length ? table(["Function", "Base", "New", "Of base total"], rows) : el("p", "muted", "None."));
 }
 
 /** @returns {import("./tab.js").Tab} */

@@ -170,20 +170,24 @@ class Lanes {
 export function timelineTab() {
   const lanes = new Lanes();
   const flame = new Flame();
-  const timeless = el("p", "notice", "This profile does not say when its samples were taken.");
-  const caption = el("h2");
+  const timeless = el("p", "notice");
+  const stacks = el("div", "tools", el("h2", "", "Stacks of the selection"), el("span", "end", legend(STRATA.map((name) => [name, name]))));
   return {
     key: "timeline",
     title: "Timeline",
     hint: "Drag across the lanes to choose a range of time, or click a lane's name. Every tab follows.",
-    element: el("section", "column", timeless, lanes.element, el("div", "tools", caption, el("span", "end", legend(STRATA.map((name) => [name, name])))), flame.element),
+    element: el("section", "column", timeless, lanes.element, stacks, flame.element),
     keyboard: lanes.element,
     render(scene) {
       const { hasTimes } = scene.samples;
       timeless.hidden = hasTimes;
       lanes.element.hidden = !hasTimes;
-      caption.textContent = scene.comparison ? "The lanes are those of the new profile; a range applies to both" : "Stacks of the selection";
-      if (hasTimes) lanes.render(scene);
+      stacks.hidden = flame.element.hidden = !hasTimes;
+      timeless.textContent = scene.comparison
+        ? "A comparison is of whole profiles. Open either by itself to see it over time."
+        : "This profile does not say when its samples were taken.";
+      if (!hasTimes) return;
+      lanes.render(scene);
       flame.render(scene);
     },
   };
