@@ -14,7 +14,8 @@ struct call_node {
 };
 
 /* Gives an array of struct call_node. The root is first, each node is followed by all below it,
- * and siblings are in order of name. Fills in each function's self and total. */
+ * and siblings are in order of name, with code before groups. Fills in each function's self and
+ * total. */
 GArray *call_tree_build(const struct profile *profile, struct weights weights,
                         struct function_table *functions);
 

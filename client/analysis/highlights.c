@@ -43,39 +43,51 @@ GPtrArray *highlights_rank(const struct function_table *functions)
     return ranked;
 }
 
-static const struct function *function_at(const GArray *tree,
-                                          const struct function_table *functions, uint32_t node)
-{
-    return function_table_get(functions, call_tree_node(tree, node)->function);
-}
-
 static bool is_named_user_code(const struct function *function)
 {
     return function->kind == FUNCTION_USER && function->is_named;
 }
 
-static const struct function *main_caller(const GArray *tree,
-                                          const struct function_table *functions,
-                                          const struct function *callee)
+/* Gives, by row and function, how much of the row's time is spent below that nearest caller. */
+static double *add_up_calls(const GArray *tree, const struct function_table *functions,
+                            const GArray *rows)
 {
-    g_autofree double *calls = g_new0(double, function_table_size(functions));
-    g_autofree uint32_t *named_above = g_new0(uint32_t, tree->len); /* a node, or the root */
-    size_t best = call_tree_node(tree, 0)->function;
+    size_t n = function_table_size(functions);
+    g_autofree bool *is_landmark = g_new0(bool, n);
+    g_autofree uint8_t *row_of = g_new0(uint8_t, n); /* from 1 */
+    for (size_t i = 0; i < n; i++) {
+        /* An inlined caller is often a library's wrapper, which says little about where this is. */
+        const struct function *function = function_table_get(functions, i);
+        is_landmark[i] = is_named_user_code(function) && function->has_own_frame;
+        for (guint j = 0; j < rows->len; j++)
+            if (g_array_index(rows, struct highlight, j).function == function)
+                row_of[i] = (uint8_t)(j + 1);
+    }
+    double *calls = g_new0(double, rows->len *n + 1);
+    g_autofree uint32_t *nearest =
+        g_new0(uint32_t, tree->len); /* by depth: a landmark, or the root */
+    nearest[0] = call_tree_node(tree, 0)->function;
     for (guint i = 1; i < tree->len; i++) {
         const struct call_node *node = call_tree_node(tree, i);
-        /* An inlined caller is often a library's wrapper, which says little about where this is. */
-        const struct function *parent = function_at(tree, functions, node->parent);
-        bool is_landmark = is_named_user_code(parent) && parent->has_own_frame;
-        named_above[i] = is_landmark ? node->parent : named_above[node->parent];
-        uint32_t caller = call_tree_node(tree, named_above[i])->function;
-        if (function_at(tree, functions, i) != callee ||
-            function_table_get(functions, caller) == callee)
-            continue;
-        calls[caller] += node->total;
-        best = calls[caller] > calls[best] ? caller : best;
+        uint32_t caller = nearest[node->depth - 1];
+        nearest[node->depth] = is_landmark[node->function] ? node->function : caller;
+        if (row_of[node->function] && caller != node->function)
+            calls[(row_of[node->function] - 1) * n + caller] += node->total;
     }
-    const struct function *caller = function_table_get(functions, best);
-    return function_is_code(caller) ? caller : NULL;
+    return calls;
+}
+
+static void find_callers(const GArray *tree, const struct function_table *functions, GArray *rows)
+{
+    size_t n = function_table_size(functions);
+    g_autofree double *calls = add_up_calls(tree, functions, rows);
+    for (guint i = 0; i < rows->len; i++) {
+        size_t best = call_tree_node(tree, 0)->function;
+        for (size_t j = 0; j < n; j++)
+            best = calls[i * n + j] > calls[i * n + best] ? j : best;
+        const struct function *caller = function_table_get(functions, best);
+        g_array_index(rows, struct highlight, i).caller = function_is_code(caller) ? caller : NULL;
+    }
 }
 
 static bool has_row(const GArray *rows, const struct function *function)
@@ -90,13 +102,12 @@ static bool has_row(const GArray *rows, const struct function *function)
 static GArray *find_branches(const GArray *tree, const struct function_table *functions)
 {
     g_autofree double *branching = g_new0(double, function_table_size(functions));
-    g_autofree double *above = g_new0(double, tree->len); /* that caller's total, or 0 */
+    g_autofree double *above = g_new0(double, tree->len); /* by depth: that caller's total, or 0 */
     for (guint i = 1; i < tree->len; i++) {
         const struct call_node *node = call_tree_node(tree, i);
-        bool parent_is_named = is_named_user_code(function_at(tree, functions, node->parent));
-        above[i] =
-            parent_is_named ? call_tree_node(tree, node->parent)->total : above[node->parent];
-        if (node->total < PASS_THROUGH_SHARE * above[i])
+        bool is_named = is_named_user_code(function_table_get(functions, node->function));
+        above[node->depth] = is_named ? node->total : above[node->depth - 1];
+        if (node->total < PASS_THROUGH_SHARE * above[node->depth - 1])
             branching[node->function] += node->total;
     }
     GArray *branches = g_array_new(false, false, sizeof(struct highlight));
@@ -131,10 +142,7 @@ GArray *highlights_pick(const GArray *tree, const struct function_table *functio
         if (!has_row(rows, g_array_index(branches, struct highlight, i).function))
             g_array_append_val(rows, g_array_index(branches, struct highlight, i));
 
-    for (guint i = 0; i < rows->len; i++) {
-        struct highlight *row = &g_array_index(rows, struct highlight, i);
-        row->caller = main_caller(tree, functions, row->function);
-    }
+    find_callers(tree, functions, rows);
     g_array_sort(rows, by_total);
     return rows;
 }

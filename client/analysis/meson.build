@@ -9,6 +9,7 @@ client_sources += files(
   'highlights.c',
   'naming_advice.c',
   'outline.c',
+  'path_set.c',
   'quality.c',
   'task_table.c',
   'weights.c',

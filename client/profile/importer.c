@@ -208,7 +208,14 @@ static uint32_t stack_of(struct importer *importer, const uint32_t *locations, g
         i++;
     for (; i < depth; i++) {
         struct profile_stack stack = {i ? path[i - 1] : 0, locations[i], i + 1};
-        path[i] = intern(&importer->stacks, stack.parent, stack.location, profile->stacks, &stack);
+        /* New frames are added in a run, so a stack's first child is often right after it. */
+        uint32_t next = stack.parent + 1;
+        bool is_next = next < profile->stacks->len &&
+                       profile_stack(profile, next)->parent == stack.parent &&
+                       profile_stack(profile, next)->location == stack.location;
+        path[i] = is_next ? next
+                          : intern(&importer->stacks, stack.parent, stack.location, profile->stacks,
+                                   &stack);
     }
     return path[depth - 1];
 }
