@@ -1,8 +1,9 @@
 common_includes = include_directories('.')
 
-stream_deps = [glib, http_parser, jansson, libm, openssl, proto_dep, zstd]
+stream_deps = [capstone, glib, http_parser, jansson, libm, openssl, proto_dep, zstd]
 stream_lib = static_library(
   'stream',
+  'base/capstone_engine.c',
   'base/error.c',
   'base/io.c',
   'base/pair_map.c',
@@ -27,11 +28,16 @@ stream_dep = declare_dependency(
 
 subdir('object')
 subdir('symbols')
-symbols_deps = [stream_dep, capstone, libelf, libdw, libiberty, liblzma, zlib]
+symbols_deps = [stream_dep, libelf, libdw, libiberty, liblzma, zlib]
 symbols_lib = static_library(
   'symbols',
   object_sources,
   symbols_sources,
   dependencies: symbols_deps,
 )
-symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: symbols_deps)
+symbols_dep = declare_dependency(
+  link_with: symbols_lib,
+  dependencies: symbols_deps,
+  # It has to be linked before capstone's archive is searched.
+  link_args: '-Wl,--undefined=capstone_engine_open',
+)

@@ -1,6 +1,6 @@
 #include "object/x86_decoder.h"
 
-#include <capstone.h>
+#include "base/capstone_engine.h"
 
 struct x86_decoder {
     csh handle;
@@ -30,10 +30,8 @@ struct x86_decoder *x86_decoder_new(unsigned word_bytes)
 {
     OWNED(x86_decoder) decoder = g_new0(struct x86_decoder, 1);
     decoder->word = word_bytes;
-    if (cs_open(CS_ARCH_X86, word_bytes == 8 ? CS_MODE_64 : CS_MODE_32, &decoder->handle) ||
-        cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON))
-        return NULL;
-    decoder->decoded = cs_malloc(decoder->handle);
+    decoder->handle = capstone_engine_open(CS_ARCH_X86, word_bytes == 8 ? CS_MODE_64 : CS_MODE_32);
+    decoder->decoded = decoder->handle ? cs_malloc(decoder->handle) : NULL;
     return decoder->decoded ? MOVE(decoder) : NULL;
 }
 

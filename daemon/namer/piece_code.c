@@ -13,6 +13,12 @@ enum {
     MAX_CALLEE_BYTES = 32 << 10,
 };
 
+enum {
+    X86_CALL = 0xe8,
+    X86_JUMP = 0xe9,
+    X86_SHORT_JUMP = 0xeb,
+};
+
 Ipc__Piece piece_around(struct symbolizer *symbolizer, uint64_t offset)
 {
     Ipc__Piece piece = IPC__PIECE__INIT;
@@ -53,8 +59,11 @@ static bool read_branch(const Ipc__PieceCode *code, size_t at, uint64_t *target)
         return at % 4 == 0 && (word & 0x7c000000) == 0x14000000;
     }
     uint8_t opcode = cursor_u8(&c);
-    *target = code->address + at + 5 + (uint64_t)(int32_t)cursor_u32(&c);
-    return (opcode == 0xe8 || opcode == 0xe9) && !c.overrun;
+    if (opcode != X86_CALL && opcode != X86_JUMP && opcode != X86_SHORT_JUMP)
+        return false;
+    int64_t distance = opcode == X86_SHORT_JUMP ? (int8_t)cursor_u8(&c) : (int32_t)cursor_u32(&c);
+    *target = code->address + code->data.len - c.left + (uint64_t)distance;
+    return !c.overrun;
 }
 
 /* Rising, with repeats. */

@@ -1,1 +1,4 @@
-fuzz_targets += {}
+fuzz_targets += {
+  'annotate/annotation': client_dep,
+  'annotate/disassembly': client_dep,
+}

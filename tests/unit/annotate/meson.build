@@ -1,1 +1,1 @@
-unit_tests += {}
+unit_tests += {'annotate/code_picker': daemon_dep}
