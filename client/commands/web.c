@@ -101,6 +101,8 @@ static void run(struct site *site, struct http *http, int signals)
         } else if (!site->is_closing) {
             site->is_closing = true;
             interrupted_ns = clock_now_ns();
+            if (tasks_stop_all(site->tasks))
+                fputs("Finishing the recordings (Ctrl-C again does not wait)\n", stderr);
         } else if (clock_now_ns() - interrupted_ns > SAME_INTERRUPT_MS * NS_PER_MS) {
             return;
         }

@@ -35,3 +35,12 @@ endforeach
 foreach name : ['ev', 'http_parser', 'iberty']
   static_deps += cc.find_library(name, static: true)
 endforeach
+
+# Without GnuTLS, which plain HTTP never calls and the image has no room for: see mhd.c.
+static_deps += declare_dependency(
+  link_with: custom_target(
+    input: libmicrohttpd.get_variable(pkgconfig: 'libdir') / 'libmicrohttpd.a',
+    output: 'libmicrohttpd.a',
+    command: [find_program('objcopy'), '-w', '--weaken-symbol=gnutls_*', '@INPUT@', '@OUTPUT@'],
+  ),
+)

@@ -292,3 +292,18 @@ def test_a_silent_host_stalls_nothing_and_ctrl_c_keeps_the_recording(
     assert "three_quarters" in profile.names
     assert "cut_short" not in profile.warnings
     assert not [pid for pid in children if os.path.exists(f"/proc/{pid}")]
+
+
+def test_a_comparison_is_what_diff_writes(alone):
+    names = ["a1.folded", "a2.folded", "b1.folded", "b2.folded"]
+    for name, weight in zip(names, (5000, 5020, 7000, 7030), strict=True):
+        (alone.folder / name).write_text(f"main;parse {weight}\nmain;render 5000\n")
+    server = Web(alone, "--no-open", *names)
+    sides = [f"--{'base' if name[0] == 'a' else 'new'}={name}" for name in names]
+    for work in ("10,20", "10,11,12,13"):
+        alone.succeed("diff", *sides, "--work", work, "-o", "diff.html")
+        reply = server.call("GET", "compare", base="1,2", new="3,4", work=work, format="html")
+        assert reply.body == (alone.folder / "diff.html").read_bytes()
+    for wrong in ({"work": "1,2,3"}, {"work": "x"}, {"base": "1,1"}, {"format": "folded"}):
+        assert server.call("GET", "compare", **{"base": 1, "new": 3, **wrong}).status == 400
+    server.interrupt()

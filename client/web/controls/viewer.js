@@ -77,6 +77,7 @@ async function follow(id, isCurrent, keepView) {
     const data = await call("GET", "profile", { id });
     if (!isCurrent()) return;
     page.show(data, { keepView });
+    document.body.dataset.growing = `${!isLast}`;
     if (isLast) return;
     keepView = true;
     shownBytes = entry.bytes;

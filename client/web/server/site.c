@@ -10,29 +10,30 @@
 
 static api_fn serve_shell;
 
+/* A route needs RANK_BEARER, unless it is one of the page's own files. */
 static const struct route {
     const char *method;
     const char *path;
-    enum guard_rank needs;
     api_fn *handle;
     size_t max_body_bytes;
+    bool is_page;
     const char *type; /* with `text`, in place of `handle` */
     const char *text;
 } routes[] = {
-    {"GET", "/", RANK_PASS, .handle = serve_shell},
-    {"GET", "/page.css", RANK_PASS, .type = CSS, .text = asset_page_css},
-    {"GET", "/page.js", RANK_PASS, .type = SCRIPT, .text = asset_page_js},
-    {"GET", "/controls.css", RANK_PASS, .type = CSS, .text = asset_controls_css},
-    {"GET", "/controls.js", RANK_PASS, .type = SCRIPT, .text = asset_controls_js},
-    {"GET", "/api/hosts", RANK_BEARER, .handle = api_hosts},
-    {"POST", "/api/hosts", RANK_BEARER, .handle = api_refresh_hosts},
-    {"GET", "/api/profiles", RANK_BEARER, .handle = api_profiles},
-    {"GET", "/api/profile", RANK_BEARER, .handle = api_profile},
-    {"GET", "/api/compare", RANK_BEARER, .handle = api_compare},
-    {"POST", "/api/record", RANK_BEARER, api_record, .max_body_bytes = API_MAX_ORDER_BYTES},
-    {"POST", "/api/stop", RANK_BEARER, .handle = api_stop},
-    {"POST", "/api/upload", RANK_BEARER, api_upload, .max_body_bytes = API_MAX_UPLOAD_BYTES},
-    {"POST", "/api/close", RANK_BEARER, .handle = api_close},
+    {"GET", "/", .is_page = true, .handle = serve_shell},
+    {"GET", "/page.css", .is_page = true, .type = CSS, .text = asset_page_css},
+    {"GET", "/page.js", .is_page = true, .type = SCRIPT, .text = asset_page_js},
+    {"GET", "/controls.css", .is_page = true, .type = CSS, .text = asset_controls_css},
+    {"GET", "/controls.js", .is_page = true, .type = SCRIPT, .text = asset_controls_js},
+    {"GET", "/api/hosts", .handle = api_hosts},
+    {"POST", "/api/hosts", .handle = api_refresh_hosts},
+    {"GET", "/api/profiles", .handle = api_profiles},
+    {"GET", "/api/profile", .handle = api_profile},
+    {"GET", "/api/compare", .handle = api_compare},
+    {"POST", "/api/record", .handle = api_record, .max_body_bytes = API_MAX_ORDER_BYTES},
+    {"POST", "/api/stop", .handle = api_stop},
+    {"POST", "/api/upload", .handle = api_upload, .max_body_bytes = API_MAX_UPLOAD_BYTES},
+    {"POST", "/api/close", .handle = api_close},
 };
 
 /* One who has only the cookie is not told the token: the page has kept it from the first visit. */
@@ -61,10 +62,11 @@ static size_t admit(void *context, struct exchange *exchange)
 {
     const struct site *site = context;
     const struct route *route = find_route(exchange);
+    enum guard_rank needed = !route || route->is_page ? RANK_PASS : RANK_BEARER;
     struct error err;
     if (!guard_check_site(&site->guard, exchange, &err)) {
         exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, &err);
-    } else if (guard_rank(&site->guard, exchange) < (route ? route->needs : RANK_PASS)) {
+    } else if (guard_rank(&site->guard, exchange) < needed) {
         error_set(&err, ERROR_DENIED, 0, "open the whole URL that `pcctl web` printed",
                   "the token is missing or wrong");
         exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, &err);

@@ -101,7 +101,7 @@ static void reap(struct tasks *tasks, pid_t child)
     struct error failure = *task->failure;
     munmap(task->failure, sizeof *task->failure);
     if (WIFSIGNALED(status) && task->is_stopping)
-        error_set(&failure, ERROR_CLOSED, 0, NULL, "it was stopped before it had anything to show");
+        error_set(&failure, ERROR_CLOSED, 0, NULL, "it was stopped before it could finish");
     else if (WIFSIGNALED(status) || !*failure.cause)
         error_set(&failure, ERROR_FAILED, 0, NULL, "the process that did the work ended: %s",
                   WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it gave no reason");
