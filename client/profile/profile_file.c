@@ -155,3 +155,12 @@ struct profile *profile_file_read_fd(int fd, const char *name, const char *event
     OWNED_MERGER m = merger_of(frames);
     return add_file(&m, fd, name, err) ? finish(&m, event, err) : NULL;
 }
+
+struct profile *profile_file_read_fds(const int *fds, const char *const *names, struct error *err)
+{
+    OWNED_MERGER m = merger_of(NULL);
+    for (size_t i = 0; names[i]; i++)
+        if (!add_file(&m, fds[i], names[i], err))
+            return NULL;
+    return finish(&m, NULL, err);
+}

@@ -13,3 +13,6 @@ struct profile *profile_file_read(const char *const *paths, const char *event, G
 /* The same for one file that is already open, from its present offset. Borrows fd. */
 struct profile *profile_file_read_fd(int fd, const char *name, const char *event,
                                      GByteArray *frames, struct error *err);
+
+/* Merges open files, one for each of `names`, which is ended by NULL. Borrows the descriptors. */
+struct profile *profile_file_read_fds(const int *fds, const char *const *names, struct error *err);

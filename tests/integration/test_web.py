@@ -176,7 +176,7 @@ def test_a_bad_upload_gets_a_clear_message_and_a_cut_one_is_read(web, saved):
     whole = saved.path.read_bytes()
     bad = {
         b"": "is empty",
-        b"\x7fELF" + bytes(200): "is not a",
+        b"\x7fELF" + bytes(200): "not a .pcprof",
         whole[:12] + whole[12:][::-1]: "damaged",
         whole[:8] + b"\0\0\0\x63" + whole[12:]: "version 99",
     }

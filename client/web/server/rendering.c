@@ -19,17 +19,17 @@ static void forget_the_cut(struct profile *profile)
             g_array_remove_index(profile->warnings, i);
 }
 
-/* A file is opened anew by this, since its offset is shared with every other task. */
-static char *link_to(const struct entry *entry)
+/* Anew, since the offset of the entry's descriptor is shared with every other task. */
+static int open_entry(const struct entry *entry)
 {
-    return g_strdup_printf("/proc/self/fd/%d", entry->fd);
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", entry->fd);
+    return open(link, O_RDONLY | O_CLOEXEC);
 }
 
 static struct profile *read_entry(const struct rendering *rendering, const struct entry *entry,
                                   GByteArray *frames, struct error *err)
 {
-    g_autofree char *link = link_to(entry);
-    OWNED_FD fd = open(link, O_RDONLY | O_CLOEXEC);
+    OWNED_FD fd = open_entry(entry);
     if (fd < 0) {
         error_set(err, ERROR_FAILED, errno, NULL, "cannot open %s", entry->name);
         return NULL;
@@ -104,14 +104,18 @@ static const struct analysis *keep(struct readings readings, struct profile *pro
 static const struct analysis *side_to_draw(const struct rendering *rendering,
                                            struct readings readings, guint first, guint end)
 {
-    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = first; i < end; i++)
-        g_ptr_array_add(links, link_to(rendering->entries->pdata[i]));
-    g_ptr_array_add(links, NULL);
+    guint count = end - first;
+    g_autofree int *fds = g_new(int, count);
+    g_autofree const char **names = g_new0(const char *, count + 1);
+    for (guint i = 0; i < count; i++) {
+        const struct entry *entry = rendering->entries->pdata[first + i];
+        fds[i] = open_entry(entry);
+        names[i] = entry->name;
+    }
     struct error ignored;
-    struct profile *merged =
-        end - first > 1 ? profile_file_read((const char *const *)links->pdata, NULL, NULL, &ignored)
-                        : NULL;
+    struct profile *merged = count > 1 ? profile_file_read_fds(fds, names, &ignored) : NULL;
+    for (guint i = 0; i < count; i++)
+        fd_close(&fds[i]);
     return merged ? keep(readings, merged) : readings.analyses->pdata[first];
 }
 
