@@ -1,10 +1,8 @@
 // Has hot calls that only a profile can get inlined or devirtualized, and a cold one like them.
 package main
 
-import (
-	"fmt"
-	"os"
-)
+// Nothing larger, since -pgo compiles every package again.
+import "syscall"
 
 type shape interface{ area(uint64) uint64 }
 
@@ -51,11 +49,11 @@ func measure(s shape, x uint64) uint64 {
 
 func main() {
 	var s shape = &square{3}
-	x := coldMix(uint64(len(os.Args)))
-	if len(os.Args) > 1 {
+	x := coldMix(uint64(syscall.Getpid()))
+	if syscall.Getpid() < 0 {
 		s = &circle{3}
 	}
-	fmt.Println("ready")
+	syscall.Write(1, []byte("ready\n"))
 	for {
 		x = step(x)
 		x = measure(s, x)
