@@ -43,3 +43,36 @@ TEST(list_of_hidden_addresses_is_a_denial)
     assert_null(kernel_symbols_new(fd, &err));
     assert_int_equal(err.kind, ERROR_DENIED);
 }
+
+TEST(padding_counts_as_the_function_that_follows_it)
+{
+    OWNED_FD fd = file_of_text("ffffffff81000000 T before\n"
+                               "ffffffff810000f0 T __pfx_schedule\n"
+                               "ffffffff81000100 T schedule\n");
+    struct error err;
+    OWNED(kernel_symbols) symbols = kernel_symbols_new(fd, &err);
+    assert_string_equal(kernel_symbols_find(symbols, 0xffffffff810000ef), "before");
+    assert_string_equal(kernel_symbols_find(symbols, 0xffffffff810000f8), "schedule");
+    assert_string_equal(kernel_symbols_find(symbols, 0xffffffff81000108), "schedule");
+}
+
+TEST(list_is_read_past_the_kernels_own_code_only_for_an_address_outside_it)
+{
+    g_autoptr(GString) text = g_string_new("ffff800008000000 T _stext\n");
+    for (unsigned i = 0; i < 10000; i++)
+        g_string_append_printf(text, "ffff8000080%04x0 T f%u\n", i, i);
+    g_string_append(text, "ffff800009000000 R _etext\n");
+    for (unsigned i = 0; i < 10000; i++)
+        g_string_append_printf(text, "ffff80000a0%04x0 D d%u\n", i, i);
+    g_string_append(text, "ffff800001000000 t below\t[driver]\n");
+    OWNED_FD fd = file_of_text(text->str);
+    struct error err;
+    OWNED(kernel_symbols) symbols = kernel_symbols_new(fd, &err);
+    for (unsigned i = 0; i < 10000; i++) {
+        g_autofree char *name = g_strdup_printf("f%u", i);
+        assert_string_equal(kernel_symbols_find(symbols, 0xffff800008000000 + 16UL * i), name);
+    }
+    assert_true(lseek(fd, 0, SEEK_CUR) < (off_t)text->len * 2 / 3);
+    assert_string_equal(kernel_symbols_find(symbols, 0xffff800001000004), "below");
+    assert_string_equal(kernel_symbols_find(symbols, 0xffff800008000014), "f1");
+}
