@@ -28,7 +28,7 @@ stream_dep = declare_dependency(
 
 subdir('object')
 subdir('symbols')
-symbols_deps = [stream_dep, libelf, libdw, libiberty, liblzma, zlib]
+symbols_deps = [stream_dep, libdeflate, libelf, libdw, libiberty, liblzma, zlib]
 symbols_lib = static_library(
   'symbols',
   object_sources,

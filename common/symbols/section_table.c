@@ -1,7 +1,7 @@
 #include "symbols/section_table.h"
 
 #include <gelf.h>
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include "base/cursor.h"
@@ -158,8 +158,13 @@ static bool inflate_section(const struct section *section, const uint8_t *stored
 {
     if (section->compression == COMPRESSED_ZSTD)
         return ZSTD_decompress(into, section->size, stored, section->stored_size) == section->size;
-    uLongf size = section->size;
-    return uncompress(into, &size, stored, section->stored_size) == Z_OK && size == section->size;
+    /* zlib takes twice as long, and libc's DWARF alone is 8 MiB. */
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_whole =
+        inflater && libdeflate_zlib_decompress(inflater, stored, section->stored_size, into,
+                                               section->size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
 }
 
 bool section_table_read(const struct section_table *table, const struct section *section,

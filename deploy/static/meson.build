@@ -32,7 +32,7 @@ foreach name : [
 ]
   static_deps += dependency(name, static: true)
 endforeach
-foreach name : ['ev', 'http_parser', 'iberty']
+foreach name : ['deflate', 'ev', 'http_parser', 'iberty']
   static_deps += cc.find_library(name, static: true)
 endforeach
 
