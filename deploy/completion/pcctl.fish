@@ -27,6 +27,13 @@ function __pcctl_flags
     end
 end
 
+function __pcctl_values -a flag
+    set -l words (__pcctl_words)
+    set -l name (__pcctl_command); or return
+    $words[1] $name --help | sed -En 's/^ +--'$flag' [A-Z]+ +([^:(]*).*/\1/p' |
+        tr -s ', ' '\n' | grep -vx or
+end
+
 # Without a terminal ssh cannot ask for a password, and a silent host costs three seconds.
 function __pcctl_containers
     set -l words (__pcctl_words)
@@ -49,3 +56,7 @@ complete -c pcctl -n 'not __pcctl_command >/dev/null' -f -a '(__pcctl_commands)'
 complete -c pcctl -n "$ours; and string match -q -- '-*' (commandline -ct)" -a '(__pcctl_flags)'
 complete -c pcctl -n $ours -l host -x -d 'the pcd to ask'
 complete -c pcctl -n $ours -s c -l container -x -a '(__pcctl_containers)' -d container
+for flag in capture format view
+    set -l is_taken "__pcctl_flags | string match -q -- '--$flag*'"
+    complete -c pcctl -n "$ours; and $is_taken" -l $flag -x -a "(__pcctl_values $flag)"
+end
