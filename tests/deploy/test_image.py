@@ -6,6 +6,7 @@ import tarfile
 
 from deployment import BRISKLY, SECONDS, assert_is_split
 from rig import BUILD, run
+from rig.web import Web
 
 
 def test_the_static_program_is_pcd_under_that_name_alone(static_program):
@@ -37,6 +38,16 @@ def test_a_lone_copy_of_the_static_program_is_its_own_daemon(
     target = on_host(programs / "split-pie")
     pcctl = new_client({"PATH": "/nowhere"}, program=lone)
     assert_is_split(pcctl.profile("--pid", target.pid, *BRISKLY, duration=SECONDS))
+
+
+def test_the_static_program_serves_the_browser_interface(static_program, new_client):
+    pcctl = new_client({"PCD_HOST": "unix:///nowhere"}, program=static_program)
+    (pcctl.folder / "a.folded").write_text("main;parse 3\n")
+    server = Web(pcctl, "--no-open", "a.folded")
+    assert server.ask("GET", "/api/profiles").status == 403
+    assert server.ask("GET", f"/?token={server.token}").status == 200
+    assert server.call("GET", "profile", id=1, format="json").json["total"] == 3
+    server.interrupt()
 
 
 def test_the_image_is_under_15_mb_and_holds_only_the_programs(engine, image):

@@ -141,6 +141,7 @@ def test_a_malformed_order_is_refused(web):
         {"containers": [7]},
         {"containers": ["a\0b"]},
         {"duration": "soon"},
+        {"code": "no"},
         {"command": ["true"]},
     ]
     before = web.entries()

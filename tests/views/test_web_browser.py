@@ -44,6 +44,7 @@ def test_a_live_recording_shows_what_its_file_holds(engine, daemon, pcctl, schem
     assert costs(seen["functions"]) == costs(profile.json["functions"])
     assert profile.share("three_quarters") == pytest.approx(0.75, abs=0.15)
     assert seen["download"] == {"name": f"{path.stem}.folded", "text": profile.folded}
+    assert "the recording kept none" in pcctl.succeed("annotate", path, "three_quarters").stdout
 
 
 def test_files_are_opened_dropped_and_compared(new_client, scratch):
@@ -79,6 +80,7 @@ def test_one_recording_spans_hosts_and_outlives_one_that_fails(
     assert {path.name for path in pcctl.folder.iterdir()} == {both["name"], one["name"]}
     for entry in (both, one):
         assert "three_quarters" in Profile(pcctl, pcctl.folder / entry["name"]).names
+    assert "Instructions:" in pcctl.succeed("annotate", both["name"], "three_quarters").stdout
 
 
 def test_a_recording_is_finished_even_if_the_server_is_killed(engine, pcctl):

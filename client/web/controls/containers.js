@@ -20,6 +20,7 @@ const duration = make("select", {}, ...DURATIONS.map(([value, label]) => make("o
 const frequency = make("input", { type: "number", min: "1", placeholder: "999", className: "web-short" });
 const event = make("input", { placeholder: "CPU time", className: "web-short" });
 const note = make("input", { placeholder: "optional" });
+const code = make("input", { type: "checkbox", checked: true });
 const recordChosen = button("Record", () => record(listed().filter(isChosen)), { className: "primary" });
 const refresh = button("Refresh", listContainers);
 const list = make("div", { className: "web-list" });
@@ -54,7 +55,7 @@ async function record(choices) {
   const ids = [];
   try {
     for (const [names, numbers] of hostsByNames) {
-      const order = { hosts: numbers, containers: JSON.parse(names), ...settings };
+      const order = { hosts: numbers, containers: JSON.parse(names), code: code.checked, ...settings };
       ids.push((await call("POST", "record", {}, JSON.stringify(order))).id);
     }
   } finally {
@@ -133,6 +134,7 @@ export const containersCard = make(
     field("Frequency, Hz", frequency),
     field("Event", event),
     field("Note", note),
+    make("label", { className: "web-row web-tick", title: "For pcctl annotate" }, code, "Keep machine code"),
     recordChosen,
   ),
 );

@@ -9,7 +9,7 @@ const sides = [new Set(), new Set()];
 let drawn = "";
 
 const picker = make("input", { type: "file", multiple: true, hidden: true });
-const work = make("input", { placeholder: "optional: BASE,NEW", title: "Units of work done in each, such as requests" });
+const work = make("input", { placeholder: "BASE,NEW", title: "Units of work done in each, such as requests" });
 const compare = button("Compare", startComparison, { className: "primary" });
 const list = make("div", { className: "web-list" });
 const folder = make("p", { className: "muted" });

@@ -1,5 +1,6 @@
 /* order.h: the page's request for a recording, which is JSON:
- *   {"hosts": [0], "containers": ["api"], "duration": "30s", "frequency": "999", "note": ""}
+ *   {"hosts": [0], "containers": ["api"], "duration": "30s", "frequency": "999", "event": "",
+ *    "note": "", "code": true}
  * Hosts are numbered as on the command line, so a request can reach no other. */
 #pragma once
 

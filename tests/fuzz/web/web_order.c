@@ -11,7 +11,7 @@ static bool is_allowed(const char *word)
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (g_str_has_prefix(word, flags[i]))
             return true;
-    return g_str_equal(word, "--format=pcprof");
+    return g_str_equal(word, "--format=pcprof") || g_str_equal(word, "--no-code");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -43,6 +43,7 @@ const scenes = {
 
     await page.getByLabel("Duration").selectOption("0");
     await page.getByLabel("Note").fill("from the browser");
+    await page.getByLabel("Keep machine code").uncheck();
     await shownAfter(() => button("Record api").click());
     seen.liveTotals = [await totalShown(page)];
     while (seen.liveTotals.at(-1) < seen.liveTotals[0] + 300) {
