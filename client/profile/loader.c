@@ -21,6 +21,7 @@ struct recording {
     struct batch_reader *segment; /* NULL before its first segment */
     const char *host;
     uint32_t host_cpus;
+    const char *host_system;
     uint32_t frequency_hz;
     uint64_t first_ns;
     uint64_t through_ns;
@@ -196,6 +197,10 @@ static bool add_segment(struct loader *loader, const Pcd__Frame *frame, struct e
     }
     loader->current->host = profile_string(loader->profile, segment->host->name);
     loader->current->host_cpus = segment->host->cpus;
+    g_autofree char *system =
+        g_strjoin(" ", segment->host->kernel, segment->host->architecture, NULL);
+    loader->current->host_system =
+        *segment->host->kernel ? profile_string(loader->profile, system) : NULL;
     loader->current->tables.has_host_pids = !segment->host->in_pid_namespace;
     loader->current->frequency_hz = segment->series[0]->frequency_hz;
     batch_reader_free(loader->current->segment);
@@ -224,6 +229,7 @@ static struct profile_target *new_target(const struct loader *loader, const Pcd_
     struct profile_target *target = g_new0(struct profile_target, 1);
     target->host = loader->current->host;
     target->host_cpus = loader->current->host_cpus;
+    target->host_system = loader->current->host_system;
     target->kind = sent->kind;
     target->name = profile_string(profile, sent->name);
     if (sent->container)

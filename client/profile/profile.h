@@ -27,7 +27,8 @@ static inline const char *profile_container_key(const struct profile_container *
 /* A container, cgroup, process or thread, over all the times that it was sampled. */
 struct profile_target {
     const char *host;
-    uint32_t host_cpus; /* or 0 */
+    uint32_t host_cpus;      /* or 0 */
+    const char *host_system; /* its kernel's release and its architecture, or NULL */
     Pcd__Target__Kind kind;
     const char *name;
     struct profile_container container;
