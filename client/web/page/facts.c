@@ -29,6 +29,12 @@ static json_t *targets_of(const struct profile *profile)
                       json_text_or_null(container->image_id), "cpu", json_parts_cpu(target),
                       "limited", profile_target_is_throttled(target), "ending",
                       json_text_or_null(end)));
+        double waited =
+            target->measured_ns ? (double)target->waited_ns / (double)target->measured_ns : 0;
+        json_object_update_new(json_array_get(list, i),
+                               json_pack("{sI so sf}", "host_cpus", (json_int_t)target->host_cpus,
+                                         "host_system", json_text_or_null(target->host_system),
+                                         "waited", waited));
     }
     return list;
 }

@@ -201,7 +201,7 @@ export function functionList(tallies) {
   /** @param {Branch} branch */
   const findCallers = (branch) => {
     branch.nodes = branch.origins = nodesOf(tree, tallies, branch.fn);
-    return growUp(branch).filter((caller) => caller.total || caller.baseTotal || caller.self || caller.baseSelf);
+    return growUp(branch);
   };
   return new Branch(tree.functions.root, undefined, (root) =>
     tree.functions.list

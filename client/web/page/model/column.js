@@ -7,23 +7,14 @@
  */
 export function readColumn(text, numbers) {
   const bytes = atob(text);
-  let at = 0;
-  const next = () => {
-    let value = 0;
-    for (let scale = 1; ; scale *= 128) {
-      const byte = bytes.charCodeAt(at++);
-      value += (byte & 127) * scale;
-      if (!(byte & 128)) return value;
-    }
-  };
-  for (let i = 0, last = 0; i < numbers.length; ) {
-    const step = next();
-    if (step === 0) {
-      for (let repeats = next(); repeats >= 0; repeats--) numbers[i++] = last;
-    } else {
-      last += step & 1 ? -(step + 1) / 2 : step / 2;
-      numbers[i++] = last;
-    }
+  let isRepeating = false;
+  for (let at = 0, i = 0, last = 0; at < bytes.length; ) {
+    let byte = bytes.charCodeAt(at++);
+    let value = byte & 127;
+    for (let scale = 128; byte & 128; scale *= 128) value += ((byte = bytes.charCodeAt(at++)) & 127) * scale;
+    if (isRepeating) numbers.fill(last, i, (i += value + 1));
+    else if (value) numbers[i++] = last += value & 1 ? -0.5 * (value + 1) : 0.5 * value;
+    isRepeating = !isRepeating && !value;
   }
   return numbers;
 }

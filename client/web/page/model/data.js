@@ -62,7 +62,9 @@
  * @typedef {{message: string, hint: string | null}} Warning
  *
  * @typedef {object} Target
- * @property {string} host
+ * @property {string | null} host
+ * @property {number} host_cpus Or 0.
+ * @property {string | null} host_system
  * @property {string | null} kind
  * @property {string} name
  * @property {string | null} container
@@ -71,6 +73,7 @@
  * @property {string | null} image_id
  * @property {number | null} cpu_used
  * @property {{used: number | null, quota: number | null, throttled: number | null}} cpu
+ * @property {number} waited Seconds of waiting for a CPU, in each second.
  * @property {boolean} limited
  * @property {string | null} ending
  */

@@ -72,8 +72,9 @@ export class Functions {
     } catch {
       expression = new RegExp(escapePattern(pattern), flags);
     }
+    const isMarked = pattern.includes(String.raw`\[k`); // As pcctl writes a function of the kernel.
     const marks = new Uint8Array(this.list.length);
-    for (const fn of this.list) marks[fn.index] = Number(fn.isCode && expression.test(fn.name));
+    for (const fn of this.list) marks[fn.index] = Number(fn.isCode && (expression.test(fn.name) || (isMarked && fn.kind === "kernel" && expression.test(`${fn.name}_[k]`))));
     return marks;
   }
 }

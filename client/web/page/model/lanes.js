@@ -20,6 +20,10 @@
 /** What the parts of a bar stand for, from the bottom up. Each is a colour of the palette. */
 export const STRATA = /** @type {const} */ (["program", "library", "kernel"]);
 
+/** With fewer samples in each, bins would show mostly chance. */
+const SAMPLES_IN_BIN = 12;
+const FEW_BINS = 100;
+
 /** @param {{container: string, pid: string, tid: string}} filter */
 export function laneKey({ container, pid, tid }) {
   return [container, pid, tid].join("\t");
@@ -60,6 +64,17 @@ export function lanesOf(samples) {
 }
 
 /**
+ * Each thread's weight in a span.
+ * @param {{samples: Samples, byStack: Float64Array}} source
+ * @param {Span} span
+ */
+export function threadTotals({ samples: { side, thread, timeUs }, byStack }, { fromUs, toUs }) {
+  const totals = new Float64Array(side.threads.length);
+  for (let i = 0; i < byStack.length; i++) if (timeUs[i] >= fromUs && timeUs[i] < toUs) totals[thread[i]] += byStack[i];
+  return totals;
+}
+
+/**
  * The stratum of each sample.
  * @param {Samples} samples
  * @param {Functions} functions
@@ -84,16 +99,20 @@ export class Activity {
   constructor({ samples, byStack, strata }, threads, { fromUs, toUs }, mostBins) {
     // A bin that is hardly longer than the time between samples would show only that rhythm.
     const shortestUs = samples.facts.frequency_hz ? 4e6 / samples.facts.frequency_hz : 1;
-    this.length = Math.max(1, Math.floor(Math.min(mostBins, (toUs - fromUs) / shortestUs)));
+    const enoughBins = Math.max(FEW_BINS, samples.length / SAMPLES_IN_BIN);
+    this.length = Math.max(1, Math.floor(Math.min(mostBins, enoughBins, (toUs - fromUs) / shortestUs)));
     this.binUs = (toUs - fromUs) / this.length;
     this.cells = new Float64Array(this.length * STRATA.length);
-    const { order, starts } = samples.byThread;
-    for (const thread of threads) {
-      for (let k = starts[thread]; k < starts[thread + 1]; k++) {
-        const i = order[k];
-        const bin = Math.floor((samples.timeUs[i] - fromUs) / this.binUs);
-        if (bin >= 0 && bin < this.length) this.cells[bin * STRATA.length + strata[i]] += byStack[i];
-      }
+    const { cells, binUs, length } = this;
+    const add = (/** @type {number} */ i) => {
+      const bin = Math.floor((samples.timeUs[i] - fromUs) / binUs);
+      if (bin >= 0 && bin < length) cells[bin * STRATA.length + strata[i]] += byStack[i];
+    };
+    if (threads.length === samples.side.threads.length) {
+      for (let i = 0; i < samples.length; i++) add(i); // A page opens with this, and need not sort.
+    } else {
+      const { order, starts } = samples.byThread;
+      for (const thread of threads) for (let k = starts[thread]; k < starts[thread + 1]; k++) add(order[k]);
     }
     /** The weight that one busy CPU gives a bin, or 0 if that means nothing. */
     this.oneCpu = samples.facts.ns_per_weight && (1e3 * this.binUs * samples.side.scale) / samples.facts.ns_per_weight;

@@ -4,6 +4,8 @@
 const SHORT_ENOUGH = 60;
 /** Brackets, and the words in which they are no brackets. */
 const PIECES = /(\boperator ?(?:\(\)|<=>|->\*?|<<?=?|>>?=?) ?|->|[<>()])/;
+/** The package's path, the package, and the receiver. */
+const GO_PREFIXES = [/^[^[(]*\//, /^\w+\./, /^\(.*?\)\./];
 
 /**
  * A name of C++ or Rust without its arguments, template arguments and return type.
@@ -29,12 +31,13 @@ function bare(name) {
 export const shortName = (name) => (name.length > SHORT_ENOUGH ? bare(name) : name);
 
 /**
- * A name that fits. One that does not loses its scopes before its own end.
- * @param {string} name
+ * A name that fits. One that does not loses its scopes, or its package, before its own end.
+ * @param {{name: string, file: string}} fn
  * @param {number} room In characters.
  */
-export function fittedName(name, room) {
+export function fittedName({ name, file }, room) {
   let short = name.length > room ? bare(name) : name;
   while (short.length > room && short.includes("::")) short = short.slice(short.indexOf("::") + 2);
+  for (const prefix of /\.go$|_(amd|arm)64\.s$/.test(file) ? GO_PREFIXES : []) if (short.length > room) short = short.replace(prefix, "");
   return short.length <= room ? short : `${short.slice(0, room - 1)}…`;
 }

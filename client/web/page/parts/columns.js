@@ -40,7 +40,11 @@ export function columnsFor(scene, key, isBrief, most) {
   const title = key === "self" ? "Self" : "Total";
   const hint = `${HINTS[key]}, in ${scene.unit.name}${scene.unit.per}`;
   if (!scene.comparison) {
-    return [{ key, title, hint, style: "cost", rank: (branch) => branch[key], cell: (branch) => costCell(scene, branch[key], branch.fn.kind, most) }];
+    const cell = (/** @type {Branch} */ branch) =>
+      key === "total" && !branch.total
+        ? [el("span", { class: "nothing", title: "Its samples count under the outermost call" }, "recursive")]
+        : costCell(scene, branch[key], branch.fn.kind, most);
+    return [{ key, title, hint, style: "cost", rank: (branch) => branch[key], cell }];
   }
   const baseKey = key === "self" ? "baseSelf" : "baseTotal";
   /** @type {(key: typeof baseKey | "self" | "total", title: string) => Column} */

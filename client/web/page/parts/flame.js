@@ -17,6 +17,8 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 const ROW = 20;
 const NARROWEST = 1.5;
 const NARROWEST_LABEL = 28;
+/** A change is a frame's own if this much of it is. */
+const OWN_PART = 0.25;
 
 /** @type {(a: Branch, b: Branch) => number} */
 const byName = (a, b) => (a.fn.name < b.fn.name ? -1 : a.fn.name > b.fn.name ? 1 : a.fn.index - b.fn.index);
@@ -26,8 +28,9 @@ const byName = (a, b) => (a.fn.name < b.fn.name ? -1 : a.fn.name > b.fn.name ? 1
  * @param {Branch} zoomed
  * @param {number} width
  * @param {"total" | "baseTotal"} measure
+ * @param {boolean} isRanked Whether the widest come first. By name, they keep their places.
  */
-function layOut(zoomed, width, measure) {
+function layOut(zoomed, width, measure, isRanked) {
   /** @type {Box[][]} */
   const rows = [];
   for (let at = /** @type {Branch | undefined} */ (zoomed); at; at = at.parent) rows[at.depth] = [{ x: 0, width, branch: at }];
@@ -44,7 +47,7 @@ function layOut(zoomed, width, measure) {
         if (child[measure] * scale >= NARROWEST) wide.push(child);
         else rest += child[measure] * scale;
       }
-      for (const branch of wide.sort(byName)) {
+      for (const branch of wide.sort((a, b) => (isRanked && b[measure] - a[measure]) || byName(a, b))) {
         row.push({ x, width: branch[measure] * scale, branch });
         x += branch[measure] * scale;
       }
@@ -56,11 +59,14 @@ function layOut(zoomed, width, measure) {
 }
 
 /**
+ * Every caller of a function that changed has changed too. They are pale, so that it stands out.
  * @param {Scene} scene
  * @param {Branch} branch
  */
-function changeOf({ sides }, { total, baseTotal }) {
-  return isNoise(sides, total, baseTotal) ? 0 : (total - baseTotal) / Math.max(total, baseTotal);
+function colourOfChange({ sides }, { self, baseSelf, total, baseTotal }) {
+  const isOwn = !isNoise(sides, self, baseSelf) && Math.abs(self - baseSelf) >= OWN_PART * Math.abs(total - baseTotal);
+  if (!isOwn && isNoise(sides, total, baseTotal)) return neutralColour();
+  return changeColour(isOwn ? self > baseSelf : total > baseTotal, isOwn);
 }
 
 export class Flame {
@@ -100,7 +106,7 @@ export class Flame {
     let zoomed = (view.inverted ? scene.inverted : scene.topDown).follow(view.zoom);
     while (zoomed.parent && !zoomed[measure]) zoomed = zoomed.parent;
     const width = this.element.clientWidth;
-    this.#rows = scene.memo.of("flame", [zoomed, width, measure], () => (zoomed[measure] ? layOut(zoomed, width, measure) : []));
+    this.#rows = scene.memo.of("flame", [zoomed, width, measure], () => (zoomed[measure] ? layOut(zoomed, width, measure, view.inverted !== "") : []));
     this.#scene = scene;
     this.#zoomed = zoomed;
     this.#sheet.style.height = `${this.#rows.length * ROW}px`;
@@ -137,6 +143,7 @@ export class Flame {
     context.strokeStyle = ink;
     context.letterSpacing = "0.01px"; // Any spacing at all turns ligatures off.
     const neutral = neutralColour();
+    const quiet = [neutral, changeColour(true, false), changeColour(false, false)];
     const { matches, comparison } = scene;
     const end = Math.min(this.#rows.length, (scrollTop + clientHeight) / ROW);
     for (let depth = Math.max(0, Math.floor(scrollTop / ROW)); depth < end; depth++) {
@@ -144,7 +151,7 @@ export class Flame {
       for (const { x, width, branch } of this.#rows[depth]) {
         const isMatch = branch && matches?.[branch.fn.index];
         const isFaint = !isMatch && (matches || depth < this.#zoomed.depth);
-        const colour = !branch ? neutral : isMatch ? matchColour() : comparison ? changeColour(changeOf(scene, branch)) : frameColour(branch.fn);
+        const colour = !branch ? neutral : isMatch ? matchColour() : comparison ? colourOfChange(scene, branch) : frameColour(branch.fn);
         context.globalAlpha = isFaint ? 0.4 : 1;
         context.fillStyle = colour;
         const drawn = width > 3 ? width - 1 : width * 0.75;
@@ -155,9 +162,9 @@ export class Flame {
           context.roundRect(x, y, drawn, ROW - 1, 2.5);
           context.fill();
           context.globalAlpha = isFaint ? 0.7 : 1;
-          context.fillStyle = isFaint || colour === neutral ? ink : inkOnColour;
+          context.fillStyle = isFaint || quiet.includes(colour) ? ink : inkOnColour;
           const room = width - 9;
-          context.fillText(fittedName(branch.fn.name, Math.floor(room / letter)), x + 4, y + ROW / 2, room);
+          context.fillText(fittedName(branch.fn, Math.floor(room / letter)), x + 4, y + ROW / 2, room);
         }
         if (depth && branch?.id === this.#cursor) context.strokeRect(x + 0.5, y + 0.5, Math.max(drawn - 1, 1), ROW - 2);
       }
@@ -168,7 +175,7 @@ export class Flame {
    * @param {{clientX: number, clientY: number}} at
    * @param {Branch} branch
    */
-  #describe(at, { fn, total, self, baseTotal, parent }) {
+  #describe(at, { fn, total, self, baseTotal, baseSelf, parent }) {
     const scene = this.#scene;
     if (!scene) return;
     const { unit } = scene;
@@ -177,6 +184,7 @@ export class Flame {
       rows.push(["Base", wordPercent(baseTotal / scene.baseWhole), unit.full(baseTotal)]);
       rows.push(["New", scene.percent(total), unit.full(total)]);
       rows.push(["Change", wordChange((total - baseTotal) / scene.baseWhole), "of the base's total"]);
+      if (!scene.view.inverted) rows.push(["In itself", wordChange((self - baseSelf) / scene.baseWhole), ""]);
     } else {
       rows.push(["Total", scene.percent(total), unit.full(total)]);
       if (!scene.view.inverted) rows.push(["Self", scene.percent(self), unit.full(self)]);

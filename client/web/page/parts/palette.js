@@ -60,11 +60,14 @@ export function frameColour(fn) {
     : `hsl(${hue} ${saturation}% ${(fn.kind === "kernel" ? 80 : 70) + shade}%)`;
 }
 
-/** @param {number} change From -1, all gone, to 1, all new. */
-export function changeColour(change) {
-  if (!change) return neutralColour();
-  const [hue, strength] = [change > 0 ? 4 : 212, Math.sqrt(Math.abs(change))];
-  return isDark() ? `hsl(${hue} ${20 + 68 * strength}% ${62 + 2 * strength}%)` : `hsl(${hue} 88% ${91 - 25 * strength}%)`;
+/**
+ * @param {boolean} isMore
+ * @param {boolean} isOwn Whether the change is in the frame itself, and not only in what it calls.
+ */
+export function changeColour(isMore, isOwn) {
+  const hue = isMore ? 4 : 212;
+  if (isDark()) return isOwn ? `hsl(${hue} 92% 66%)` : `hsl(${hue} 32% 31%)`;
+  return `hsl(${hue} 88% ${isOwn ? 68 : 88}%)`;
 }
 
 /** @param {[kind: string, label: string][]} entries */

@@ -31,7 +31,7 @@ export function flameTab() {
       fill(
         key,
         comparison
-          ? legend([["more", "costs more"], ["less", "costs less"], ["same", "within sampling noise"]])
+          ? legend([["more", "costs more"], ["less", "costs less"], ["more pale", "faint: in what it calls"], ["same", "within sampling noise"]])
           : legend([["program", "program"], ["library", "library"], ["kernel", "kernel"], ["unnamed", "no name"]]),
       );
       flame.render(scene);

@@ -13,7 +13,7 @@ import { functionPicker } from "./table_tabs.js";
  * @import { Scene } from "../scene.js"
  */
 
-/** Lines on each side of a costly one. sources.c keeps as many. */
+/** Lines on each side of a costly one. excerpts.c keeps as many. */
 const CONTEXT = 8;
 /** Comments, strings, and words that are keywords in most compiled languages. */
 const TOKENS =

@@ -10,6 +10,8 @@ import { el, meter, withCode } from "../parts/dom.js";
 
 const MOST_TARGETS = 50;
 const SOUND_SHARE = 0.9;
+/** From this many seconds in each second, waiting for a CPU is part of the verdict. */
+const LONG_WAIT = 0.25;
 const OUTCOMES = { same: "", better: "good", worse: "bad", inconclusive: "warn" };
 
 /**
@@ -47,9 +49,12 @@ function verdictOf({ comparison, model: { facts }, samples }) {
   if (!samples.length) return ["warn", "No samples were taken", ...endings];
   const used = cpusUsed(facts);
   if (used === null) return ["", `A profile of ${samples.facts.event || samples.facts.unit}`, facts.is_recorded ? "Its CPU use was not measured." : "Another tool made it, so its quality is unknown.", ...endings];
-  const quotas = facts.targets.filter(({ cpu }) => cpu.quota !== null).length;
-  const quota = quotas ? "No CPU quota throttled it often." : "No CPU quota of its own was found.";
-  return ["", `Used ${used.toFixed(2)} CPUs over ${wordSeconds(facts.duration_s)}`, quota, ...endings];
+  const waiting = facts.targets.filter(({ waited }) => waited >= LONG_WAIT).sort((a, b) => b.waited - a.waited);
+  const hasQuota = facts.targets.some(({ cpu }) => cpu.quota !== null);
+  const limit = waiting.length
+    ? `${waiting[0].name}${waiting.length > 1 ? `, like ${waiting.length - 1} more,` : ""} often had to wait for a CPU: ${wordSeconds(waiting[0].waited)} in each second.`
+    : hasQuota ? "Not limited by a CPU quota." : "It has no CPU quota of its own.";
+  return [waiting.length ? "warn" : "", `Used ${used.toFixed(2)} CPUs over ${wordSeconds(facts.duration_s)}`, limit, ...endings];
 }
 
 /** @param {Scene} scene */
@@ -141,7 +146,7 @@ export function factCards({ sides }) {
           el("h3", "", target.name, el("span", "chip", target.kind), target.limited && el("span", "chip warn", "throttled")),
           factList([
             ["CPU", wordCpu(target)],
-            ["Host", target.host],
+            ["Host", [target.host, target.host_system && `Linux ${target.host_system}`, target.host_cpus && `${target.host_cpus} CPUs`].filter(Boolean).join(" · ")],
             ["Container", target.container_id && `${target.container} (${target.container_id.slice(0, 12)})`],
             ["Image", target.image && `${target.image}${target.image_id ? ` (${target.image_id.slice(0, 19)}…)` : ""}`],
             ["End", target.ending],

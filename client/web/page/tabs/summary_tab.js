@@ -81,6 +81,7 @@ function changesCard({ functions, tallies: [now, base], unit, baseWhole }) {
 /** @returns {import("./tab.js").Tab} */
 export function summaryTab() {
   const element = el("section", { class: "summary", tabindex: "-1" });
+  const searched = el("div");
   return {
     key: "summary",
     title: "Summary",
@@ -88,15 +89,17 @@ export function summaryTab() {
     element,
     keyboard: element,
     render(scene) {
-      scene.memo.of("summary", [scene.tallies, scene.matches], () =>
+      const hottest = scene.memo.of("hottestCard", [scene.tallies, scene.matches], () => hottestCard(scene));
+      scene.memo.of("summary", [scene.tallies], () =>
         fill(
           element,
           verdictCard(scene),
           qualityTiles(scene),
-          el("div", "stack", scene.comparison && changesCard(scene), hottestCard(scene), modulesCard(scene)),
+          el("div", "stack", scene.comparison && changesCard(scene), searched, modulesCard(scene)),
           el("div", "stack", warningsCard(scene), ...factCards(scene)),
         ),
       );
+      if (hottest.parentNode !== searched) fill(searched, hottest);
     },
   };
 }

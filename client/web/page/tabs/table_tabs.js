@@ -13,6 +13,8 @@ import { changeView } from "../view.js";
 
 /** The top-down tree starts open along branches with this share. */
 const HOT = 0.2;
+const NEARLY_ALL = 0.9;
+const MOST_OPEN = 5;
 
 /** @param {Branch} branch */
 const choose = ({ fn }) => changeView(choosing(fn), "choose");
@@ -85,6 +87,12 @@ export function topDownTab() {
   };
 }
 
+/**
+ * A lone caller says little, so rows start open for as long as one holds nearly all of the cost.
+ * @param {Branch} root
+ */
+const opensAlongMost = (root) => (/** @type {Branch} */ branch) => branch.depth - root.depth < MOST_OPEN && branch.total >= NEARLY_ALL * root.total;
+
 /** @returns {Tab} */
 export function callersTab() {
   const picker = functionPicker("total");
@@ -100,7 +108,7 @@ export function callersTab() {
     hasOverview: true,
     render(scene) {
       const { tallies, unit } = scene;
-      const fn = scene.chosen ?? scene.hottest.at(0);
+      const fn = scene.chosen ?? scene.hottest.find(({ kind }) => kind === "program") ?? scene.hottest.at(0);
       const [up, down] = scene.memo.of("butterfly", [tallies, fn], () => {
         const listed = scene.bottomUp.children.find((branch) => branch.fn === fn);
         const nothing = new Branch(scene.functions.root, undefined, () => []);
@@ -111,8 +119,8 @@ export function callersTab() {
       if (fn) fill(subject, el("i", `dot ${fn.kind}`), el("h2", { class: "symbol", title: fn.name }, shortName(fn.name)), figure("Total", up.total), figure("Self", up.self));
       else fill(subject);
       picker.render(scene, fn);
-      callers.render(scene, up);
-      callees.render(scene, down);
+      callers.render(scene, up, opensAlongMost(up));
+      callees.render(scene, down, opensAlongMost(down));
     },
   };
 }

@@ -1,5 +1,5 @@
 // A lane for each container, process and thread, above the flame graph of what is chosen.
-import { Activity, STRATA, laneKey } from "../model/lanes.js";
+import { Activity, STRATA, laneKey, threadTotals } from "../model/lanes.js";
 import { isThreadChosen, rangeOf } from "../model/selection.js";
 import { wordPercent } from "../model/units.js";
 import { button, dispatchKey, el, press } from "../parts/dom.js";
@@ -16,6 +16,8 @@ import { changeView } from "../view.js";
  */
 
 const ROW = 30;
+/** With more threads than this, one process's lanes would push the others out of sight. */
+const MOST_THREADS_OPEN = 16;
 const LEVELS = ["container", "process", "thread"];
 
 class Lanes {
@@ -41,8 +43,11 @@ class Lanes {
   #opened = new Map();
   /** @type {Map<Lane, Activity>} */
   #activities = new Map();
+  /** Each thread's weight in the range, and their sum. */
+  #totals = { byThread: new Float64Array(0), whole: 0 };
   #span = { fromUs: 0, toUs: 1 };
   #isMagnified = false;
+  #showsThreads = true;
   #cursor = "";
 
   constructor() {
@@ -64,6 +69,8 @@ class Lanes {
   /** @param {Scene} scene */
   render(scene) {
     this.#scene = scene;
+    const processes = scene.lanes.flatMap((lane) => lane.children);
+    this.#showsThreads = processes.length === 1 || processes.flatMap((lane) => lane.children).length <= MOST_THREADS_OPEN;
     /** @type {(lane: Lane) => Lane[]} */
     const listed = (lane) => [lane, ...(this.#isOpen(lane) ? lane.children.flatMap(listed) : [])];
     this.#shown = scene.lanes.flatMap(listed);
@@ -78,9 +85,17 @@ class Lanes {
     const width = `${this.#rows.element.clientWidth}px`;
     this.element.style.setProperty("--width", width);
     this.#activities = scene.memo.of("activities", [scene.byStack, span.fromUs, span.toUs, width], () => new Map());
+    this.#totals = scene.memo.of("threadTotals", [scene.byStack, range.fromUs, range.toUs], () => {
+      const byThread = threadTotals(scene, range);
+      return { byThread, whole: byThread.reduce((sum, weight) => sum + weight, 0) };
+    });
     drawAxis(this.#axis, span);
     this.#picker.render(span);
-    this.#rows.draw(this.#shown.length);
+    // Neither a search nor a zoom changes the lanes.
+    const { scrollTop, clientHeight } = this.#rows.element;
+    const look = [document.documentElement.dataset.theme, devicePixelRatio, scrollTop, clientHeight];
+    const inputs = [this.#activities, this.#totals, laneKey(scene.view), this.#shown.length, this.#cursor, ...look];
+    scene.memo.of("lanesDrawn", inputs, () => this.#rows.draw(this.#shown.length));
   }
 
   /**
@@ -88,17 +103,28 @@ class Lanes {
    * @param {Lane} lane
    */
   #isOpen({ key, depth, children }) {
-    return this.#opened.get(key) ?? (depth === 0 || children.length > 1);
+    return this.#opened.get(key) ?? (depth === 0 || (this.#showsThreads && children.length > 1));
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Lane} lane
+   */
+  #activityOf(scene, lane) {
+    const activity = this.#activities.get(lane) ?? new Activity(scene, lane.threads, this.#span, this.#picker.element.clientWidth / BAR);
+    this.#activities.set(lane, activity);
+    return activity;
   }
 
   /** @param {Lane} lane */
   #makeRow(lane) {
     const scene = /** @type {Scene} */ (this.#scene);
-    const width = this.#picker.element.clientWidth;
-    const activity = this.#activities.get(lane) ?? new Activity(scene, lane.threads, this.#span, width / BAR);
-    this.#activities.set(lane, activity);
+    const activity = this.#activityOf(scene, lane);
+    // A lane's height is one CPU, or the peak of the busiest container if that is less.
+    const busiest = this.#activityOf(scene, scene.lanes[0]);
     const canvas = el("canvas");
-    drawActivity(canvas, activity, width, ROW - 5, Math.max(activity.peak, activity.oneCpu));
+    drawActivity(canvas, activity, this.#picker.element.clientWidth, ROW - 5, Math.max(activity.peak, Math.min(activity.oneCpu, busiest.peak)));
+    const { byThread, whole } = this.#totals;
     const isChosen = lane.threads.some((thread) => isThreadChosen(scene.samples.side.threads[thread], scene.view));
     const label = el(
       "div",
@@ -106,7 +132,7 @@ class Lanes {
       el("i", lane.children.length ? "twisty" : "twisty none"),
       el("span", "name", lane.name),
       el("span", "muted", lane.number),
-      el("span", "share", wordPercent(lane.total / scene.samples.total)),
+      el("span", "share", wordPercent(lane.threads.reduce((sum, thread) => sum + byThread[thread], 0) / whole)),
     );
     const classes = ["lane", LEVELS[lane.depth], isChosen ? "" : "faint", lane.key === this.#cursor ? "cursor" : ""];
     const row = el(
