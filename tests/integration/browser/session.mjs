@@ -31,17 +31,20 @@ function noteLabels() {
 }
 
 // `seen` gathers what must not happen: console messages, and requests to anywhere else.
-export async function open(url, options = {}) {
+// The scripts run in the page before its own.
+export async function open(url, options = {}, ...scripts) {
   const browser = await launch();
   const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
   const seen = { problems: [], requests: [] };
   const isOwn = (request) =>
-    url.startsWith("file:") ? request.isNavigationRequest() : new URL(request.url()).origin === new URL(url).origin;
+    url.startsWith("http")
+      ? new URL(request.url()).origin === new URL(url).origin
+      : request.isNavigationRequest() && request.url().startsWith("file:");
   page.on("console", (message) => seen.problems.push(message.text()));
   page.on("pageerror", (error) => seen.problems.push(error.stack));
   page.on("dialog", (dialog) => seen.problems.push(`dialog: ${dialog.message()}`));
   page.on("request", (request) => isOwn(request) || seen.requests.push(request.url()));
-  await page.addInitScript(noteLabels);
+  for (const script of [noteLabels, ...scripts]) await page.addInitScript(script);
   await page.goto(url);
   return { page, seen, close: () => browser.close() };
 }
