@@ -66,7 +66,7 @@ static const struct profile_target *failed_target(const struct profile *profile)
 static bool doubt_endings(const struct evidence *e)
 {
     for (size_t i = 0; i < e->n_runs; i++)
-        if (profile_at(e, i)->is_cut && e->c->basis == BASIS_WORK)
+        if (profile_at(e, i)->is_cut && e->c->basis != BASIS_SECOND)
             return warn(e, "unlike_runs", "record it again",
                         "%s was cut short, and so lacks part of its work", e->runs[i].label);
     for (size_t i = 1; e->c->basis != BASIS_WORK && i < e->n_runs; i++) {

@@ -3,6 +3,6 @@
 
 #include "analysis/analysis.h"
 
-/* From 0 to about 1, by the tightest of its limits: a quota, the host's CPUs, or the one CPU that a
- * thread can use. The profile must have a duration, and be of CPU time. */
+/* From 0 to about 1, by the tightest of its limits: a quota, the host's CPUs, its neighbours,
+ * or the one CPU that a thread can use. The profile must have a duration. */
 double headroom_used(const struct analysis *analysis);

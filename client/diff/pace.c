@@ -123,7 +123,8 @@ GPtrArray *pace_level(const struct ledger *ledger)
         for (size_t k = 0; k < n; k++)
             is_known |= keeps_step(seed, centres[k]);
         centres[n] = centre_near(drifts, seed->log_ratio);
-        n += !is_known && try_yardstick(ledger, drifts, centres[n], &yardsticks[n]);
+        if (!is_known && try_yardstick(ledger, drifts, centres[n], &yardsticks[n]))
+            n++;
     }
     qsort(yardsticks, n, sizeof *yardsticks, by_score);
     for (size_t i = 0; i < n; i++)

@@ -169,8 +169,8 @@ static void append_usage(Pcd__Usage usage, uint64_t from_ns, GByteArray *frames)
         return;
     if (usage.start_ns < from_ns) {
         double share = (double)(usage.end_ns - from_ns) / (double)(usage.end_ns - usage.start_ns);
-        uint64_t *amounts[] = {&usage.charged_ns, &usage.cgroup_cpu_ns, &usage.periods,
-                               &usage.throttled_periods};
+        uint64_t *amounts[] = {&usage.charged_ns, &usage.waited_ns, &usage.cgroup_cpu_ns,
+                               &usage.periods, &usage.throttled_periods};
         for (size_t i = 0; i < COUNT_OF(amounts); i++)
             *amounts[i] = (uint64_t)((double)MIN(*amounts[i], INT64_MAX) * share);
         usage.start_ns = from_ns;
