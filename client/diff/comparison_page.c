@@ -25,11 +25,38 @@ static struct page_side side_of(const struct comparison_side *side, const struct
                               rows};
 }
 
+/* Folded stacks may all begin with their process, which looks like any other frame. */
+static const struct call_node *folded_process(const struct analysis *analysis)
+{
+    if (analysis->profile->origin != PROFILE_FOLDED || analysis->tree->len < 2)
+        return NULL;
+    const struct call_node *first = call_tree_node(analysis->tree, 1);
+    return first->total >= call_tree_node(analysis->tree, 0)->total ? first : NULL;
+}
+
+/* Or nothing beneath a program that was renamed would be compared. */
+static void join_processes(const struct analysis *const drawn[N_SIDES], uint32_t *base_rows,
+                           const uint32_t *new_rows)
+{
+    const struct call_node *base = folded_process(drawn[SIDE_BASE]);
+    const struct call_node *new = folded_process(drawn[SIDE_NEW]);
+    if (!base || !new || base->self >= base->total)
+        return;
+    for (size_t i = 0; i < function_table_size(drawn[SIDE_NEW]->functions); i++)
+        if (new_rows[i] == base_rows[base->function])
+            return;
+    for (size_t i = 0; i < function_table_size(drawn[SIDE_BASE]->functions); i++)
+        if (base_rows[i] == new_rows[new->function])
+            return;
+    base_rows[base->function] = new_rows[new->function];
+}
+
 void comparison_page_write(const struct comparison *c, const struct analysis *const drawn[N_SIDES],
                            comparison_page_fn *write, GString *out)
 {
     g_autofree uint32_t *base_rows = matching_rows(c->matching, drawn[SIDE_BASE]);
     g_autofree uint32_t *new_rows = matching_rows(c->matching, drawn[SIDE_NEW]);
+    join_processes(drawn, base_rows, new_rows);
     g_autofree bool *is_significant = g_new(bool, c->rows->len);
     for (guint i = 0; i < c->rows->len; i++)
         is_significant[i] = comparison_row(c, i)->is_significant;

@@ -122,6 +122,7 @@ export class Model {
     this.facts = data.profile.facts;
     this.warnings = data.comparison?.warnings ?? this.facts.warnings;
     for (const side of this.sides) this.#addThreads(side);
+    if (data.base) for (const kind of /** @type {const} */ (["container", "process"])) this.#joinRenamed(kind);
     for (const row of data.comparison?.significant ?? []) {
       const fn = this.#byRow.get(row);
       if (fn) fn.isSignificant = true;
@@ -170,6 +171,23 @@ export class Model {
         groups,
       };
     });
+  }
+
+  /**
+   * Groups that only the base has are taken to have become those that only the new side has.
+   * Otherwise nothing beneath a renamed program or replica would be compared.
+   * @param {"container" | "process"} kind
+   */
+  #joinRenamed(kind) {
+    const found = this.sides.map(({ threads }) => new Set(threads.flatMap(({ groups }) => groups).filter((fn) => fn.kind === kind)));
+    const [come, gone] = found.map((own, i) => [...own].filter((fn) => !found[1 - i].has(fn)));
+    if (!come.length || !gone.length) return;
+    const names = [gone, come].map((fns) => fns[0].name + (fns.length > 1 ? ` and ${fns.length - 1} more` : ""));
+    const joined = this.functions.group(kind, names.join(" → "));
+    const renamed = new Set([...come, ...gone]);
+    for (const thread of this.sides.flatMap(({ threads }) => threads)) {
+      thread.groups = thread.groups.map((fn) => (renamed.has(fn) ? joined : fn));
+    }
   }
 
   /**
