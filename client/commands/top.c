@@ -54,16 +54,16 @@ static const struct flag time_flags[] = {
     {0},
 };
 
-/* Those of `profile`, with top's own default. For g_free. */
-static struct flag *own_sampling_flags(void)
+/* Flags of `profile`, of which one means something else here. For g_free. */
+static struct flag *reworded(const struct flag *shared, char letter, const char *help)
 {
     size_t n = 0;
-    while (sampling_flags[n].name)
+    while (shared[n].name)
         n++;
-    struct flag *flags = g_memdup2(sampling_flags, (n + 1) * sizeof *flags);
+    struct flag *flags = g_memdup2(shared, (n + 1) * sizeof *flags);
     for (size_t i = 0; i < n; i++)
-        if (flags[i].letter == 'F')
-            flags[i].help = "samples per second of CPU time (default: 99)";
+        if (flags[i].letter == letter)
+            flags[i].help = help;
     return flags;
 }
 
@@ -119,13 +119,16 @@ int command_top(struct command_line *line, struct error *err)
         PCD__RECORD_REQUEST__INIT;
     struct watch watch = {.request = &request, .interval_ns = NS_PER_S, .most_rows = DEFAULT_ROWS};
     OWNED(destinations) destinations = destinations_new();
-    g_autofree struct flag *sampling = own_sampling_flags();
+    g_autofree struct flag *sampling =
+        reworded(sampling_flags, 'F', "samples per second of CPU time (default: 99)");
+    g_autofree struct flag *saving =
+        reworded(destination_flags, 'o', "repeatable; the extension picks the format");
     const struct flag_group groups[] = {
         {"Targets, which add up", target_flags, &request},
         {"View", view_flags, &watch},
         {"Time", time_flags, &request},
         {"Sampling", sampling, &request},
-        {"Saving the recording at the end", destination_flags, destinations},
+        {"Saving the recording at the end", saving, destinations},
         {0},
     };
     if (!options_parse(line, groups, err))

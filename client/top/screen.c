@@ -8,6 +8,7 @@
 #include <termios.h>
 
 #include "base/text.h"
+#include "top/xterm_entry.h"
 
 #define NCURSES_NOMACROS
 #include <curses.h>
@@ -83,13 +84,26 @@ bool screen_is_wanted(void)
     return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb");
 }
 
+/* A server often lacks the entry of a newer terminal, and an image may have none at all. They all
+ * speak xterm, whose entry is built in: ncurses 6.1 and later take one, in base 64, as TERMINFO. */
+static SCREEN *open_as_xterm(void)
+{
+    g_autofree char *earlier = g_strdup(g_getenv("TERMINFO"));
+    g_setenv("TERMINFO", XTERM_ENTRY, true);
+    SCREEN *terminal = newterm("xterm", stdout, stdin);
+    if (earlier)
+        g_setenv("TERMINFO", earlier, true);
+    else
+        g_unsetenv("TERMINFO");
+    return terminal;
+}
+
 struct screen *screen_open(struct error *err)
 {
     setlocale(LC_CTYPE, "");
     tcgetattr(STDOUT_FILENO, &first_modes);
-    /* A server or an image often lacks the entry of a newer terminal, and they all speak xterm. */
     SCREEN *terminal = newterm(NULL, stdout, stdin);
-    terminal = terminal ? terminal : newterm("xterm", stdout, stdin);
+    terminal = terminal ? terminal : open_as_xterm();
     if (!terminal) {
         error_set(err, ERROR_UNSUPPORTED, 0, "install ncurses-base, or set TERMINFO",
                   "this terminal has no terminfo entry, so top prints plain refreshes");

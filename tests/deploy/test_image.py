@@ -63,3 +63,14 @@ def test_the_image_is_under_15_mb_and_holds_only_the_programs(engine, image):
     ):
         files = {member.name for member in archive if member.size}
     assert files == {"usr/bin/pcctl", "usr/share/doc/pcd/LICENSE"}
+
+
+def test_top_takes_the_screen_in_the_image_which_has_no_terminfo(engine, image):
+    engine.start("app", "split-pie")
+    rights = [f"--cap-add={name}" for name in ("SYS_ADMIN", "SYS_PTRACE", "SETUID", "SETGID")]
+    flags = ["-it", "--pid", "container:app", *rights]
+    engine.start("top", "pcctl", "top", "--pid", "1", "-d", SECONDS, flags=flags, image=image)
+    status, screen = engine.docker("wait", "top"), engine.docker("logs", "top")
+    assert status == "0\n", screen
+    assert screen.index("\x1b[?1049h") < screen.index("Enter callers") < screen.index("\x1b[?1049l")
+    assert "three_quarters" in screen
