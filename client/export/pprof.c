@@ -111,6 +111,18 @@ static bool *find_used_locations(const struct profile *profile)
     return is_used;
 }
 
+/* pprof takes the first mapping for the program's. */
+static void map_program_first(struct builder *b, const bool *is_used)
+{
+    const struct profile *profile = b->analysis->profile;
+    for (guint i = 0; i < profile->locations->len && !b->mappings->len; i++) {
+        const struct profile_module *module =
+            profile_module(profile, profile_location(profile, i)->module);
+        if (is_used[i] && *module->path == '/' && !strstr(module->path, ".so"))
+            mapping_of(b, module);
+    }
+}
+
 static void add_code(struct builder *b)
 {
     const struct profile *profile = b->analysis->profile;
@@ -118,6 +130,7 @@ static void add_code(struct builder *b)
     /* A line has no file of its own, so a function with code in two files is listed twice. */
     OWNED_PAIR_MAP function_ids = {0};
     g_autofree bool *is_used = find_used_locations(profile);
+    map_program_first(b, is_used);
     for (guint i = 0; i < profile->locations->len; i++) {
         if (!is_used[i])
             continue;

@@ -9,6 +9,10 @@
 #define UNPACK "unpack it first"
 #define BYTES(text) text, sizeof(text) - 1
 
+enum {
+    PCPROF_HEADER_BYTES = 12
+};
+
 struct signature {
     const char *bytes;
     size_t size;
@@ -21,6 +25,8 @@ static const struct signature binaries[] = {
     {BYTES("PERFILE2"), "a perf.data file", "run: perf script | " COLLAPSE " | pcctl report -"},
     {BYTES("\177ELF"), "an ELF program or core dump",
      "to profile a program: pcctl profile -- PROGRAM"},
+    {BYTES("\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"), "a gperftools CPU profile",
+     "convert it with `go tool pprof -proto PROGRAM FILE`"},
     {BYTES("FLR\0"), "a Java Flight Recorder file", "convert it with `jfrconv -o collapsed`"},
     {BYTES("PK\3\4"), "a zip archive", UNPACK},
     {BYTES("\x28\xb5\x2f\xfd"), "compressed with zstd", UNPACK},
@@ -61,6 +67,11 @@ enum file_kind file_kind_of(const GByteArray *head, struct error *err)
 {
     if (!head->len)
         return refuse("empty", MAKE_ONE, err);
+    if (head->len < PCPROF_HEADER_BYTES && begins_with(head, BYTES("PCDPROF"))) {
+        error_set(err, ERROR_MALFORMED, 0, "copy it again from where it was recorded",
+                  "it is a .pcprof that was cut short in its header");
+        return FILE_KIND_FOREIGN;
+    }
     if (begins_with(head, BYTES("PCDPROF\n")))
         return FILE_KIND_PCPROF;
     if (begins_with(head, BYTES("\x1f\x8b")))

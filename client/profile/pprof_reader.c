@@ -160,11 +160,12 @@ static uint32_t module_of(struct reader *r, const Pprof__Mapping *mapping, bool 
 
 static void add_location(struct reader *r, const Pprof__Location *sent)
 {
-    size_t place = sent->mapping_id ? place_of(r, MAPPINGS, sent->mapping_id) : 0;
+    /* Some writers number a mapping that they never list, and pprof takes that for none. */
+    uint32_t number = sent->mapping_id ? pair_map_get(&r->places, sent->mapping_id, MAPPINGS) : 0;
     r->is_bad |= sent->n_line > NAME_MAX_FRAMES;
     if (r->is_bad)
         return;
-    const Pprof__Mapping *mapping = sent->mapping_id ? r->message->mapping[place] : NULL;
+    const Pprof__Mapping *mapping = number ? r->message->mapping[number - 1] : NULL;
     struct profile_location location = {
         .module = module_of(r, mapping, sent->n_line),
         .first_line = r->profile->lines->len,
