@@ -1,14 +1,10 @@
 /* recording.c: a recording's frames, uncompressed, through the loader, the analysis and every
  * export. */
-#include "fuzz.h"
+#include "exports.h"
 
-#include "analysis/analysis.h"
-#include "export/format.h"
 #include "profile/loader.h"
 #include "stream/frame.h"
 #include "stream/message.h"
-
-#include <jansson.h>
 
 static void load(struct profile *profile, const uint8_t *data, size_t size)
 {
@@ -26,33 +22,11 @@ static void load(struct profile *profile, const uint8_t *data, size_t size)
     loader_end_recording(loader);
 }
 
-static void export(const struct analysis *analysis, format_write_fn *write, bool is_binary)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-    write(analysis, out);
-    REQUIRE(is_binary ||
-            (g_utf8_validate_len(out->str, out->len, NULL) && !strchr(out->str, '\033')));
-    if (write == json_write) {
-        json_auto_t *document = json_loadb(out->str, out->len, 0, NULL);
-        REQUIRE(json_object_size(document));
-    }
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     OWNED(profile) profile = profile_new();
     load(profile, data, size);
-    if (!profile->series)
-        return 0;
-    OWNED(analysis) analysis = analysis_new(profile);
-    g_autofree char *list = format_names();
-    g_auto(GStrv) names = g_strsplit(list, ", ", -1);
-    for (char **name = names; *name; name++) {
-        struct error err;
-        const struct format *format = format_by_name(*name, &err);
-        if (format->write)
-            export(analysis, format->write, format->is_binary);
-    }
-    export(analysis, text_write_screen, false);
+    if (profile->series)
+        fuzz_exports(profile);
     return 0;
 }
