@@ -9,6 +9,7 @@ import pytest
 from rig import PCCTL, PCD, processes, wait_for, wire, workloads
 from rig.engine import Engine
 from rig.programs import NOBODY, Client, Daemon, hiding
+from rig.scripted import Reporter
 
 
 @pytest.fixture(scope="session")
@@ -115,6 +116,13 @@ def on_host():
 @pytest.fixture(scope="session")
 def schema(scratch):
     return wire.generate(scratch())
+
+
+@pytest.fixture
+def reporter(scratch, schema):
+    client = Reporter(scratch(), schema)
+    yield client
+    client.close()
 
 
 @pytest.fixture(scope="session")

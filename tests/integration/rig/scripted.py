@@ -1,11 +1,13 @@
 """Writes .pcprof files from a script of samples, so that every figure of a report is known."""
 
+import json
 import struct
 from dataclasses import dataclass
 
 import zstandard
 
 from . import wire
+from .programs import Client
 
 PERIOD_NS = 1_000_000
 CLOCK = {
@@ -78,10 +80,51 @@ def hostile_script():
     return [Run(thread, ["main", f"f{HOSTILE}"], 300), Run(POSTGRES, ["main", "scan"], 100)]
 
 
+def costs_of(stacks):
+    """Return the self and the total of each frame of these folded stacks."""
+    costs = {}
+    for stack, weight in stacks.items():
+        frames = stack.split(";")
+        for frame in set(frames):
+            own, total = costs.get(frame, (0, 0))
+            costs[frame] = (own + weight * (frame == frames[-1]), total + weight)
+    return costs
+
+
+def code_only(stacks):
+    """Return these folded stacks without their container and process."""
+    return {stack.split(";", 2)[2]: weight for stack, weight in stacks.items()}
+
+
 def parse_folded(text):
     pairs = [line.rsplit(" ", 1) for line in text.split("\n")[:-1]]
     assert len(dict(pairs)) == len(pairs), text
     return {stack: float(weight) for stack, weight in pairs}
+
+
+class Reporter(Client):
+    """A pcctl with no daemon, in a folder that holds shop.pcprof."""
+
+    def __init__(self, folder, schema):
+        super().__init__(folder, {})
+        self.schema = schema
+        self.save("shop.pcprof", SHOP)
+
+    def save(self, name, script, **options):
+        return write(self.schema, self.folder / name, script, **options)
+
+    def put(self, name, content):
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    def text(self, *words):
+        return self.succeed("report", *words).stdout
+
+    def json(self, *words):
+        return json.loads(self.text(*words, "--format", "json"))
+
+    def folded(self, *words):
+        return parse_folded(self.text(*words, "--format", "folded"))
 
 
 class Table(dict):
@@ -102,7 +145,9 @@ def batch_of(script, containers):
         walk = "WALK_CUT_COPY_ENDED" if run.is_cut else "WALK_COMPLETE"
         for _ in range(run.count):
             row = (step_ns, stack, threads.number(run.thread), walk)
-            for key, value in zip(columns, (*row, run.period * run.stride, run.series), strict=True):
+            for key, value in zip(
+                columns, (*row, run.period * run.stride, run.series), strict=True
+            ):
                 columns[key].append(value)
             step_ns = PERIOD_NS * run.stride
 
@@ -117,7 +162,9 @@ def batch_of(script, containers):
         return [{"function": strings.number(n.removesuffix("_[k]")), **place} for n in names[::-1]]
 
     def process(thread):
-        return processes.number((thread.container, thread.process, thread.pid, thread.container_pid))
+        return processes.number(
+            (thread.container, thread.process, thread.pid, thread.container_pid)
+        )
 
     tables = {
         "modules": [

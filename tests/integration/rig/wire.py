@@ -9,10 +9,10 @@ from . import ROOT, run
 MAGIC = b"PCDWIRE\n"
 
 
-def generate(folder):
-    """Return the module that protoc makes of the schema."""
-    run("protoc", f"--python_out={folder}", "-I", ROOT / "proto", "pcd.proto")
-    spec = importlib.util.spec_from_file_location("pcd_pb2", folder / "pcd_pb2.py")
+def generate(folder, name="pcd"):
+    """Return the module that protoc makes of a schema."""
+    run("protoc", f"--python_out={folder}", "-I", ROOT / "proto", f"{name}.proto")
+    spec = importlib.util.spec_from_file_location(f"{name}_pb2", folder / f"{name}_pb2.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
