@@ -51,10 +51,10 @@ def run_program(program: Path, lab: Lab, sheet: Sheet) -> None:
 
 def all_parts() -> dict:
     programs = {}
-    for path in sorted(ROOT.glob("tests/bench/views/*")):
+    for path in sorted(ROOT.glob("tests/bench/*/run")):
         if path.is_file() and os.access(path, os.X_OK):
-            programs[path.stem] = functools.partial(run_program, path)
-            programs[path.stem].__doc__ = f"{path.relative_to(ROOT)}"
+            programs[path.parent.name] = functools.partial(run_program, path)
+            programs[path.parent.name].__doc__ = f"{path.relative_to(ROOT)}"
     return {**PARTS, **programs}
 
 
