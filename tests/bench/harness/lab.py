@@ -13,7 +13,7 @@ from pathlib import Path
 from rig import processes, wire
 from rig.engine import Engine
 
-from . import trial
+from . import signals, trial
 from .cgroup import Cgroup
 from .contenders import BACK_ENDS, SAMPLY, Contender, Pcd, Perf, Samply
 from .sheet import Sheet
@@ -39,8 +39,9 @@ class Lab:
 
     @functools.cached_property
     def _engine(self) -> Engine:
-        engine = Engine(self._folder())
-        self._cleanup.callback(engine.stop)
+        with signals.deferred():
+            engine = Engine(self._folder())
+            self._cleanup.callback(engine.stop)
         return engine
 
     @functools.cached_property

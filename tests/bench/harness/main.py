@@ -20,11 +20,9 @@ from pathlib import Path
 from rig import BUILD, PCCTL, PCD, ROOT, processes, run
 
 from ..parts import PARTS
-from . import contenders, workloads
+from . import contenders, signals, workloads
 from .lab import Lab
 from .sheet import Sheet, plain, print_checks
-
-SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 def run_program(program: Path, lab: Lab, sheet: Sheet) -> None:
@@ -137,16 +135,6 @@ def print_summary(sheets: dict[str, Sheet], missing: dict[str, str]) -> None:
     print(", ".join([*counts, f"{sum(sheet.seconds for sheet in sheets.values()):.0f} s"]))
 
 
-def ignore_signals() -> None:
-    for number in SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-
-
-def on_signal(number: int, _frame) -> None:
-    ignore_signals()  # a second Ctrl-C must not cut the clean-up short
-    sys.exit(128 + number)
-
-
 def main(build) -> int:
     """Return 1 if something could not be measured. A missed target is a result, not a failure."""
     parts = all_parts()
@@ -162,10 +150,10 @@ def main(build) -> int:
         return 0
 
     output = options.output or workloads.BUILT / time.strftime("%Y%m%d-%H%M%S.json", time.gmtime())
+    output.parent.mkdir(parents=True, exist_ok=True)
     machine, sheets = describe_machine(), {}
     print("; ".join(f"{key}: {value}" for key, value in machine.items()))
-    for number in SIGNALS:
-        signal.signal(number, on_signal)
+    signals.exit_on_them()
     with contextlib.ExitStack() as cleanup:
         lab = Lab(options, cleanup)
         try:
@@ -175,7 +163,7 @@ def main(build) -> int:
                 results = {"machine": machine, "missing": lab.missing, "parts": sheets}
                 output.write_text(json.dumps(plain(results), indent=1) + "\n")
         finally:
-            ignore_signals()
+            signals.ignore()
         print_summary(sheets, lab.missing)
         print(f"Wrote {output}", flush=True)
     return int(any(sheet.failures for sheet in sheets.values()))

@@ -129,7 +129,6 @@ def _watch(workload: Workload, meters: Sequence[Meter], seconds: float) -> Windo
     window = Window(start, end, (work_after - work) / (clock_after - clock), target)
     for meter, before, after in zip(meters, ours, ours_after, strict=True):
         meter.trial.window, meter.trial.window_cpu_s = window, after - before
-        meter.weigh()
     return window
 
 
@@ -160,6 +159,8 @@ def together(
             if until_calm:
                 _await_calm(contenders)
             _watch(workload, meters, seconds)
+            for meter in meters if read else ():
+                meter.weigh()
             for meter in meters:
                 meter.stop()
         for meter in meters if read else ():
