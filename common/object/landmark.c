@@ -22,6 +22,14 @@ static struct unwind_rule *outermost(G_GNUC_UNUSED const struct architecture *ar
     return rule;
 }
 
+/* A coroutine's first function returns here, though nothing called it from here. */
+static struct unwind_rule *under_coroutine(const struct architecture *architecture, size_t inside)
+{
+    struct unwind_rule *rule = outermost(architecture, inside);
+    rule->signal_frame = true;
+    return rule;
+}
+
 /* No one rule fits both threads that come out of clone, so glibc's tables end before it. */
 static struct unwind_rule *after_clone(const struct architecture *architecture,
                                        G_GNUC_UNUSED size_t inside)
@@ -86,6 +94,13 @@ static const struct landmark landmarks[] = {
     {&architecture_x86, "58b877000000cd80", signal_x86, true},
     {&architecture_x86, "b8ad000000cd80", signal_x86_with_info, true},
     {&architecture_arm64, "681180d2010000d4", signal_arm64, true},
+    /* what glibc's makecontext and Boost's make_fcontext put under a coroutine */
+    {&architecture_x86_64, "4889dc488b3c244885ff", under_coroutine, true},
+    {&architecture_x86_64, "f30f1efa4889dc488b3c244885ff", under_coroutine, true},
+    {&architecture_x86, "8d249c833c2400", under_coroutine, true},
+    {&architecture_arm64, "e00313aa......b5", under_coroutine, true},
+    {&architecture_arm64, "....03d5e00313aa......b5", under_coroutine, true},
+    {&architecture_x86_64, "4831ffe8........f4", under_coroutine, true},
     /* glibc's clone and clone3: the system call, and the branches on its result */
     {&architecture_x86_64, "0f054885c07c..74..c3", after_clone, false},
     {&architecture_arm64, "010000d41f0000f1......54......54c0035fd6", after_clone, false},

@@ -1,5 +1,6 @@
 /* landmark.h: short runs of hand-written code that are known by their bytes, because no table
- * describes them: where programs and threads start, and where signal handlers return. */
+ * describes them: where programs, threads and coroutines start, and where signal handlers return.
+ */
 #pragma once
 
 #include "object/elf_image.h"

@@ -236,6 +236,14 @@ static bool step_by_second_opinion(const struct walk *walk, const struct positio
            step_by_rule(walk, &again, caller) == EVALUATED && arrive(walk, caller, true);
 }
 
+/* The rule of the byte before a planted return address may be that of another function. */
+static bool stands_under_coroutine(const struct walk *walk, const struct position *here)
+{
+    const struct unwind_rule *rule =
+        find_code(walk, here->registers.value[REGISTER_PC], ARRIVAL_AGAIN).rule;
+    return rule && rule->outermost && rule->signal_frame;
+}
+
 /* Each of these moves to the caller, or says in `end` why the walk stops here. */
 static bool step_without_rule(struct walk *walk, const struct position *here,
                               struct position *caller, Pcd__Walk *end)
@@ -272,7 +280,7 @@ static bool step(struct walk *walk, const struct position *here, struct position
     bool is_first = outcome == EVALUATED && returns_nowhere(walk, rule, caller);
     if (here->is_exact && !rule->inferred && step_by_second_opinion(walk, here, caller))
         return true;
-    if (is_first)
+    if (is_first || (!here->is_exact && stands_under_coroutine(walk, here)))
         return false;
     if (rule->inferred || !(here->registers.known & REGISTER_BIT(REGISTER_SP)))
         return step_without_rule(walk, here, caller, end);
@@ -294,6 +302,7 @@ Pcd__Walk unwinder_walk(struct unwinder *unwinder, const struct registers *regis
         return PCD__WALK__WALK_CUT_UNMAPPED;
     for (size_t here = 0; add_frame(&walk, positions[here].code.frame); here = !here) {
         Pcd__Walk end;
+        unwinder->last_sp = positions[here].registers.value[REGISTER_SP];
         if (!step(&walk, &positions[here], &positions[!here], &end))
             return end;
     }

@@ -24,6 +24,7 @@ struct unwinder {
     void **frames;              /* filled leaf first */
     size_t max_frames;
     size_t n_frames;
+    uint64_t last_sp; /* of the last frame that it stepped from */
 };
 
 Pcd__Walk unwinder_walk(struct unwinder *unwinder, const struct registers *registers,
