@@ -1,4 +1,6 @@
 subdir('ipc')
+subdir('bpf')
+subdir('broker/bpf')
 subdir('broker/counting')
 subdir('broker/doctor')
 subdir('namer')
@@ -9,6 +11,7 @@ daemon_deps = [
   declare_dependency(sources: ipc_headers, include_directories: ['.', 'ipc']),
   symbols_dep,
   inih,
+  libbpf,
   libcap,
   libev,
   libseccomp,
@@ -37,8 +40,10 @@ daemon_lib = static_library(
   'server/policy.c',
   'server/server.c',
   'broker/answer.c',
+  'broker/arrivals.c',
   'broker/attachment.c',
   'broker/broker.c',
+  'broker/call_trial.c',
   'broker/cgroup.c',
   'broker/cgroup_usage.c',
   'broker/cpu_wait.c',
@@ -69,6 +74,8 @@ daemon_lib = static_library(
   'broker/vdso.c',
   'broker/view_set.c',
   'broker/vitals.c',
+  bpf_sources,
+  broker_bpf_sources,
   counting_sources,
   doctor_sources,
   worker_sources,

@@ -145,13 +145,25 @@ static void warn_of_losses(struct profile *profile)
         warn(profile, "dropped_samples", "lower -F",
              "%" PRIu64 " samples were dropped, because pcd or its client fell behind",
              profile->dropped);
+    if (profile->thinned)
+        warn(profile, "rate_lowered", "lower -F or --stack-size, or give pcd more CPU time",
+             "pcd fell behind, and skipped %" PRIu64 " samples at random; those that it kept "
+             "count for more, so the shares hold",
+             profile->thinned);
 }
 
 /* ---- Stacks ---- */
 
+static const char *cure_cut_stacks(const struct profile *profile)
+{
+    if (g_strcmp0(profile->capture, "bpf") != 0)
+        return "use --capture bpf, which takes up to 1M; or raise --stack-size, up to 65528";
+    return profile->stack_bytes < WIRE_MAX_STACK_BYTES ? "raise --stack-size, up to 1M" : "";
+}
+
 static void warn_of_walks(struct profile *profile, const double *by_walk, double n_walked)
 {
-    static const struct {
+    const struct {
         Pcd__Walk walk;
         const char *code;
         struct reason reason;
@@ -159,7 +171,7 @@ static void warn_of_walks(struct profile *profile, const double *by_walk, double
         {PCD__WALK__WALK_CUT_COPY_ENDED,
          "truncated_stacks",
          {"are cut, because they go on past the copied bytes or an untouched page",
-          "raise --stack-size, up to 65528"}},
+          cure_cut_stacks(profile)}},
         {PCD__WALK__WALK_CUT_NO_RULE,
          "no_unwind_data",
          {"are cut at code whose callers could not be found from unwind tables, instructions or "

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/quantity.h"
 #include "stream/wire.h"
 
 bool sampling_flags_set_duration(void *request, G_GNUC_UNUSED const struct flag *flag,
@@ -28,9 +29,13 @@ static bool set_stack_size(void *request, const struct flag *flag, const char *v
                            struct error *err)
 {
     uint64_t bytes = 0;
-    bool ok = options_number(flag, value, WIRE_MIN_STACK_BYTES, WIRE_MAX_STACK_BYTES, &bytes, err);
+    if (!quantity_bytes(value, &bytes) || bytes < WIRE_MIN_STACK_BYTES ||
+        bytes > WIRE_MAX_STACK_BYTES)
+        return error_set(err, ERROR_USAGE, 0,
+                         "give from 64 bytes to 1M, or with --capture copy to 65528",
+                         "\"%s\" is no value for --%s", value, flag->name);
     ((Pcd__RecordRequest *)request)->stack_bytes = (uint32_t)bytes;
-    return ok;
+    return true;
 }
 
 static bool set_event(void *request, G_GNUC_UNUSED const struct flag *flag, const char *value,
@@ -46,12 +51,14 @@ static bool check_mode(G_GNUC_UNUSED void *request, G_GNUC_UNUSED const struct f
                                                   "this pcctl has no mode \"%s\"", value);
 }
 
-static bool check_capture(G_GNUC_UNUSED void *request, G_GNUC_UNUSED const struct flag *flag,
-                          const char *value, struct error *err)
+static bool set_capture(void *request, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                        struct error *err)
 {
-    return strcmp(value, "auto") == 0 || strcmp(value, "copy") == 0 ||
-           error_set(err, ERROR_USAGE, 0, "use auto or copy", "this pcctl has no back end \"%s\"",
-                     value);
+    bool is_auto = strcmp(value, "auto") == 0;
+    ((Pcd__RecordRequest *)request)->capture = (char *)(is_auto ? "" : value);
+    return is_auto || strcmp(value, "bpf") == 0 || strcmp(value, "copy") == 0 ||
+           error_set(err, ERROR_USAGE, 0, "use auto, bpf or copy",
+                     "this pcctl has no back end \"%s\"", value);
 }
 
 const struct flag duration_flags[] = {
@@ -65,9 +72,10 @@ const struct flag sampling_flags[] = {
     {"event", 'e', "LIST", "in perf's spelling; repeatable (default: cycles, else cpu-clock)",
      set_event, 0},
     {"period", 0, "N", "sample every Nth event, instead of at a frequency", set_period, 0},
-    {"stack-size", 0, "BYTES", "how much of each stack to copy (default: 32768)", set_stack_size,
-     0},
+    {"stack-size", 0, "BYTES", "the most to copy of a stack (default: 1M with bpf, 32K with copy)",
+     set_stack_size, 0},
     {"mode", 0, "M", "cpu", check_mode, 0},
-    {"capture", 0, "B", "auto or copy", check_capture, 0},
+    {"capture", 0, "B", "bpf, copy, or auto: bpf wherever it loads (default: auto)", set_capture,
+     0},
     {0},
 };

@@ -142,10 +142,9 @@ static Pcd__Container *read_if_visible(const struct engine *engine, const json_t
     return is_hidden ? NULL : MOVE(container);
 }
 
-GPtrArray *engine_list(struct engine *engine, bool stopped_too, struct error *err)
+static GPtrArray *list_at(const struct engine *engine, const char *path, struct error *err)
 {
-    g_autoptr(json_t) list = engine_ask_json(
-        engine, stopped_too ? "/containers/json?all=1" : "/containers/json", NULL, err);
+    g_autoptr(json_t) list = engine_ask_json(engine, path, NULL, err);
     if (!list)
         return NULL;
     GPtrArray *containers = g_ptr_array_new_with_free_func(message_free);
@@ -155,6 +154,21 @@ GPtrArray *engine_list(struct engine *engine, bool stopped_too, struct error *er
             g_ptr_array_add(containers, container);
     }
     return containers;
+}
+
+GPtrArray *engine_list(struct engine *engine, bool stopped_too, struct error *err)
+{
+    return list_at(engine, stopped_too ? "/containers/json?all=1" : "/containers/json", err);
+}
+
+GPtrArray *engine_list_like(struct engine *engine, const char *key, const char *value,
+                            struct error *err)
+{
+    g_autoptr(json_t) filters = json_pack("{s[s]}", key, value);
+    g_autofree char *text = json_dumps(filters, JSON_COMPACT);
+    g_autofree char *escaped = g_uri_escape_string(text ? text : "{}", NULL, false);
+    g_autofree char *path = g_strconcat("/containers/json?all=1&filters=", escaped, NULL);
+    return list_at(engine, path, err);
 }
 
 static Pcd__Container *inspect(const struct engine *engine, const char *name, struct error *err)

@@ -27,6 +27,10 @@ json_t *engine_ask_json(const struct engine *engine, const char *path, const cha
 
 /* An array that owns its containers, which lack their PIDs. */
 GPtrArray *engine_list(struct engine *engine, bool stopped_too, struct error *err);
+/* Those, running or not, whose `key` ("id" or "name") holds `value`, and perhaps others. Unlike
+ * engine_find, it does not wait for a container that is starting. */
+GPtrArray *engine_list_like(struct engine *engine, const char *key, const char *value,
+                            struct error *err);
 /* By name, ID or unique ID prefix. */
 Pcd__Container *engine_find(struct engine *engine, const char *name, struct error *err);
 

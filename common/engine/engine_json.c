@@ -87,7 +87,11 @@ bool engine_json_event(const json_t *document, struct engine_event *event)
     if (strcmp(text_at(document, "Type"), "container") != 0 || !is_id(text_at(actor, "ID")))
         return false;
 
-    if (strcmp(action, "start") == 0)
+    if (strcmp(action, "create") == 0)
+        event->action = ENGINE_CREATED;
+    else if (strcmp(action, "destroy") == 0 || strcmp(action, "remove") == 0)
+        event->action = ENGINE_REMOVED;
+    else if (strcmp(action, "start") == 0)
         event->action = ENGINE_STARTED;
     else if (strcmp(action, "die") == 0 || strcmp(action, "died") == 0)
         event->action = ENGINE_DIED;

@@ -23,9 +23,11 @@ enum {
 
 struct engine_event {
     enum {
+        ENGINE_CREATED,
         ENGINE_STARTED,
         ENGINE_DIED,
         ENGINE_OUT_OF_MEMORY,
+        ENGINE_REMOVED,
     } action;
     char id[CONTAINER_ID_LENGTH + 1];
     int exit_code;

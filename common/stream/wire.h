@@ -12,7 +12,8 @@ enum {
     WIRE_VERSION = 1,
     WIRE_DEFAULT_FREQUENCY_HZ = 999,
     WIRE_MIN_STACK_BYTES = 64,
-    WIRE_MAX_STACK_BYTES = 65528, /* the kernel's limit */
+    WIRE_MAX_STACK_BYTES = 1 << 20,
+    WIRE_MAX_COPY_BYTES = 65528, /* the kernel's limit, without BPF */
 };
 
 /* An initializer for a message whose `body` is the given member, as in

@@ -35,6 +35,8 @@ struct attachment {
     struct vitals *vitals;
     struct view_set *views;
     struct reading last;
+    GHashTable *early_birds; /* of a newborn: the PIDs that had run exec before it was armed */
+    uint64_t unsampled_ns;
     ev_io emptied;
     uint64_t ended_ns;
     Pcd__TargetEnd end;
@@ -67,7 +69,7 @@ struct attachment *attachment_new(struct target *target, uint32_t id, const stru
         return NULL;
     if (!rig->rings)
         return MOVE(a);
-    a->events = event_set_new(target, rig->plan, rig->rings, err);
+    a->events = event_set_new(target, id, rig, err);
     if (!a->events)
         return NULL;
     /* Taken now, while there surely is a process to take it from. */
@@ -87,6 +89,8 @@ void attachment_free(struct attachment *a)
         return;
     close_events(a);
     view_set_free(a->views);
+    if (a->early_birds)
+        g_hash_table_unref(a->early_birds);
     target_free(a->target);
     g_free(a);
 }
@@ -228,7 +232,8 @@ static bool has_ended(struct attachment *a)
 {
     switch (a->target->kind) {
     case PCD__TARGET__KIND__CONTAINER:
-        return cgroup_is_empty(a->target->cgroup);
+        return a->target->is_newborn ? cgroup_is_removed(a->target->cgroup)
+                                     : cgroup_is_empty(a->target->cgroup);
     case PCD__TARGET__KIND__CGROUP: /* an empty one may fill again */
         return cgroup_is_removed(a->target->cgroup);
     default:
@@ -248,6 +253,7 @@ static void begin_sampling(struct attachment *a)
 {
     send_new_ids(a);
     take_reading(a, &a->last);
+    a->unsampled_ns = a->last.cgroup.cpu_ns;
     event_set_enable(a->events);
     if (!a->target->command)
         send_members(a);
@@ -260,17 +266,8 @@ static void begin_sampling(struct attachment *a)
             a->target->name, event_set_fallback_reason(a->events));
 }
 
-void attachment_arm(struct attachment *a)
+static void watch_for_the_end(struct attachment *a)
 {
-    announce(a);
-    if (a->rig->request->vitals)
-        a->vitals = vitals_new(a->target, a->id, a->rig);
-    if (a->counters)
-        counter_set_arm(a->counters);
-    if (a->events)
-        begin_sampling(a);
-    else
-        take_reading(a, &a->last);
     int watch =
         a->target->kind == PCD__TARGET__KIND__CONTAINER ? cgroup_watch(a->target->cgroup) : -1;
     if (watch >= 0) {
@@ -280,10 +277,64 @@ void attachment_arm(struct attachment *a)
     }
 }
 
-static void add_newcomers(struct attachment *a)
+/* A runtime forks the container's first process, which runs exec only to become its program. */
+static void note_early_birds(struct attachment *a)
+{
+    a->early_birds = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) pids = target_processes(a->target);
+    for (guint i = 0; i < pids->len; i++) {
+        OWNED_FD proc_fd = procfs_open(g_array_index(pids, pid_t, i));
+        struct task_stat stat;
+        if (procfs_stat(proc_fd, &stat) && stat.has_execed)
+            g_hash_table_add(a->early_birds, GINT_TO_POINTER(g_array_index(pids, pid_t, i)));
+    }
+}
+
+void attachment_arm(struct attachment *a)
+{
+    announce(a);
+    if (a->rig->request->vitals)
+        a->vitals = vitals_new(a->target, a->id, a->rig);
+    if (a->counters)
+        counter_set_arm(a->counters);
+    if (a->events)
+        begin_sampling(a);
+    else if (take_reading(a, &a->last))
+        a->unsampled_ns = a->last.cgroup.cpu_ns;
+    if (a->target->is_newborn)
+        note_early_birds(a);
+    else
+        watch_for_the_end(a);
+}
+
+bool attachment_confirm(struct attachment *a, struct target *started)
+{
+    struct target *target = a->target;
+    target->is_newborn = false;
+    /* By now it has a folder in every hierarchy. */
+    if (started && g_str_equal(cgroup_path(started->cgroup), cgroup_path(target->cgroup))) {
+        struct target newborn = *target;
+        *target = *started;
+        *started = newborn;
+    } else if (started && a->is_live) {
+        end(a);
+        return false;
+    }
+    if (a->is_live)
+        watch_for_the_end(a);
+    return true;
+}
+
+bool attachment_missed_the_start(const struct attachment *a)
+{
+    return !a->early_birds ||
+           g_hash_table_contains(a->early_birds, GUINT_TO_POINTER(a->target->container->pid));
+}
+
+static void keep_up(struct attachment *a)
 {
     struct error err;
-    if (!event_set_add_newcomers(a->events, &err))
+    if (!event_set_keep_up(a->events, &err))
         crew_warn(a->rig->crew, "missed_process", err.hint, "%s", err.cause);
     send_new_ids(a);
     event_set_enable(a->events);
@@ -310,7 +361,8 @@ static bool may_get_exit_code(const struct attachment *a)
 {
     const struct target *target = a->target;
     /* Only the engine knows a first PID, so one without is a container that it never heard of. */
-    return a->rig->hears_engine && target->container && target->container->pid &&
+    return a->rig->hears_engine && target->container &&
+           (target->container->pid || a->early_birds) &&
            (target_is_cgroup(target) || target->task == (pid_t)target->container->pid);
 }
 
@@ -321,7 +373,7 @@ void attachment_tick(struct attachment *a)
     if (a->is_live)
         report_usage(a);
     if (a->events) {
-        add_newcomers(a);
+        keep_up(a);
         view_set_sweep(a->views);
     }
     if (a->is_live)
@@ -335,7 +387,9 @@ void attachment_tick(struct attachment *a)
 
 void attachment_hear(struct attachment *a, const struct engine_event *event)
 {
-    if (a->reported || !a->target->container || strcmp(a->target->container->id, event->id) != 0)
+    /* What comes before a newborn's start is about its last life. */
+    if (a->reported || a->target->is_newborn || !a->target->container ||
+        strcmp(a->target->container->id, event->id) != 0)
         return;
     if (event->action == ENGINE_OUT_OF_MEMORY) {
         a->ran_out_of_memory = true;
@@ -383,9 +437,9 @@ const struct target *attachment_target(const struct attachment *a)
     return a->target;
 }
 
-uint64_t attachment_charged_ns(const struct attachment *a)
+uint64_t attachment_unsampled_ns(const struct attachment *a)
 {
-    return a->last.cgroup.cpu_ns;
+    return a->unsampled_ns;
 }
 
 bool attachment_is_sampling(const struct attachment *a)

@@ -14,6 +14,10 @@ void attachment_free(struct attachment *attachment);
 DEFINE_OWNED(attachment);
 
 void attachment_arm(struct attachment *attachment);
+/* The engine has reported a newborn's start. `started` is what it then showed, or NULL if that had
+ * already ended, and is only good for freeing afterwards. Gives false, and leaves `started` alone,
+ * if the cgroup turns out to be another. */
+bool attachment_confirm(struct attachment *attachment, struct target *started);
 /* To be called a few times a second: reports usage, and notices the target's end. */
 void attachment_tick(struct attachment *attachment);
 /* One of its processes has lost its events, but is still there. */
@@ -29,8 +33,10 @@ void attachment_stop(struct attachment *attachment);
 
 uint32_t attachment_id(const struct attachment *attachment);
 const struct target *attachment_target(const struct attachment *attachment);
-/* The CPU time of its cgroup at the last reading, since that was made. */
-uint64_t attachment_charged_ns(const struct attachment *attachment);
+/* For a container that started during the recording: whether its program was running before it was
+ * armed, and the CPU time that it had used by then. */
+bool attachment_missed_the_start(const struct attachment *attachment);
+uint64_t attachment_unsampled_ns(const struct attachment *attachment);
 bool attachment_is_sampling(const struct attachment *attachment);
 /* It has ended, and the stream has been told how. */
 bool attachment_is_reported(const struct attachment *attachment);

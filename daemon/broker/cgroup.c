@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/stat.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -20,6 +21,7 @@ struct cgroup {
     char *path;             /* in that one */
     int folders[HIERARCHY_COUNT];
     int events_fd;
+    bool is_container; /* so it has the same tasks in each hierarchy */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
@@ -61,6 +63,7 @@ struct cgroup *cgroup_of_container(int proc_fd, const char *id)
 {
     g_autofree char *text = io_read_text_at(proc_fd, "cgroup");
     OWNED(cgroup) cgroup = cgroup_new();
+    cgroup->is_container = true;
     for (enum hierarchy hierarchy = 0; hierarchy < HIERARCHY_COUNT; hierarchy++) {
         g_autofree char *path = hierarchy_path_in(hierarchy, text);
         char *in_path = path ? strstr(path, id) : NULL;
@@ -113,6 +116,20 @@ static struct cgroup *cgroup_in(enum hierarchy primary, const char *path)
         if (hierarchy != primary)
             add_hierarchy(cgroup, hierarchy, path);
     return cgroup;
+}
+
+struct cgroup *cgroup_of_newborn(const char *path, const char *id)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *around = last_id_in(parent);
+    g_autofree char *own = last_id_in(path);
+    if (around || g_strcmp0(own, id) != 0)
+        return NULL;
+    OWNED(cgroup) cgroup = cgroup_in(hierarchy_of_perf(), path);
+    cgroup->is_container = true;
+    struct stat folder;
+    bool is_roots = fstat(cgroup_perf_folder(cgroup), &folder) == 0 && folder.st_uid == 0;
+    return is_roots ? MOVE(cgroup) : NULL;
 }
 
 struct cgroup *cgroup_at(const char *path, struct error *err)
@@ -198,6 +215,13 @@ int cgroup_folder(const struct cgroup *cgroup, enum hierarchy hierarchy)
 int cgroup_perf_folder(const struct cgroup *cgroup)
 {
     return cgroup->primary == hierarchy_of_perf() ? cgroup->folders[cgroup->primary] : -1;
+}
+
+uint64_t cgroup_v2_id(const struct cgroup *cgroup)
+{
+    struct stat folder;
+    bool is_same = cgroup->primary == HIERARCHY_V2 || cgroup->is_container;
+    return is_same && fstat(cgroup->folders[HIERARCHY_V2], &folder) == 0 ? folder.st_ino : 0;
 }
 
 bool cgroup_holds(const struct cgroup *cgroup, int proc_fd)

@@ -12,9 +12,13 @@ enum {
     MAX_SCANS = 4
 };
 
+enum {
+    SIDE_BAND = PLAN_MAX_SERIES /* in place of a series */
+};
+
 /* One subject on one CPU. */
 struct event_pair {
-    int sample[PLAN_MAX_SERIES]; /* all -1 on a thread that is only watched for the code it maps */
+    int sample[PLAN_MAX_SERIES]; /* all -1 on a subject that is only watched for its side-band */
     int side_band;
 };
 
@@ -22,6 +26,9 @@ struct event_set {
     const struct target *target;
     const struct plan *plan;
     const struct rings *rings;
+    uint32_t id;
+    struct timers *timers; /* NULL unless they sample it */
+    uint64_t cgroup_id;    /* by which they know it */
     GArray *pairs;
     guint n_enabled;
     guint n_spent;
@@ -45,12 +52,19 @@ static bool waits_for_exec(const struct event_set *set)
     return set->target->command && !target_is_cgroup(set->target) && !set->n_enabled;
 }
 
+static void add_id(struct event_set *set, uint64_t id, uint32_t series)
+{
+    g_array_append_val(set->new_ids, id);
+    g_array_append_val(set->new_series, series);
+}
+
 static int open_event(struct event_set *set, uint32_t series, int subject, bool inherit,
-                      const struct ring *ring)
+                      guint cpu_index)
 {
     const struct target *target = set->target;
-    struct perf_event_attr attr =
-        ring->side_band ? set->plan->side_band : set->plan->sample[series];
+    bool is_side_band = series == SIDE_BAND;
+    const struct ring *ring = rings_get(set->rings, cpu_index, is_side_band);
+    struct perf_event_attr attr = is_side_band ? set->plan->side_band : set->plan->sample[series];
     attr.inherit = inherit;
     attr.enable_on_exec = waits_for_exec(set);
     attr.inherit_thread = inherit && !target_is_cgroup(target) && !target->with_children &&
@@ -65,31 +79,30 @@ static int open_event(struct event_set *set, uint32_t series, int subject, bool 
     }
     uint64_t id;
     if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
-        ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+        ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0 ||
+        (set->plan->live && !is_side_band && !live_sampler_serve_event(set->plan->live, fd)))
         return -1;
-    g_array_append_val(set->new_ids, id);
-    g_array_append_val(set->new_series, series);
+    add_id(set, id, is_side_band ? 0 : series);
     return MOVE_FD(fd);
 }
 
 enum role {
     SAMPLED_ALONE,
     SAMPLED_WITH_HEIRS,
+    WATCHED_ALONE,
     WATCHED_WITH_HEIRS,
 };
 
 static bool open_subject(struct event_set *set, int subject, enum role role, struct error *err)
 {
-    bool inherit = role != SAMPLED_ALONE;
+    bool inherit = role == SAMPLED_WITH_HEIRS || role == WATCHED_WITH_HEIRS;
+    bool is_sampled = role == SAMPLED_ALONE || role == SAMPLED_WITH_HEIRS;
     for (guint i = 0; i < set->plan->cpus->len; i++) {
         struct event_pair pair;
         memset(&pair, -1, sizeof pair);
-        int last = pair.side_band =
-            open_event(set, 0, subject, inherit, rings_get(set->rings, i, true));
-        for (uint32_t j = 0; last >= 0 && role != WATCHED_WITH_HEIRS && j < set->plan->n_series;
-             j++)
-            last = pair.sample[j] =
-                open_event(set, j, subject, inherit, rings_get(set->rings, i, false));
+        int last = pair.side_band = open_event(set, SIDE_BAND, subject, inherit, i);
+        for (uint32_t j = 0; last >= 0 && is_sampled && j < set->plan->n_series; j++)
+            last = pair.sample[j] = open_event(set, j, subject, inherit, i);
         if (last < 0) {
             int failure = errno; /* ESRCH: it has just exited */
             close_pair(&pair);
@@ -140,14 +153,32 @@ static bool open_threads(struct event_set *set, struct error *err)
     return true;
 }
 
-static bool open_all(struct event_set *set, struct error *err)
+static bool open_cgroup(struct event_set *set, struct timers *timers, int folder, struct error *err)
+{
+    uint64_t cgroup_id = timers ? cgroup_v2_id(set->target->cgroup) : 0;
+    if (!open_subject(set, folder, cgroup_id ? WATCHED_ALONE : SAMPLED_ALONE, err))
+        return false;
+    if (!cgroup_id)
+        return true;
+    set->timers = timers;
+    set->cgroup_id = cgroup_id;
+    for (uint32_t series = 0; series < set->plan->n_series; series++)
+        add_id(set, live_timer_id(set->id, series), series);
+    /* With no target, it takes its place in the map while a failure can still be told. */
+    if (!live_sampler_add_cgroup(set->plan->live, cgroup_id, 0))
+        return error_set(err, ERROR_LIMIT, errno, "record fewer containers at once",
+                         "cannot add %s to the BPF sampler", set->target->name);
+    return timers_cover(timers, set->target->cgroup, err);
+}
+
+static bool open_all(struct event_set *set, struct timers *timers, struct error *err)
 {
     if (!target_is_cgroup(set->target))
         return open_threads(set, err);
     int folder = cgroup_perf_folder(set->target->cgroup);
-    if (folder >= 0 && open_subject(set, folder, SAMPLED_ALONE, err))
+    if (folder >= 0 && open_cgroup(set, timers, folder, err))
         return true;
-    if (folder >= 0 && err->kind == ERROR_LIMIT)
+    if (folder >= 0 && (err->kind == ERROR_LIMIT || set->timers))
         return false;
     set->fallback_reason = folder < 0                  ? "pcd sees no perf_event cgroup for it"
                            : err->kind == ERROR_DENIED ? "pcd may not open cgroup events"
@@ -158,24 +189,27 @@ static bool open_all(struct event_set *set, struct error *err)
     return open_threads(set, err);
 }
 
-struct event_set *event_set_new(const struct target *target, const struct plan *plan,
-                                const struct rings *rings, struct error *err)
+struct event_set *event_set_new(const struct target *target, uint32_t id, const struct rig *rig,
+                                struct error *err)
 {
     OWNED(event_set) set = g_new0(struct event_set, 1);
     set->target = target;
-    set->plan = plan;
-    set->rings = rings;
+    set->id = id;
+    set->plan = rig->plan;
+    set->rings = rig->rings;
     set->pairs = g_array_new(false, false, sizeof(struct event_pair));
     g_array_set_clear_func(set->pairs, close_pair);
     set->new_ids = g_array_new(false, false, sizeof(uint64_t));
     set->new_series = g_array_new(false, false, sizeof(uint32_t));
-    return open_all(set, err) ? MOVE(set) : NULL;
+    return open_all(set, rig->timers, err) ? MOVE(set) : NULL;
 }
 
 void event_set_free(struct event_set *set)
 {
     if (!set)
         return;
+    if (set->timers)
+        live_sampler_remove_cgroup(set->plan->live, set->cgroup_id);
     g_array_unref(set->pairs);
     g_array_unref(set->new_ids);
     g_array_unref(set->new_series);
@@ -194,8 +228,10 @@ const char *event_set_fallback_reason(const struct event_set *set)
     return set->fallback_reason;
 }
 
-bool event_set_add_newcomers(struct event_set *set, struct error *err)
+bool event_set_keep_up(struct event_set *set, struct error *err)
 {
+    if (set->timers)
+        return timers_cover(set->timers, set->target->cgroup, err);
     if (!set->fallback_reason)
         return true;
     g_autoptr(GArray) pids = target_processes(set->target);
@@ -256,6 +292,8 @@ void event_set_enable(struct event_set *set)
         ioctl(g_array_index(set->pairs, struct event_pair, i).side_band, PERF_EVENT_IOC_ENABLE, 0);
     for (guint i = set->n_enabled; i < set->pairs->len; i++)
         switch_samples(set, i, PERF_EVENT_IOC_ENABLE);
+    if (set->timers && !set->n_enabled)
+        live_sampler_add_cgroup(set->plan->live, set->cgroup_id, set->id);
     set->n_enabled = set->pairs->len;
     g_array_set_size(set->new_ids, 0);
     g_array_set_size(set->new_series, 0);
@@ -263,6 +301,8 @@ void event_set_enable(struct event_set *set)
 
 void event_set_disable(struct event_set *set)
 {
+    if (set->timers)
+        live_sampler_remove_cgroup(set->plan->live, set->cgroup_id);
     for (guint i = 0; i < set->pairs->len; i++) {
         switch_samples(set, i, PERF_EVENT_IOC_DISABLE);
         ioctl(g_array_index(set->pairs, struct event_pair, i).side_band, PERF_EVENT_IOC_DISABLE, 0);

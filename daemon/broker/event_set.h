@@ -1,13 +1,14 @@
 /* event_set.h: the perf events that sample one target. They start disabled. */
 #pragma once
 
-#include "broker/rings.h"
+#include "broker/rig.h"
 #include "broker/target.h"
 
 struct event_set;
-/* Opens cgroup events where it can, else events on each thread. Borrows all three. */
-struct event_set *event_set_new(const struct target *target, const struct plan *plan,
-                                const struct rings *rings, struct error *err);
+/* Uses the rig's timers where it can, else opens cgroup events, else events on each thread. Borrows
+ * the target and the rig. */
+struct event_set *event_set_new(const struct target *target, uint32_t id, const struct rig *rig,
+                                struct error *err);
 void event_set_free(struct event_set *set);
 DEFINE_OWNED(event_set);
 
@@ -16,8 +17,8 @@ bool event_set_is_per_thread(const struct event_set *set);
 const char *event_set_fallback_reason(const struct event_set *set);
 
 /* For such a cgroup: opens events on the processes that came from outside, as by `docker exec`,
- * and so inherited none. */
-bool event_set_add_newcomers(struct event_set *set, struct error *err);
+ * and so inherited none. With timers: covers the CPUs that it has been given since. */
+bool event_set_keep_up(struct event_set *set, struct error *err);
 
 /* The kernel takes a thread's events away when it runs a set-user-ID program. This opens new ones
  * on such a process, and on what it has started since. One that is exiting gets none. */

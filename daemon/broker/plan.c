@@ -9,12 +9,16 @@
 #include "ipc/request.h"
 #include "ipc/sample_format.h"
 
+enum {
+    ASSUMED_HZ = 4000 /* for an event sampled by period */
+};
+
 static const char *const probe_order[] = {"cycles", "cycles:u", "cpu-clock", "cpu-clock:u"};
 
 static struct perf_event_attr sample_attr(const struct event_spec *spec, uint32_t stack_bytes)
 {
     struct perf_event_attr attr = event_spec_attr(spec);
-    sample_format_ask(&attr, stack_bytes);
+    sample_format_ask(&attr, MIN(stack_bytes, WIRE_MAX_COPY_BYTES));
     return attr;
 }
 
@@ -197,6 +201,40 @@ struct plan *plan_new(const Pcd__RecordRequest *request, const Ipc__Grant *grant
     return ok ? MOVE(plan) : NULL;
 }
 
+uint32_t plan_samples_per_s(const struct plan *plan)
+{
+    const Pcd__Series *first = plan->series[0];
+    uint64_t hz = first->frequency_hz                      ? first->frequency_hz
+                  : first->period_is_time && first->period ? NS_PER_S / first->period + 1
+                                                           : ASSUMED_HZ;
+    return (uint32_t)(hz * plan->n_series);
+}
+
+static bool load_sampler(struct plan *plan, uint32_t stack_bytes, struct error *err)
+{
+    /* A tracepoint takes another kind of program, and a precise event keeps its own registers. */
+    for (size_t i = 0; i < plan->n_series; i++)
+        if (plan->sample[i].type == PERF_TYPE_TRACEPOINT || plan->sample[i].precise_ip)
+            return error_set(err, ERROR_UNSUPPORTED, 0, "use --capture copy for this event",
+                             "the back end bpf cannot sample on \"%s\"", plan->series[i]->event);
+    plan->live = live_sampler_new(
+        live_sampler_settings(plan->cpus->len, plan_samples_per_s(plan), stack_bytes), err);
+    return plan->live;
+}
+
+bool plan_choose_capture(struct plan *plan, const Pcd__RecordRequest *request, struct error *err)
+{
+    if (g_str_equal(request->capture, "copy"))
+        return true;
+    if (!load_sampler(plan, request->stack_bytes, err)) {
+        plan->why_not_bpf = g_memdup2(err, sizeof *err);
+        return !*request->capture;
+    }
+    for (size_t i = 0; i < plan->n_series; i++)
+        sample_format_leave_to_bpf(&plan->sample[i]);
+    return true;
+}
+
 void plan_free(struct plan *plan)
 {
     if (!plan)
@@ -205,5 +243,7 @@ void plan_free(struct plan *plan)
         g_array_unref(plan->cpus);
     for (size_t i = 0; i < plan->n_series; i++)
         message_free(plan->series[i]);
+    live_sampler_free(plan->live);
+    g_free(plan->why_not_bpf);
     g_free(plan);
 }

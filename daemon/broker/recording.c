@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "broker/answer.h"
+#include "broker/arrivals.h"
 #include "broker/counting/exit_probe.h"
 #include "broker/selection.h"
 #include "ipc/request.h"
@@ -18,6 +19,7 @@ struct recording {
     const Pcd__RecordRequest *request;
     struct selection *selection;
     struct rig rig;
+    struct arrivals *arrivals; /* NULL unless it follows an engine */
     GPtrArray *attachments;
     uint32_t last_id;
     enum {
@@ -27,7 +29,6 @@ struct recording {
         FINISHING,
     } stage;
     ev_io orders;
-    ev_io engine_events;
     ev_timer tick;
     ev_timer deadline;
     ev_timer interval;
@@ -49,7 +50,7 @@ static struct attachment *attach(struct recording *r, struct target *target, str
 
 static void stop_watching(struct recording *r)
 {
-    ev_io_stop(r->rig.loop, &r->engine_events);
+    arrivals_free(MOVE(r->arrivals));
     ev_timer_stop(r->rig.loop, &r->tick);
     ev_timer_stop(r->rig.loop, &r->deadline);
     ev_timer_stop(r->rig.loop, &r->interval);
@@ -86,8 +87,9 @@ static bool may_be_restarted(struct recording *r)
     return comeback != COMEBACK_NONE && clock_now_ns() - r->empty_since_ns < RESTART_WAIT_NS;
 }
 
-static void finish_if_nothing_is_left(struct recording *r)
+static void finish_if_nothing_is_left(void *context)
 {
+    struct recording *r = context;
     for (guint i = 0; i < r->attachments->len; i++) {
         if (!attachment_is_reported(r->attachments->pdata[i])) {
             r->empty_since_ns = 0;
@@ -97,6 +99,23 @@ static void finish_if_nothing_is_left(struct recording *r)
     if (!r->rig.hears_engine ||
         !(r->stage == WAITING || selection_is_open(r->selection) || may_be_restarted(r)))
         finish(r, PCD__END__REASON__TARGETS_ENDED);
+}
+
+static void start_deadline(struct recording *r)
+{
+    ev_now_update(r->rig.loop);
+    r->deadline.repeat = clock_seconds(r->request->duration_ns);
+    ev_timer_again(r->rig.loop, &r->deadline);
+}
+
+/* One that fails to start, or whose start the engine can no longer report, is not waited for. */
+static bool is_any_starting(const struct recording *r)
+{
+    for (guint i = 0; r->rig.hears_engine && i < r->attachments->len; i++)
+        if (attachment_is_sampling(r->attachments->pdata[i]) &&
+            attachment_target(r->attachments->pdata[i])->is_newborn)
+            return true;
+    return false;
 }
 
 static void arm(struct recording *r);
@@ -110,60 +129,42 @@ static bool is_covered(const struct recording *r, const struct target *target)
     return false;
 }
 
-static void admit(struct recording *r, const struct engine_event *start)
+static void miss(void *context, const struct error *err)
 {
+    struct recording *r = context;
+    if (r->stage != WAITING) {
+        crew_warn(r->rig.crew, "missed_container", err->hint,
+                  "a container that started during the recording was missed: %s", err->cause);
+        return;
+    }
+    *r->err = *err;
+    r->failed = true;
+    ev_break(r->rig.loop, EVBREAK_ALL);
+}
+
+static struct attachment *join(void *context, struct target *target)
+{
+    struct recording *r = context;
+    if (is_covered(r, target)) {
+        target_free(target);
+        return NULL;
+    }
     struct error err;
-    OWNED(target) target = NULL;
-    if (selection_admit(r->selection, start->id, &target, &err) &&
-        (!target || is_covered(r, target)))
-        return;
-    struct attachment *attachment = target ? attach(r, MOVE(target), &err) : NULL;
-    if (!attachment && r->stage == WAITING) {
-        *r->err = err;
-        r->failed = true;
-        ev_break(r->rig.loop, EVBREAK_ALL);
-        return;
-    }
-    if (!attachment) {
-        crew_warn(r->rig.crew, "missed_container", err.hint,
-                  "a container that started during the recording was missed: %s", err.cause);
-        return;
-    }
-    if (r->stage == WAITING)
+    struct attachment *attachment = attach(r, target, &err);
+    if (!attachment)
+        miss(r, &err);
+    else if (r->stage == WAITING)
         arm(r);
     else
         attachment_arm(attachment);
-    crew_warn(r->rig.crew, "late_start", "",
-              "%s started during the recording, and had used %.0f ms of CPU time before %s began",
-              attachment_target(attachment)->name,
-              clock_seconds(attachment_charged_ns(attachment)) * 1000,
-              r->rig.rings ? "sampling" : "counting");
+    return attachment;
 }
 
-static void on_engine_event(void *context, const struct engine_event *event)
+static void on_started(void *context)
 {
     struct recording *r = context;
-    for (guint i = 0; i < r->attachments->len; i++)
-        attachment_hear(r->attachments->pdata[i], event);
-    if (event->action == ENGINE_STARTED && r->stage != FINISHING)
-        admit(r, event);
-}
-
-static void read_engine(struct recording *r, bool readable)
-{
-    if (!engine_read_events(selection_engine(r->selection), readable, on_engine_event, r)) {
-        ev_io_stop(r->rig.loop, &r->engine_events);
-        r->rig.hears_engine = false;
-        crew_warn(r->rig.crew, "engine_lost", "",
-                  "the engine stopped reporting, so later starts and exit codes are missing");
-    }
-    finish_if_nothing_is_left(r);
-}
-
-static void on_engine_readable(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher,
-                               G_GNUC_UNUSED int events)
-{
-    read_engine(watcher->data, true);
+    if (!ev_is_active(&r->deadline))
+        start_deadline(r);
 }
 
 static void on_tick(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
@@ -177,6 +178,8 @@ static void on_tick(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNU
     }
     double cost_s = clock_seconds(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
     watcher->repeat = CLAMP(cost_s / TICK_SHARE_OF_CPU, TICK_S, LONGEST_TICK_S);
+    if (!ev_is_active(&r->deadline) && !is_any_starting(r))
+        start_deadline(r);
     finish_if_nothing_is_left(r);
 }
 
@@ -230,23 +233,18 @@ static void arm(struct recording *r)
     for (guint i = 0; i < r->attachments->len; i++)
         attachment_arm(r->attachments->pdata[i]);
 
-    const struct plan *plan = r->rig.plan;
-    if (plan->series[0]->frequency_hz < plan->wanted_hz)
-        crew_warn(r->rig.crew, "frequency_capped", "raise kernel.perf_event_max_sample_rate",
-                  "the kernel allows %u Hz, not the %u Hz asked for", plan->series[0]->frequency_hz,
-                  plan->wanted_hz);
     const GPtrArray *misses = selection_misses(r->selection);
     for (guint i = 0; i < misses->len; i++) {
-        const struct error *miss = misses->pdata[i];
-        crew_warn(r->rig.crew, "missed_container", miss->hint, "%s", miss->cause);
+        const struct error *why = misses->pdata[i];
+        crew_warn(r->rig.crew, "missed_container", why->hint, "%s", why->cause);
     }
     Pcd__Armed armed = PCD__ARMED__INIT;
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_ARMED, armed, &armed);
     crew_forward(r->rig.crew, &frame);
-    ev_now_update(r->rig.loop);
+    /* The duration counts from a container's start, and not from the runtime's preparations. */
+    if (!is_any_starting(r))
+        start_deadline(r);
     ev_timer_start(r->rig.loop, &r->tick);
-    if (r->request->duration_ns)
-        ev_timer_start(r->rig.loop, &r->deadline);
     ev_timer_again(r->rig.loop, &r->interval);
 }
 
@@ -257,11 +255,12 @@ static void begin(struct recording *r)
     ev_io_start(r->rig.loop, &r->orders);
     if (!r->request->wait)
         arm(r);
-    if (r->rig.hears_engine) {
-        ev_io_set(&r->engine_events, engine_events_fd(selection_engine(r->selection)), EV_READ);
-        ev_io_start(r->rig.loop, &r->engine_events);
-        read_engine(r, false);
-    }
+    if (!r->rig.hears_engine)
+        return;
+    r->arrivals = arrivals_new(
+        &r->rig, r->selection, r->attachments,
+        (struct arrival_callbacks){join, miss, on_started, finish_if_nothing_is_left, r});
+    arrivals_start(r->arrivals);
 }
 
 static void on_query(void *context, const Ipc__Query *query)
@@ -310,7 +309,7 @@ static bool prepare(struct recording *r, struct error *err)
         r->rig.crew && make_plans(r, err) ? selection_resolve(r->selection, err) : NULL;
     if (!targets)
         return false;
-    if (request_takes_samples(r->request) && !(r->rig.rings = rings_new(r->rig.plan, err)))
+    if (request_takes_samples(r->request) && !rig_prepare_to_sample(&r->rig, targets, err))
         return false;
     r->rig.hears_engine = selection_engine(r->selection);
     while (targets->len)
@@ -325,6 +324,7 @@ static void recording_clear(struct recording *r)
     ev_io_stop(r->rig.loop, &r->orders);
     g_ptr_array_unref(r->attachments);
     crew_free(r->rig.crew);
+    timers_free(r->rig.timers);
     rings_free(r->rig.rings);
     counter_plan_free(r->rig.counter_plan);
     plan_free(r->rig.plan);
@@ -345,12 +345,11 @@ bool recording_run(const struct brief *brief, struct error *err)
         .err = err,
     };
     ev_io_init(&r.orders, on_order, brief->orders, EV_READ);
-    ev_init(&r.engine_events, on_engine_readable);
     ev_timer_init(&r.tick, on_tick, TICK_S, TICK_S);
-    ev_timer_init(&r.deadline, on_deadline, clock_seconds(request->duration_ns), 0);
+    ev_init(&r.deadline, on_deadline);
     ev_timer_init(&r.interval, on_interval, 0,
                   clock_seconds(request->counting ? request->counting->interval_ns : 0));
-    r.orders.data = r.engine_events.data = r.tick.data = r.deadline.data = r.interval.data = &r;
+    r.orders.data = r.tick.data = r.deadline.data = r.interval.data = &r;
     if (!prepare(&r, err))
         return false;
     ev_run(r.rig.loop, 0);

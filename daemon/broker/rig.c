@@ -9,17 +9,43 @@
 
 #define HOST_PID_NAMESPACE_INODE 0xeffffffc
 
+bool rig_prepare_to_sample(struct rig *rig, const GPtrArray *targets, struct error *err)
+{
+    if (!plan_choose_capture(rig->plan, rig->request, err) ||
+        !(rig->rings = rings_new(rig->plan, err)))
+        return false;
+    if (rig->plan->live && timers_suit(rig->plan, targets))
+        rig->timers = timers_new(rig->plan, rig->rings);
+    return true;
+}
+
+static void send_ring(const struct rig *rig, Ipc__Ring__Kind kind, int cpu, size_t bytes, int fd)
+{
+    Ipc__Ring facts = IPC__RING__INIT;
+    facts.kind = kind;
+    facts.cpu = (uint32_t)cpu;
+    facts.data_bytes = (uint32_t)bytes;
+    Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_RING, ring, &facts);
+    crew_send(rig->crew, &message, fd);
+}
+
 static void send_rings(const struct rig *rig)
 {
-    for (size_t i = 0; rig->rings && i < 2 * (size_t)rig->plan->cpus->len; i++) {
-        const struct ring *ring = rings_get(rig->rings, i / 2, i % 2);
-        Ipc__Ring facts = IPC__RING__INIT;
-        facts.cpu = (uint32_t)(i / 2);
-        facts.data_bytes = (uint32_t)ring->data_bytes;
-        facts.side_band = ring->side_band;
-        Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_RING, ring, &facts);
-        crew_send(rig->crew, &message, ring->fd);
+    const struct live_sampler *live = rig->plan->live;
+    for (size_t i = 0; rig->rings && i < rig->plan->cpus->len; i++) {
+        const struct ring *ring = rings_get(rig->rings, i, true);
+        send_ring(rig, IPC__RING__KIND__SIDE_BAND, ring->cpu, ring->data_bytes, ring->fd);
+        ring = rings_get(rig->rings, i, false);
+        if (!live)
+            send_ring(rig, IPC__RING__KIND__SAMPLES, ring->cpu, ring->data_bytes, ring->fd);
     }
+    if (!live)
+        return;
+    struct live_settings settings = live_sampler_settings_of(live);
+    for (uint32_t i = 0; i < settings.n_rings; i++)
+        send_ring(rig, IPC__RING__KIND__LIVE_SAMPLES, 0, settings.ring_bytes,
+                  live_sampler_ring_fd(live, i));
+    send_ring(rig, IPC__RING__KIND__LIVE_CONTROL, 0, 0, live_sampler_control_fd(live));
 }
 
 static void send_counters(const struct rig *rig)
@@ -57,14 +83,16 @@ void rig_start(struct rig *rig, const struct brief *brief)
     segment.keeps_code = brief->request->code;
     segment.series = (Pcd__Series **)plan->series;
     segment.n_series = plan->n_series;
-    segment.capture = "copy";
-    segment.stack_bytes = plan->sample[0].sample_stack_user;
+    segment.capture = plan->live ? "bpf" : "copy";
+    segment.stack_bytes = plan->live ? live_sampler_settings_of(plan->live).stack_bytes
+                                     : plan->sample[0].sample_stack_user;
 
     Ipc__Start start = IPC__START__INIT;
     start.origin_ns = rig->origin_ns;
     start.segment_ns =
         brief->request->segment_ns ? brief->request->segment_ns : LIMIT_SEGMENT_S * NS_PER_S;
     start.segment = &segment;
+    start.last_cpu = (uint32_t)g_array_index(plan->cpus, int, plan->cpus->len - 1);
     start.adopts_children = !brief->request->no_inherit;
     start.hides_pids = rig->hides_pids;
     start.awaits_adoption = request_count(brief->request, PCD__SELECTOR__KIND__COMMAND) &&
@@ -73,4 +101,12 @@ void rig_start(struct rig *rig, const struct brief *brief)
     crew_send(rig->crew, &message, brief->stream);
     if (rig->counter_plan)
         send_counters(rig);
+    if (plan->series[0]->frequency_hz < plan->wanted_hz)
+        crew_warn(rig->crew, "frequency_capped", "raise kernel.perf_event_max_sample_rate",
+                  "the kernel allows %u Hz, not the %u Hz asked for", plan->series[0]->frequency_hz,
+                  plan->wanted_hz);
+    if (plan->why_not_bpf && !rig->counter_plan)
+        crew_warn(rig->crew, "no_bpf", plan->why_not_bpf->hint,
+                  "stacks were taken by `copy`, which costs more and cuts deep ones, because %s",
+                  plan->why_not_bpf->cause);
 }

@@ -6,7 +6,6 @@
 enum {
     /* A sample ring holds this share of a busy CPU's second: the worker's slack. */
     SLACK_DIVISOR = 8,
-    ASSUMED_HZ = 4000, /* for an event sampled by period */
     MIN_BYTES = 128 << 10,
     MAX_BYTES = 16 << 20,
     MAX_TOTAL_BYTES = 256 << 20,
@@ -14,7 +13,8 @@ enum {
 };
 
 struct rings {
-    GArray *all; /* of struct ring, two for each CPU */
+    GArray *all; /* of struct ring; those of one CPU lie together, the side-band last */
+    guint n_for_each;
 };
 
 static size_t mapped_bytes(const struct ring *ring)
@@ -55,7 +55,8 @@ static bool add_all(struct rings *rings, const GArray *cpus, size_t bytes, struc
         struct ring side_band = {.cpu = samples.cpu,
                                  .side_band = true,
                                  .data_bytes = MIN(bytes / 4, MAX_SIDE_BAND_BYTES)};
-        if (!add_ring(rings, samples, err) || !add_ring(rings, side_band, err))
+        if ((rings->n_for_each > 1 && !add_ring(rings, samples, err)) ||
+            !add_ring(rings, side_band, err))
             return false;
     }
     return true;
@@ -63,9 +64,10 @@ static bool add_all(struct rings *rings, const GArray *cpus, size_t bytes, struc
 
 static size_t wanted_bytes(const struct plan *plan)
 {
-    uint64_t hz = plan->series[0]->frequency_hz ? plan->series[0]->frequency_hz : ASSUMED_HZ;
-    uint64_t wanted =
-        plan->n_series * hz * MAX(plan->sample[0].sample_stack_user, 4096) / SLACK_DIVISOR;
+    if (plan->live)
+        return 4 * (size_t)MAX_SIDE_BAND_BYTES;
+    uint64_t wanted = (uint64_t)plan_samples_per_s(plan) *
+                      MAX(plan->sample[0].sample_stack_user, 4096) / SLACK_DIVISOR;
     size_t bytes = 4 * (size_t)MIN_BYTES;
     while (bytes < wanted && bytes < MAX_BYTES && 2 * bytes * plan->cpus->len <= MAX_TOTAL_BYTES)
         bytes *= 2;
@@ -77,6 +79,7 @@ struct rings *rings_new(const struct plan *plan, struct error *err)
     OWNED(rings) rings = g_new0(struct rings, 1);
     rings->all = g_array_new(false, false, sizeof(struct ring));
     g_array_set_clear_func(rings->all, close_ring);
+    rings->n_for_each = plan->live ? 1 : 2;
     for (size_t bytes = wanted_bytes(plan); bytes >= MIN_BYTES; bytes /= 2) {
         if (add_all(rings, plan->cpus, bytes, err))
             return MOVE(rings);
@@ -96,5 +99,6 @@ void rings_free(struct rings *rings)
 
 const struct ring *rings_get(const struct rings *rings, size_t cpu_index, bool side_band)
 {
-    return &g_array_index(rings->all, struct ring, 2 * cpu_index + side_band);
+    return &g_array_index(rings->all, struct ring,
+                          rings->n_for_each * cpu_index + (side_band ? rings->n_for_each - 1 : 0));
 }

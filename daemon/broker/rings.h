@@ -18,5 +18,6 @@ struct rings *rings_new(const struct plan *plan, struct error *err);
 void rings_free(struct rings *rings);
 DEFINE_OWNED(rings);
 
-/* `cpu_index` is a place in the plan's CPUs. */
+/* `cpu_index` is a place in the plan's CPUs. With the back end `bpf`, whose samples go elsewhere,
+ * there is only the side-band's ring, and it is given for both. */
 const struct ring *rings_get(const struct rings *rings, size_t cpu_index, bool side_band);

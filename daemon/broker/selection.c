@@ -107,11 +107,15 @@ enum comeback selection_comeback(struct selection *selection)
     enum comeback best = COMEBACK_NONE;
     struct error gone;
     for (guint i = 0; i < selection->finder.followed->len; i++) {
-        OWNED_MESSAGE(Pcd__Container) container =
-            engine_find(selection->finder.engine, selection->finder.followed->pdata[i], &gone);
-        if (container && strcmp(container->state, "removing") != 0)
-            best = MAX(best, strcmp(container->state, "restarting") == 0 ? COMEBACK_DUE
-                                                                         : COMEBACK_POSSIBLE);
+        const char *name = selection->finder.followed->pdata[i];
+        g_autoptr(GPtrArray) alike =
+            engine_list_like(selection->finder.engine, "name", name, &gone);
+        for (guint j = 0; alike && j < alike->len; j++) {
+            const Pcd__Container *container = alike->pdata[j];
+            if (g_str_equal(container->name, name) && !g_str_equal(container->state, "removing"))
+                best = MAX(best, g_str_equal(container->state, "restarting") ? COMEBACK_DUE
+                                                                             : COMEBACK_POSSIBLE);
+        }
     }
     return best;
 }
@@ -123,10 +127,29 @@ static bool is_wanted(const struct selection *selection, const Pcd__Container *c
                                             g_str_equal, NULL);
 }
 
+GPtrArray *selection_list_wanted(struct selection *selection, const char *id)
+{
+    struct engine *engine = selection->finder.engine;
+    struct error ignored;
+    GPtrArray *all =
+        id ? engine_list_like(engine, "id", id, &ignored) : engine_list(engine, true, &ignored);
+    for (guint i = all ? all->len : 0; i-- > 0;)
+        if (!is_wanted(selection, all->pdata[i]))
+            g_ptr_array_remove_index_fast(all, i);
+    return all ? all : g_ptr_array_new();
+}
+
+bool selection_may_admit(const struct selection *selection)
+{
+    return selection->finder.followed->len || selection_is_open(selection);
+}
+
 bool selection_admit(struct selection *selection, const char *id, struct target **target,
                      struct error *err)
 {
     *target = NULL;
+    if (!selection_may_admit(selection))
+        return true;
     OWNED_MESSAGE(Pcd__Container) container = engine_find(selection->finder.engine, id, err);
     if (!container || !is_wanted(selection, container))
         return container || err->kind == ERROR_NOT_FOUND;

@@ -30,6 +30,12 @@ enum comeback {
 };
 enum comeback selection_comeback(struct selection *selection);
 
+/* Whether any container that starts later could be selected. */
+bool selection_may_admit(const struct selection *selection);
+/* An array that owns the containers that would be if they started: that of this ID, or with NULL
+ * all of them. */
+GPtrArray *selection_list_wanted(struct selection *selection, const char *id);
+
 /* Sets `target` to the container that has just started, or to NULL if it is not selected. */
 bool selection_admit(struct selection *selection, const char *id, struct target **target,
                      struct error *err);

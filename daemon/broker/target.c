@@ -12,6 +12,15 @@ struct target *target_of_cgroup(struct cgroup *cgroup, const char *name)
     return target;
 }
 
+struct target *target_of_newborn(Pcd__Container *container, struct cgroup *cgroup)
+{
+    struct target *target = target_of_cgroup(cgroup, container->name);
+    target->kind = PCD__TARGET__KIND__CONTAINER;
+    target->container = container;
+    target->is_newborn = true;
+    return target;
+}
+
 struct target *target_of_container(Pcd__Container *container, int member_fd, struct error *err)
 {
     OWNED(target) target =

@@ -16,10 +16,12 @@ struct target {
     bool with_children;
     /* A held process, to be sampled from its exec; or a container in which one is about to run. */
     char *command;
+    bool is_newborn; /* a container whose start the engine has yet to report */
 };
 
 /* These take over the container and the cgroup. */
 struct target *target_of_cgroup(struct cgroup *cgroup, const char *name);
+struct target *target_of_newborn(Pcd__Container *container, struct cgroup *cgroup);
 /* `member_fd` is the /proc folder of any task in it. */
 struct target *target_of_container(Pcd__Container *container, int member_fd, struct error *err);
 /* Narrows `container`, which is taken over and may be NULL, to one process or thread. */

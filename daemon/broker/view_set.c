@@ -16,6 +16,7 @@ enum {
 struct entry {
     uint64_t id; /* the kernel uses a namespace's number again */
     ino_t namespace;
+    uint64_t root_mount; /* a runtime makes the namespace first, and only later changes its root */
     struct file_view *view;
     int owner_fd;
     uint64_t orphaned_ns; /* 0 while its owner lives */
@@ -56,13 +57,26 @@ static ino_t namespace_of(int proc_fd)
     return fstat(fd, &status) == 0 ? status.st_ino : 0;
 }
 
+/* It asks nothing of the filesystem, which may be hung. */
+static uint64_t root_mount_of(int proc_fd)
+{
+    struct statx status = {0};
+    OWNED_FD fd = procfs_open_private(proc_fd, "root", O_PATH);
+    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status);
+    return status.stx_mnt_id;
+}
+
 static struct entry *take_entry(struct view_set *set, int proc_fd, struct error *err)
 {
-    ino_t namespace = namespace_of(proc_fd);
-    for (guint i = 0; i < set->entries->len; i++)
-        if (((struct entry *)set->entries->pdata[i])->namespace == namespace)
+    struct entry entry = {
+        .namespace = namespace_of(proc_fd), .root_mount = root_mount_of(proc_fd), .owner_fd = -1};
+    for (guint i = 0; i < set->entries->len; i++) {
+        const struct entry *known = set->entries->pdata[i];
+        if (known->namespace == entry.namespace && known->root_mount == entry.root_mount)
             return g_ptr_array_steal_index(set->entries, i);
-    struct entry entry = {++set->last_id, namespace, file_view_new(proc_fd, err), .owner_fd = -1};
+    }
+    entry.id = ++set->last_id;
+    entry.view = file_view_new(proc_fd, err);
     return entry.view ? g_memdup2(&entry, sizeof entry) : NULL;
 }
 

@@ -95,14 +95,24 @@ static bool check_sampling(const Pcd__RecordRequest *request, struct error *err)
     if (request->period > INT64_MAX || request->duration_ns > INT64_MAX)
         return error_set(err, ERROR_USAGE, 0, "use a smaller one",
                          "the period or the duration is out of range");
-    if (request->stack_bytes && (request->stack_bytes < WIRE_MIN_STACK_BYTES ||
-                                 request->stack_bytes > WIRE_MAX_STACK_BYTES))
-        return error_set(err, ERROR_USAGE, 0, "use from 64 to 65528",
-                         "the kernel cannot copy %u bytes of stack", request->stack_bytes);
     if (request->segment_ns &&
         (request->segment_ns < NS_PER_S || request->segment_ns > LIMIT_SEGMENT_S * NS_PER_S))
         return error_set(err, ERROR_USAGE, 0, "use from 1 s to 60 s",
                          "the segment length is out of range");
+    return true;
+}
+
+static bool check_capture(const Pcd__RecordRequest *request, struct error *err)
+{
+    bool copies = g_str_equal(request->capture, "copy");
+    if (*request->capture && !copies && !g_str_equal(request->capture, "bpf"))
+        return error_set(err, ERROR_UNSUPPORTED, 0, "use bpf or copy",
+                         "this pcd has no back end \"%s\"", request->capture);
+    if (request->stack_bytes &&
+        (request->stack_bytes < WIRE_MIN_STACK_BYTES ||
+         request->stack_bytes > (copies ? WIRE_MAX_COPY_BYTES : WIRE_MAX_STACK_BYTES)))
+        return error_set(err, ERROR_USAGE, 0, "use from 64 to 65528, or with bpf up to 1M",
+                         "the kernel cannot copy %u bytes of stack", request->stack_bytes);
     return true;
 }
 
@@ -131,5 +141,6 @@ bool request_check_record(const Pcd__RecordRequest *request, struct error *err)
                          "pcd runs no commands");
     return check_fields(&request->base, err) && check_targets(request, err) &&
            check_combination(request, err) && check_sampling(request, err) &&
+           check_capture(request, err) &&
            (!request->counting || check_counting(request->counting, err));
 }

@@ -33,3 +33,12 @@ static inline void sample_format_ask(struct perf_event_attr *attr, uint32_t stac
      * as that of a goroutine while Go's runtime works on another. */
     attr->exclude_callchain_kernel = attr->exclude_kernel;
 }
+
+/* Undoes that for an event whose samples the BPF sampler takes. What the kernel still writes now
+ * and then serves only to wake the worker. */
+static inline void sample_format_leave_to_bpf(struct perf_event_attr *attr)
+{
+    attr->sample_type &= SAMPLE_ID_FIELDS | PERF_SAMPLE_PERIOD;
+    attr->sample_regs_user = attr->sample_stack_user = 0;
+    attr->read_format = 0;
+}

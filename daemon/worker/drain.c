@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/sorted.h"
@@ -12,6 +13,9 @@ enum {
     MAX_PARKED_BYTES = 64 << 20,
     /* Side-band may go further: without it, every later sample could be misread. */
     MAX_PARKED_WITH_SIDE_BAND_BYTES = 96 << 20,
+    /* A larger haul halves the rate, and a smaller one doubles it again. */
+    LARGE_HAUL_BYTES = MAX_PARKED_BYTES / 2,
+    SMALL_HAUL_BYTES = MAX_PARKED_BYTES / 8,
 };
 
 struct source {
@@ -35,6 +39,11 @@ struct exec {
 
 struct drain {
     GArray *sources;
+    GPtrArray *live_rings;
+    struct live_control *control;
+    uint64_t n_lost_told; /* of its n_lost */
+    uint32_t stride;      /* one sample in so many is kept, since the last hauls were large */
+    GRand *dice;
     bool has_period;
     void (*wake)(void *);
     void *context;
@@ -59,10 +68,24 @@ static void parking_clear(struct parking *parking)
     g_array_unref(parking->execs);
 }
 
+static size_t parked_bytes(const struct parking *parking)
+{
+    return parking->tails->len + parking->records->len * sizeof(struct record);
+}
+
+/* Keeps one sample in `stride` by chance, and fewer still as the room runs out. */
+static bool survives_thinning(struct drain *drain, struct record *sample, uint32_t stride)
+{
+    size_t room = MAX_PARKED_BYTES - MIN(parked_bytes(&drain->filling), MAX_PARKED_BYTES - 1);
+    stride = (uint32_t)MIN(stride * (MAX_PARKED_BYTES / room), LIVE_MAX_STRIDE);
+    sample->sample.weight *= stride;
+    return stride == 1 || g_rand_int_range(drain->dice, 0, (gint32)stride) == 0;
+}
+
 static void park(struct parking *parking, const struct record *record, bool side_band)
 {
     struct haul *totals = &parking->totals;
-    size_t used = parking->tails->len + parking->records->len * sizeof *record;
+    size_t used = parked_bytes(parking);
     bool full = used > (side_band ? MAX_PARKED_WITH_SIDE_BAND_BYTES : MAX_PARKED_BYTES);
     if (side_band && (full || record->kind == RECORD_LOST)) {
         totals->lost_side_band = true;
@@ -71,7 +94,7 @@ static void park(struct parking *parking, const struct record *record, bool side
     } else if (record->kind == RECORD_THROTTLE) {
         totals->losses.throttles++;
     } else if (full) {
-        totals->losses.dropped += record->kind == RECORD_SAMPLE;
+        totals->losses.dropped += record->kind == RECORD_SAMPLE ? record->sample.weight : 0;
     } else if (record->kind != RECORD_OTHER) {
         g_array_append_vals(parking->records, record, 1);
         g_byte_array_append(parking->tails, record->data.bytes, (guint)record->data.size);
@@ -79,6 +102,19 @@ static void park(struct parking *parking, const struct record *record, bool side
                             (guint)record->kernel_chain.size);
         if (record->kind == RECORD_EXEC)
             g_array_append_vals(parking->execs, &(struct exec){record->time_ns, record->pid}, 1);
+    }
+}
+
+static void empty_live_ring(struct drain *drain, struct live_ring *ring, uint64_t cut_ns)
+{
+    for (struct span raw; live_ring_peek(ring, &raw); live_ring_pop(ring, raw)) {
+        struct record record;
+        if (!record_decode_live(raw, &record))
+            continue;
+        if (record.time_ns > cut_ns)
+            break;
+        if (survives_thinning(drain, &record, 1)) /* the sampler has applied the stride */
+            park(&drain->filling, &record, false);
     }
 }
 
@@ -92,15 +128,20 @@ static void empty_rings(struct drain *drain)
         const struct source *source = &g_array_index(drain->sources, struct source, i);
         for (struct span raw; ring_reader_peek(source->reader, &raw);) {
             struct record record;
+            /* The bare samples by which the BPF sampler wakes us fail here, as cut short. */
             if (record_decode(raw, drain->has_period, &record)) {
                 if (record.time_ns > cut_ns)
                     break;
                 record.cpu = source->cpu;
-                park(&drain->filling, &record, source->side_band);
+                if (record.kind != RECORD_SAMPLE ||
+                    survives_thinning(drain, &record, drain->stride))
+                    park(&drain->filling, &record, source->side_band);
             }
             ring_reader_pop(source->reader, raw);
         }
     }
+    for (guint i = 0; i < drain->live_rings->len; i++)
+        empty_live_ring(drain, drain->live_rings->pdata[i], cut_ns);
     drain->filling.totals.through_ns = cut_ns;
 }
 
@@ -134,6 +175,9 @@ struct drain *drain_new(void)
     struct drain *drain = g_new0(struct drain, 1);
     drain->sources = g_array_new(false, false, sizeof(struct source));
     g_array_set_clear_func(drain->sources, clear_source);
+    drain->live_rings = g_ptr_array_new_with_free_func((GDestroyNotify)live_ring_free);
+    drain->stride = 1;
+    drain->dice = g_rand_new_with_seed(0);
     drain->stop_fd = -1;
     g_mutex_init(&drain->lock);
     drain->filling = parking_make();
@@ -151,6 +195,10 @@ void drain_free(struct drain *drain)
         close(drain->stop_fd);
     }
     g_array_unref(drain->sources);
+    g_ptr_array_unref(drain->live_rings);
+    if (drain->control)
+        munmap(drain->control, sizeof *drain->control);
+    g_rand_free(drain->dice);
     parking_clear(&drain->filling);
     parking_clear(&drain->taken);
     g_mutex_clear(&drain->lock);
@@ -160,6 +208,25 @@ void drain_free(struct drain *drain)
 void drain_add_ring(struct drain *drain, struct ring_reader *reader, uint32_t cpu, bool side_band)
 {
     g_array_append_vals(drain->sources, &(struct source){reader, cpu, side_band}, 1);
+}
+
+void drain_add_live_ring(struct drain *drain, struct live_ring *ring)
+{
+    g_ptr_array_add(drain->live_rings, ring);
+}
+
+bool drain_add_live_control(struct drain *drain, int fd, struct error *err)
+{
+    void *control = mmap(NULL, sizeof *drain->control, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (control == MAP_FAILED)
+        return error_set(err, ERROR_FAILED, errno, NULL, "cannot map the BPF sampler's controls");
+    drain->control = control;
+    return true;
+}
+
+struct live_control *drain_live_control(const struct drain *drain)
+{
+    return drain->control;
 }
 
 bool drain_start(struct drain *drain, bool has_period, void (*wake)(void *), void *context,
@@ -176,6 +243,22 @@ bool drain_start(struct drain *drain, bool has_period, void (*wake)(void *), voi
     return error_set(err, ERROR_FAILED, failure, NULL, "cannot start the thread that drains rings");
 }
 
+/* Under the lock, with the haul just taken. */
+static void set_pace(struct drain *drain)
+{
+    size_t bytes = parked_bytes(&drain->taken);
+    if (bytes > LARGE_HAUL_BYTES)
+        drain->stride = MIN(drain->stride * 2, LIVE_MAX_STRIDE);
+    else if (bytes < SMALL_HAUL_BYTES)
+        drain->stride = MAX(drain->stride / 2, 1);
+    if (!drain->control)
+        return;
+    drain->control->stride = drain->stride;
+    uint64_t n_lost = __atomic_load_n(&drain->control->n_lost, __ATOMIC_RELAXED);
+    drain->taken.totals.losses.lost += n_lost - drain->n_lost_told;
+    drain->n_lost_told = n_lost;
+}
+
 struct haul drain_take(struct drain *drain)
 {
     struct parking empty = drain->taken;
@@ -188,6 +271,7 @@ struct haul drain_take(struct drain *drain)
     empty_rings(drain);
     drain->taken = drain->filling;
     drain->filling = empty;
+    set_pace(drain);
     g_mutex_unlock(&drain->lock);
 
     GArray *records = drain->taken.records;

@@ -4,6 +4,7 @@ worker_sources = files(
   'code_picker.c',
   'debug_files.c',
   'drain.c',
+  'live_ring.c',
   'maps_file.c',
   'module.c',
   'module_table.c',
@@ -17,5 +18,6 @@ worker_sources = files(
   'sampler.c',
   'segment.c',
   'site_name.c',
+  'stack_window.c',
   'worker.c',
 )

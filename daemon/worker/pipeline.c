@@ -138,10 +138,10 @@ static bool is_duplicate(const struct pipeline *p, const struct sample *sample,
     const Pcd__Segment *facts = p->start->segment;
     struct thread *thread = sample->thread;
     if (!roster_has_per_thread_events(p->roster) || !thread->tid ||
-        record->cpu >= facts->host->cpus)
+        record->cpu > p->start->last_cpu)
         return false;
     if (!thread->event_by_cpu)
-        thread->event_by_cpu = g_new0(uint64_t, facts->host->cpus * facts->n_series);
+        thread->event_by_cpu = g_new0(uint64_t, (p->start->last_cpu + 1) * facts->n_series);
     uint64_t *first = &thread->event_by_cpu[record->cpu * facts->n_series + sample->series];
     if (!*first)
         *first = record->event_id;
@@ -151,17 +151,20 @@ static bool is_duplicate(const struct pipeline *p, const struct sample *sample,
 static void handle_sample(struct pipeline *p, uint32_t target, const struct record *record)
 {
     if (outlet_is_backed_up(p->outlet)) {
-        segment_add_losses(p->segment, (struct losses){.dropped = 1});
+        segment_add_losses(p->segment, (struct losses){.dropped = record->sample.weight});
         return;
     }
     struct sample sample = {
         .time_ns = since_origin(p, record->time_ns),
         .thread = process_table_thread(p->processes, target, record),
-        .period = p->start->segment->series[0]->period ? 0 : MAX(record->sample.period, 1),
         .series = roster_series(p->roster, record),
     };
     if (is_duplicate(p, &sample, record))
         return;
+    uint64_t fixed = p->start->segment->series[sample.series]->period;
+    sample.period = (fixed ? fixed : MAX(record->sample.period, 1)) * record->sample.weight;
+    sample.has_own_period = sample.period != fixed;
+    segment_add_losses(p->segment, (struct losses){.thinned = record->sample.weight - 1});
     sampler_walk(p->sampler, record, &sample);
     segment_add_sample(p->segment, &sample);
     for (size_t i = 0; i < sample.n_frames; i++)
@@ -363,7 +366,7 @@ struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, 
                                                        on_naming_progress, p});
     p->modules = module_table_new(broker, on_module_closed, p->namer);
     p->processes = process_table_new(broker, p->modules, drain);
-    p->sampler = sampler_new(p->modules);
+    p->sampler = sampler_new(p->modules, drain_live_control(drain));
     p->outlet = outlet_new(loop, stream_fd);
     open_segment(p);
     return p;

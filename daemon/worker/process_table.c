@@ -292,6 +292,8 @@ struct thread *process_table_thread(struct process_table *table, uint32_t target
     struct thread *thread = find_thread(process, tid);
     thread = thread ? thread : add_thread(process, tid, "");
     thread->has_exited |= !tid;
+    if (sample->sample.container_pid && pid)
+        process->container_pid = sample->sample.container_pid;
     bool is_new = !thread->entry.id;
     if (is_new && (!*thread->name || !process->container_pid))
         describe_thread(table, thread);

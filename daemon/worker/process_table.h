@@ -5,6 +5,7 @@
 #include "worker/address_space.h"
 #include "worker/drain.h"
 #include "worker/module_table.h"
+#include "worker/stack_window.h"
 
 /* One program: an exec ends it and begins another. */
 struct process {
@@ -15,6 +16,7 @@ struct process {
     char name[TASK_NAME_BYTES];
     struct address_space *space;
     bool in_exec; /* its user registers may still be those of the program before */
+    struct stack_window window;
     struct segment_id entry;
     /* For process_table.c alone: */
     GHashTable *threads;

@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/cursor.h"
+#include "ipc/live_sample.h"
 #include "ipc/sample_format.h"
 
 #ifdef __aarch64__
@@ -17,14 +18,12 @@
 #define NARROW_ARCHITECTURE (&architecture_x86)
 #endif
 
-static void decode_registers(struct cursor *c, struct record *record)
+G_STATIC_ASSERT(__builtin_popcountll(SAMPLE_REGISTER_MASK) == LIVE_REGISTERS);
+
+static void decode_registers(struct cursor *c, bool is_narrow, struct record *record)
 {
-    uint64_t abi = cursor_u64(c);
-    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return;
-    bool is_narrow = abi == PERF_SAMPLE_REGS_ABI_32;
     record->sample.architecture = is_narrow ? NARROW_ARCHITECTURE : WIDE_ARCHITECTURE;
-    for (int i = 0; i < __builtin_popcountll(SAMPLE_REGISTER_MASK); i++) {
+    for (int i = 0; i < LIVE_REGISTERS; i++) {
         uint64_t value = cursor_u64(c);
         registers_set(&record->sample.user, REGISTER_NUMBERS[i],
                       is_narrow ? (uint32_t)value : value);
@@ -38,13 +37,16 @@ static void decode_sample(struct cursor *c, bool has_period, struct record *reco
     record->pid = cursor_u32(c);
     record->tid = cursor_u32(c);
     record->time_ns = cursor_u64(c);
+    record->sample.weight = 1;
     record->sample.period = has_period ? cursor_u64(c) : 0;
 
     uint64_t depth = cursor_u64(c);
     record->kernel_chain.bytes = cursor_take(c, depth, sizeof(uint64_t));
     record->kernel_chain.size = depth * sizeof(uint64_t);
 
-    decode_registers(c, record);
+    uint64_t abi = cursor_u64(c);
+    if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+        decode_registers(c, abi == PERF_SAMPLE_REGS_ABI_32, record);
 
     uint64_t reserved = cursor_u64(c);
     record->data.bytes = cursor_take(c, reserved, 1);
@@ -132,4 +134,57 @@ bool record_decode(struct span raw, bool has_period, struct record *record)
     record->event_id = cursor_u64(&c);
     decode_side_band(&body, type, misc, record);
     return !c.overrun && !body.overrun;
+}
+
+bool record_decode_live(struct span raw, struct record *record)
+{
+    struct cursor c = cursor_over(raw.bytes, raw.size);
+    struct live_sample head;
+    const uint8_t *head_bytes = cursor_take(&c, 1, sizeof head);
+    if (!head_bytes)
+        return false;
+    memcpy(&head, head_bytes, sizeof head);
+    *record = (struct record){
+        .time_ns = head.time_ns,
+        .kind = RECORD_SAMPLE,
+        .cpu = head.cpu,
+        .pid = head.pid,
+        .tid = head.tid,
+        .event_id = head.event_id,
+        .kernel_chain = {cursor_take(&c, head.n_kernel_frames, sizeof(uint64_t)),
+                         head.n_kernel_frames * sizeof(uint64_t)},
+        .sample = {.period = head.period,
+                   .weight = MAX(head.weight, 1),
+                   .container_pid = head.container_pid,
+                   .n_runs = head.n_runs,
+                   .window_log2 = head.window_log2,
+                   .in_kernel = head.flags & LIVE_IN_KERNEL},
+    };
+    if (head.flags & LIVE_HAS_USER) {
+        struct cursor registers = cursor_over(head.registers, sizeof head.registers);
+        decode_registers(&registers, head.flags & LIVE_IS_NARROW, record);
+    }
+    record->data = (struct span){c.at, head.n_runs ? c.left : 0};
+    return !c.overrun && head.n_runs <= LIVE_MAX_RUNS;
+}
+
+size_t record_stack_ranges(const struct record *record, struct stack_range *ranges)
+{
+    if (!record->sample.n_runs) {
+        ranges[0] = (struct stack_range){record->sample.user.value[REGISTER_SP], record->data.bytes,
+                                         record->data.size};
+        return 1;
+    }
+    struct cursor bytes = cursor_over(record->data.bytes, record->data.size);
+    struct cursor runs = bytes;
+    cursor_take(&bytes, record->sample.n_runs, sizeof(struct live_run));
+    size_t n_ranges = 0;
+    for (size_t i = 0; i < record->sample.n_runs; i++) {
+        struct stack_range range = {.start = cursor_u64(&runs)};
+        range.size = cursor_u64(&runs);
+        range.bytes = cursor_take(&bytes, range.size, 1);
+        if (range.start && range.bytes)
+            ranges[n_ranges++] = range;
+    }
+    return n_ranges;
 }

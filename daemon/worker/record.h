@@ -1,8 +1,9 @@
-/* record.h: the records of a perf ring, decoded. */
+/* record.h: the records of the rings, decoded. */
 #pragma once
 
 #include "ipc/ring_reader.h"
 #include "object/architecture.h"
+#include "worker/unwind/stack_memory.h"
 
 enum {
     TASK_NAME_BYTES = 16
@@ -34,12 +35,18 @@ struct record {
     uint32_t pid;
     uint32_t tid;
     uint64_t event_id;
-    struct span data; /* of a sample: the user stack, from SP up. Text includes its NUL. */
+    /* Text includes its NUL. Of a sample: its runs, and then their bytes; or with no runs, the user
+     * stack from SP up. */
+    struct span data;
     struct span
         kernel_chain; /* 64-bit addresses and context markers, leaf first; then the user's */
     union {
         struct {
-            uint64_t period; /* 0 where it is fixed */
+            uint64_t period;        /* 0 where it is fixed */
+            uint32_t weight;        /* how many samples it stands for */
+            uint32_t container_pid; /* or 0 */
+            uint16_t n_runs;        /* of struct live_run */
+            uint8_t window_log2;    /* as in struct live_sample */
             bool in_kernel;
             const struct architecture *architecture; /* NULL for one that pcd cannot walk */
             struct registers user; /* none are known if there was no user context */
@@ -55,3 +62,8 @@ struct record {
 
 /* The result points into `raw`. Fails if the record is cut short. */
 bool record_decode(struct span raw, bool has_period, struct record *record);
+/* The same for a record of the BPF sampler. */
+bool record_decode_live(struct span raw, struct record *record);
+
+/* What a sample holds of the user stack. There must be room for LIVE_MAX_RUNS. */
+size_t record_stack_ranges(const struct record *record, struct stack_range *ranges);

@@ -7,19 +7,20 @@
 
 enum {
     MAX_KERNEL_FRAMES = 512,
-    /* As many return addresses as the largest copy holds. */
-    MAX_USER_FRAMES = WIRE_MAX_STACK_BYTES / sizeof(uint64_t) + 1,
+    MAX_USER_FRAMES = 32000, /* readers take stacks of up to 32,768 locations */
 };
 
 struct sampler {
     struct module_table *modules;
+    struct live_control *control;
     struct site *frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
 };
 
-struct sampler *sampler_new(struct module_table *modules)
+struct sampler *sampler_new(struct module_table *modules, struct live_control *control)
 {
     struct sampler *sampler = g_new(struct sampler, 1);
     sampler->modules = modules;
+    sampler->control = control;
     return sampler;
 }
 
@@ -74,14 +75,29 @@ static void *find_hidden(void *the_switch, void *caller, bool *is_exact)
 
 /* While exec builds an address space, and while exit tears one down, the kernel still reports user
  * registers. They belong to no code that is there. */
-static bool has_user_stack(const struct record *record, struct thread *thread)
+static bool has_user_stack(const struct record *record, const struct stack_memory *memory,
+                           struct thread *thread)
 {
     if (!record->sample.user.known)
         return false;
-    if (!record->sample.in_kernel || record->data.size)
-        thread->process->in_exec = false;
-    return !record->sample.in_kernel || record->data.size ||
-           !(thread->process->in_exec || thread->has_exited);
+    uint64_t word;
+    if (record->sample.in_kernel &&
+        !stack_memory_read(memory, record->sample.user.value[REGISTER_SP], &word))
+        return !thread->process->in_exec && !thread->has_exited;
+    thread->process->in_exec = false;
+    return true;
+}
+
+static void tune_window(const struct sampler *sampler, const struct record *record,
+                        const struct sample *sample, uint64_t last_sp)
+{
+    struct process *process = sample->thread->process;
+    uint8_t log2 = record->sample.window_log2;
+    uint64_t used_bytes = last_sp - record->sample.user.value[REGISTER_SP];
+    /* A walk that crossed to another stack says nothing of this one's depth. */
+    stack_window_learn(&process->window, log2, used_bytes >> MIN(log2, 63) ? 0 : used_bytes,
+                       sample->walk == PCD__WALK__WALK_CUT_COPY_ENDED);
+    sampler->control->windows_log2[process->pid % LIVE_WINDOWS] = process->window.log2;
 }
 
 void sampler_walk(struct sampler *sampler, const struct record *record, struct sample *sample)
@@ -90,24 +106,25 @@ void sampler_walk(struct sampler *sampler, const struct record *record, struct s
     struct pointer_chain chain;
     sample->n_frames = walk_kernel(sampler, record->kernel_chain, &chain);
     sample->walk = PCD__WALK__WALK_NO_USER_STACK;
-    if (!has_user_stack(record, sample->thread))
+    struct stack_range ranges[LIVE_MAX_RUNS];
+    const struct architecture *architecture = record->sample.architecture;
+    /* Any architecture will do to find the leaf. */
+    const struct architecture *walked = architecture ? architecture : &architecture_x86;
+    struct stack_memory memory = {ranges, record_stack_ranges(record, ranges), walked->word_bytes};
+    if (!has_user_stack(record, &memory, sample->thread))
         return;
 
     struct process *process = sample->thread->process;
-    const struct architecture *architecture = record->sample.architecture;
-    /* Any architecture will do to find the leaf. */
-    struct unwinder unwinder = {.architecture = architecture ? architecture : &architecture_x86,
+    struct unwinder unwinder = {.architecture = walked,
                                 .find = find_code,
                                 .find_hidden = find_hidden,
                                 .context = process->space,
                                 .chain = chain,
                                 .frames = (void **)&sampler->frames[sample->n_frames],
                                 .max_frames = architecture ? MAX_USER_FRAMES : 1};
-    const struct registers *registers = &record->sample.user;
-    struct stack_range copy = {registers->value[REGISTER_SP], record->data.bytes,
-                               record->data.size};
-    struct stack_memory memory = {&copy, 1, unwinder.architecture->word_bytes};
-    sample->walk = unwinder_walk(&unwinder, registers, &memory);
+    sample->walk = unwinder_walk(&unwinder, &record->sample.user, &memory);
+    if (record->sample.window_log2)
+        tune_window(sampler, record, sample, unwinder.last_sp);
     if (!architecture)
         sample->walk = PCD__WALK__WALK_CUT_UNSUPPORTED;
     sample->n_frames += unwinder.n_frames;

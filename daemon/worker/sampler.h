@@ -4,8 +4,8 @@
 #include "worker/segment.h"
 
 struct sampler;
-/* Borrows the table. */
-struct sampler *sampler_new(struct module_table *modules);
+/* Borrows the table, and the controls unless they are NULL. */
+struct sampler *sampler_new(struct module_table *modules, struct live_control *control);
 void sampler_free(struct sampler *sampler);
 DEFINE_OWNED(sampler);
 

@@ -58,6 +58,7 @@ struct segment {
     GArray *columns[N_COLUMNS]; /* of uint32_t */
     GArray *time_deltas;
     GArray *periods;
+    bool needs_periods;
     struct losses losses;
     size_t batch_bytes;
     uint64_t last_time_ns;
@@ -127,9 +128,11 @@ void segment_flush(struct segment *segment, uint64_t through_ns)
     LEND_COLUMN(walk, segment->columns[SAMPLE_WALK]);
     LEND_COLUMN(series, segment->columns[SAMPLE_SERIES]);
     LEND_COLUMN(time_delta_ns, segment->time_deltas);
-    LEND_COLUMN(period, segment->periods);
+    if (segment->needs_periods)
+        LEND_COLUMN(period, segment->periods);
     batch.lost = segment->losses.lost;
     batch.dropped = segment->losses.dropped;
+    batch.thinned = segment->losses.thinned;
     batch.throttles = segment->losses.throttles;
     batch.through_ns = segment->through_ns = MAX(segment->through_ns, through_ns);
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_BATCH, batch, &batch);
@@ -142,6 +145,7 @@ void segment_flush(struct segment *segment, uint64_t through_ns)
     g_array_set_size(segment->time_deltas, 0);
     g_array_set_size(segment->periods, 0);
     segment->losses = (struct losses){0};
+    segment->needs_periods = false;
     segment->batch_bytes = 0;
     segment->last_time_ns = 0;
 }
@@ -340,8 +344,8 @@ void segment_add_sample(struct segment *segment, const struct sample *sample)
     g_array_append_val(segment->time_deltas, delta_ns);
     if (segment->has_several_series)
         g_array_append_val(segment->columns[SAMPLE_SERIES], sample->series);
-    if (sample->period)
-        g_array_append_val(segment->periods, sample->period);
+    g_array_append_val(segment->periods, sample->period);
+    segment->needs_periods |= sample->has_own_period;
     count_bytes(segment, ENTRY_BYTES);
 }
 
@@ -349,5 +353,6 @@ void segment_add_losses(struct segment *segment, struct losses losses)
 {
     segment->losses.lost += losses.lost;
     segment->losses.dropped += losses.dropped;
+    segment->losses.thinned += losses.thinned;
     segment->losses.throttles += losses.throttles;
 }

@@ -11,7 +11,8 @@ struct sample {
     struct site *const *frames; /* leaf first */
     size_t n_frames;
     Pcd__Walk walk;
-    uint64_t period; /* 0 where it is fixed */
+    uint64_t period;
+    bool has_own_period; /* not that of its series */
     uint32_t series;
 };
 

@@ -28,10 +28,20 @@ static void wake(void *context)
 
 static bool add_ring(struct worker *worker, const Ipc__Ring *ring, int fd)
 {
-    struct ring_reader *reader = ring_reader_new(fd, ring->data_bytes, worker->err);
-    if (reader)
-        drain_add_ring(worker->drain, reader, ring->cpu, ring->side_band);
-    return reader;
+    if (ring->kind == IPC__RING__KIND__SAMPLES || ring->kind == IPC__RING__KIND__SIDE_BAND) {
+        struct ring_reader *reader = ring_reader_new(fd, ring->data_bytes, worker->err);
+        if (reader)
+            drain_add_ring(worker->drain, reader, ring->cpu,
+                           ring->kind == IPC__RING__KIND__SIDE_BAND);
+        return reader;
+    }
+    OWNED_FD map_fd = fd;
+    if (ring->kind == IPC__RING__KIND__LIVE_CONTROL)
+        return drain_add_live_control(worker->drain, map_fd, worker->err);
+    struct live_ring *live = live_ring_new(map_fd, ring->data_bytes, worker->err);
+    if (live)
+        drain_add_live_ring(worker->drain, live);
+    return live;
 }
 
 static bool start(struct worker *worker, const Ipc__Start *start, int stream_fd)

@@ -19,6 +19,7 @@ foreach name : [
   'glib-2.0',
   'inih',
   'jansson',
+  'libbpf',
   'libcap',
   'libdw',
   'libelf',

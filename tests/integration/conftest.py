@@ -78,6 +78,19 @@ def new_client(scratch):
         client.close()
 
 
+@pytest.fixture(scope="module", params=["bpf", pytest.param("copy", marks=pytest.mark.once)])
+def back_end(request):
+    """Name each back end in turn, for recordings that a module's tests share."""
+    return request.param
+
+
+@pytest.fixture
+def capture(back_end, monkeypatch):
+    """Run a test on each back end."""
+    monkeypatch.setattr(Client, "capture", back_end)
+    return back_end
+
+
 @pytest.fixture
 def pcctl(daemon, new_client):
     return new_client({"PCD_HOST": daemon.url})

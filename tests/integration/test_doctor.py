@@ -1,6 +1,5 @@
 """`pcctl doctor` names the right cause, and its fixes work."""
 
-import ctypes
 import errno
 import json
 import os
@@ -16,6 +15,7 @@ import pytest
 from rig import PCCTL, PCD, ROOT, run, wire
 from rig.configured import ConfiguredDaemon, free_port, token_section
 from rig.programs import SANITIZER_REPORT, hiding
+from rig.seccomp import KILL_PROCESS, REFUSE, filtering
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 # What every sound installation passes, whatever its processor and kernel options.
@@ -23,7 +23,6 @@ BASICS = ("socket", "pcd", "seccomp", "perf_events", "perf_event_paranoid", "cap
 BASICS += ("kernel_sampling", "cgroups", "cgroup_events", "locked_memory", "engine")
 # The leak checker cannot trace its own process under every engine's defaults.
 CONTAINER_FLAGS = ["--network", "none", "-e", "ASAN_OPTIONS=detect_leaks=0"]
-KILL_PROCESS, REFUSE, ALLOW = 0x80000000, 0x00050000, 0x7FFF0000
 
 
 class Checks(dict):
@@ -91,21 +90,6 @@ def in_container(shared_engine, image):
     return examine
 
 
-def filtering(action, *calls):
-    """Return a function that puts its process under a seccomp filter."""
-    library = ctypes.CDLL("libseccomp.so.2")
-    library.seccomp_init.restype = ctypes.c_void_p
-
-    def load():
-        rules = ctypes.c_void_p(library.seccomp_init(ALLOW))
-        for call in calls:
-            number = library.seccomp_syscall_resolve_name(call.encode())
-            assert library.seccomp_rule_add(rules, action, number, 0) == 0
-        assert library.seccomp_load(rules) == 0
-
-    return load
-
-
 def test_a_sound_daemon_passes_and_the_screen_says_so(pcctl, daemon, shared_engine):
     checks = doctor(pcctl)
     assert checks.having("ok") >= set(BASICS)
@@ -159,7 +143,7 @@ def test_a_filter_is_named_however_it_refuses(private, action):
 def test_a_filter_that_kills_for_bpf_or_a_mount_fails_nothing(private):
     checks = doctor(private(), preexec_fn=filtering(KILL_PROCESS, "bpf", "fsopen"))
     assert checks.having("ok") >= set(BASICS)
-    checks.expect("bpf", "warn", "seccomp", "does not use BPF")
+    checks.expect("bpf", "warn", "seccomp", "allow the system call bpf")
 
 
 def test_a_plain_user_is_told_of_paranoid_and_sudo(plain_user, shared_engine):

@@ -10,6 +10,7 @@ from rig import processes, wait_for
 from rig.programs import Recording
 
 
+@pytest.mark.usefixtures("capture")
 def test_a_process_from_docker_exec_appears_with_names(engine, pcctl):
     engine.start("api", "acts", "idle")
     recording = pcctl.start("-c", "api")
@@ -22,6 +23,7 @@ def test_a_process_from_docker_exec_appears_with_names(engine, pcctl):
     assert process["container_pid"] not in (None, 1, process["pid"])
 
 
+@pytest.mark.usefixtures("capture")
 def test_a_container_that_is_removed_meanwhile_still_gives_a_named_profile(engine, pcctl):
     container = engine.start("job", "split-pie", flags=["--rm"])
     recording = pcctl.start("-c", "job", duration=600)
@@ -86,6 +88,7 @@ def test_a_kill_for_memory_is_reported(engine, pcctl):
 
 @pytest.mark.parametrize("flag", ["--container", "--pid"])
 @pytest.mark.once
+@pytest.mark.usefixtures("capture")
 def test_a_child_has_its_parents_names_until_exec_and_its_own_after(engine, pcctl, flag):
     container = engine.start("api", "acts", "fork-exec", "/usr/bin/split-a")
     container.await_ready()
@@ -98,6 +101,7 @@ def test_a_child_has_its_parents_names_until_exec_and_its_own_after(engine, pcct
     assert profile.count("^split-a;.*before_exec") == 0
 
 
+@pytest.mark.usefixtures("capture")
 def test_libraries_loaded_in_turn_at_one_address_get_half_each(engine, pcctl):
     container = engine.start("api", "acts", "dlopen", "/usr/bin/a.so", "/usr/bin/b.so")
     container.await_ready()
@@ -109,6 +113,7 @@ def test_libraries_loaded_in_turn_at_one_address_get_half_each(engine, pcctl):
         assert share == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.usefixtures("capture")
 def test_processes_that_live_20_ms_are_unwound_and_named(engine, pcctl):
     engine.start("api", "acts", "repeat", "/usr/bin/acts", "brief")
     recording = pcctl.start("-c", "api")
@@ -119,6 +124,7 @@ def test_processes_that_live_20_ms_are_unwound_and_named(engine, pcctl):
     assert profile.quality["complete_stacks"] >= 0.97
 
 
+@pytest.mark.usefixtures("capture")
 def test_a_process_that_was_gone_before_its_files_were_opened_is_named(engine, daemon, pcctl):
     engine.start("api", "acts", "idle")
     # A small copy, so that the ring holds every sample while the worker is stopped.
@@ -133,6 +139,7 @@ def test_a_process_that_was_gone_before_its_files_were_opened_is_named(engine, d
 
 
 @pytest.mark.once
+@pytest.mark.usefixtures("capture")
 def test_one_thread_follows_the_libraries_that_its_siblings_load(engine, pcctl):
     libraries = ["/usr/bin/a.so", "/usr/bin/b.so"]
     container = engine.start("api", "acts", "dlopen-for-sibling", *libraries)
@@ -144,6 +151,7 @@ def test_one_thread_follows_the_libraries_that_its_siblings_load(engine, pcctl):
         assert profile.share(f"run_plugins;plugin_run;{name}$") == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.usefixtures("capture")
 def test_a_process_whose_main_thread_has_exited_is_named_from_its_first_sample(engine, pcctl):
     # Not as the first process, since the engine would take that for the container's end.
     engine.start("api", "acts", "idle")
@@ -196,15 +204,16 @@ def test_a_restart_is_followed(engine, pcctl, by_policy):
 
     wait_for(has_two_lives, "the second life")
     profile = recording.interrupt()
-    assert profile.share("_start;.*;inner") > 0.98
+    assert profile.count("^split;_start;.*;inner") > 0.98 * profile.count("^split;")
     (facts,) = profile.json["containers"]
     assert (facts["restarts"], facts["end"]["reason"]) == (1, "running")
     assert f"Restarted 1 time; it last exited with code {7 if by_policy else 137}" in profile.screen
 
 
 @pytest.mark.once
-def test_wait_catches_a_function_of_the_first_half_second(engine, pcctl):
-    process = pcctl.spawn("profile", "-c", "newborn", "--wait", "-d", "1", "-o", "a.pcprof")
+def test_wait_with_copy_catches_a_function_of_the_first_half_second(engine, pcctl):
+    flags = ["--wait", "--capture", "copy", "-d", "1", "-o", "a.pcprof"]
+    process = pcctl.spawn("profile", "-c", "newborn", *flags)
     assert process.stderr.readline() == "Waiting for a container to start\n"
     engine.start("other", "acts", "idle")
     assert not list(pcctl.folder.iterdir())

@@ -17,11 +17,13 @@ from debug_data import (
 from rig import run
 from rig.programs import Client
 
+pytestmark = pytest.mark.usefixtures("capture")
+
 FOUND = ["own", "beside", "hidden", "mirrored", "by_id", "by_symlink", "by_sum", "second"]
 
 
 @pytest.fixture(scope="module")
-def layouts(shared_engine, shared_daemon, scratch):
+def layouts(shared_engine, shared_daemon, scratch, back_end):
     """Profile, at once, a program for each place that a debug file may be."""
     outside = scratch()
     image = Image(outside / "root")
@@ -52,9 +54,11 @@ def layouts(shared_engine, shared_daemon, scratch):
     (root / "etc/os-release").symlink_to("/usr/lib/os-release")
     (root / "usr/lib/os-release").write_text('NAME="A B"\nID=fancy\nVERSION_ID="3.1"\n')
 
-    client = Client(scratch(), {"PCD_HOST": shared_daemon.url})
+    client = Client(scratch(), {"PCD_HOST": shared_daemon.url}, capture=back_end)
     try:
-        return image.profile(shared_engine, client, flags=["--user", "1234"]), image
+        return image.profile(
+            "--capture", back_end, shared_engine, client, flags=["--user", "1234"]
+        ), image
     finally:
         client.close()
         shared_engine.clear()

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from rig import ROOT, run, wait_for
 
+pytestmark = pytest.mark.usefixtures("capture")
+
 
 def aliases(root):
     """Map each symbol to one name for its address: perf and pcd prefer different ones."""

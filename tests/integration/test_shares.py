@@ -103,7 +103,7 @@ def test_time_in_the_kernel_that_the_event_leaves_out_is_reported_with_its_cause
 
 def test_samples_that_a_stalled_worker_loses_are_counted(engine, daemon, pcctl):
     engine.start("busy", "split")
-    recording = pcctl.start("-c", "busy", "-e", "cpu-clock")
+    recording = pcctl.start("-c", "busy", "-e", "cpu-clock", "--capture", "copy")
     (worker,) = processes.named(daemon.pid, "pcd-worker")
     os.kill(worker, signal.SIGSTOP)
     time.sleep(2)

@@ -7,6 +7,8 @@ import pytest
 from rig import run
 from rig.chains import ACTS, GO_HOT, MUSL, Stage, assert_chain
 
+pytestmark = pytest.mark.usefixtures("capture")
+
 MAIN = r"_start;__libc_start_main;(?:libc\.so\.6\+0x[0-9a-f]+|__libc_start_call_main);main"
 
 
@@ -45,7 +47,7 @@ def test_a_stack_deeper_than_the_copy_keeps_its_leaf_and_is_marked(engine, pcctl
     whole = pcctl.profile("-c", "api", "--stack-size", "65528")
     assert whole.share(f"^acts;{MAIN};(deep;)?(descend;){{200}}at_the_bottom$") >= 0.99
 
-    cut = pcctl.profile("-c", "api")
+    cut = pcctl.profile("-c", "api", "--stack-size", "32K")
     assert cut.share(r"^acts;\[truncated\];(descend;)+at_the_bottom$") >= 0.99
     assert cut.quality["complete_stacks"] == 0
     assert "--stack-size" in cut.warnings["truncated_stacks"]["hint"]
@@ -128,9 +130,10 @@ def test_musl_is_unwound_from_its_machine_code(stage, pcctl, act):
     assert_chain(stacks, ACTS[act])
 
 
-def test_stripped_go_is_unwound_and_named_from_its_own_tables(stage, pcctl):
+def test_stripped_go_is_unwound_and_named_from_its_own_tables(stage, pcctl, capture):
     program = stage.build_go("go", "-ldflags=-s -w")
-    # The signal that preempts is handled on a stack of its own, more often on a busy machine.
-    stacks, _ = stage.sample(pcctl, program, "hot", env={"GODEBUG": "asyncpreemptoff=1"})
+    # The signal that preempts is handled on a stack of its own, which only bpf looks beyond.
+    environment = {"GODEBUG": "asyncpreemptoff=1"} if capture == "copy" else {}
+    stacks, _ = stage.sample(pcctl, program, "hot", env=environment)
     assert any(stack.endswith(";main.hot;main.mix") for stack in stacks)
     assert_chain(stacks, GO_HOT)

@@ -5,6 +5,8 @@ import re
 import pytest
 from rig.chains import GO_BACKGROUND, GO_HOT, GO_MAIN, GO_RUNTIME, Stage, assert_chain, share
 
+pytestmark = pytest.mark.usefixtures("capture")
+
 STRIP = "-ldflags=-s -w"
 INNER = f"{GO_MAIN};main.inner"
 AROUND_C = rf"{GO_MAIN}(;main\._Cfunc_c_outer(;runtime\.[^;]+)*)?"

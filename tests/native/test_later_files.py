@@ -16,11 +16,13 @@ from later import INLINED, Debuginfod, Report, build_id, reserved_port, settings
 from rig import BUILD, run
 from rig.programs import Client
 
+pytestmark = pytest.mark.usefixtures("capture")
+
 WHOLE = ["tree", "plain", "fixed", "zipped", "dwz_a", "dwz_b"]
 
 
 @pytest.fixture(scope="module")
-def stripped(shared_engine, shared_daemon, scratch):
+def stripped(shared_engine, shared_daemon, scratch, back_end):
     """Record, once, programs that have lost their debug data to `debug` in different ways."""
     top = scratch()
     image, debug = Image(top / "root"), top / "debug"
@@ -41,7 +43,12 @@ def stripped(shared_engine, shared_daemon, scratch):
     dwo.rename(debug / dwo.name)
     whole = image.add("whole")
     run("objcopy", "--strip-debug", whole, top / "symbols-only")
-    profile = image.profile(shared_engine, Client(scratch(), {"PCD_HOST": shared_daemon.url}))
+    profile = image.profile(
+        "--capture",
+        back_end,
+        shared_engine,
+        Client(scratch(), {"PCD_HOST": shared_daemon.url}, capture=back_end),
+    )
     shared_engine.clear()
     return SimpleNamespace(path=profile.path, top=top, debug=debug, app=image.root / "app")
 

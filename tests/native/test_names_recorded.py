@@ -18,6 +18,8 @@ from debug_data import (
 from naming import add_mini_debug_info, extent
 from rig import processes, run, wait_for
 
+pytestmark = pytest.mark.usefixtures("capture")
+
 INLINED = ";main;outer;hot_{};middle;innermost$"
 
 

@@ -20,6 +20,8 @@ from debug_data import (
 from rig import ROOT, processes, run, wait_for
 from rig.programs import Profile
 
+pytestmark = pytest.mark.usefixtures("capture")
+
 FOREVER = ["work", "1000000"]
 WORKING = "_start;.*;main;work;{}$"
 

@@ -15,6 +15,8 @@ from debug_data import stored_tables
 from naming import symbols
 from rig import ROOT, run, wait_for
 
+pytestmark = pytest.mark.usefixtures("capture")
+
 SOURCES = ROOT / "tests/workloads/servers"
 DEBIAN = ROOT / "build/servers/root"
 POSTGRES = "/usr/lib/postgresql/15/bin"

@@ -7,10 +7,12 @@ import pytest
 from rig import run
 from rig.chains import (
     ACTS,
+    BASE,
     CLANG,
     FOREIGN,
     GCC,
     INNER,
+    LIVE_ACTS,
     MUSL,
     NO_TABLES,
     START,
@@ -19,6 +21,8 @@ from rig.chains import (
     assert_chain,
     share,
 )
+
+pytestmark = pytest.mark.usefixtures("capture")
 
 # These get every act.
 THOROUGH = {
@@ -133,12 +137,36 @@ def test_a_library_is_unwound_from_wherever_in_a_file_it_lies(stage, pcctl, link
         ("other_stack", f";interrupted{FOREIGN};handler;hot"),
     ],
 )
+@pytest.mark.parametrize("back_end", ["copy"], indirect=True)
 def test_what_the_copy_cannot_hold_is_cut_marked_and_counted(stage, pcctl, act, kept):
     stacks, profile = stage.sample(pcctl, stage.build(*GCC, "frames.c"), *act.split())
     beyond = "(;main)?(;outer)?(;inner)?(;deep)?(;descend)*"
     assert_chain(stacks, rf"\[truncated\]{FOREIGN}?{beyond}{kept}", target=1)
     assert profile.quality["complete_stacks"] == 0
     assert "truncated_stacks" in profile.warnings
+
+
+@pytest.mark.parametrize("back_end", ["bpf"], indirect=True)
+@pytest.mark.parametrize(
+    ("compiler", "act"),
+    [
+        pytest.param(THOROUGH[name], act, id=f"{name}-{act}")
+        for name in THOROUGH
+        for act in LIVE_ACTS
+        if not (name.startswith("musl") and act.startswith("coroutines"))  # it has no makecontext
+    ],
+)
+def test_the_live_stack_is_whole_where_the_copy_is_cut(stage, pcctl, compiler, act):
+    stacks, profile = stage.sample(pcctl, stage.build(*compiler, "frames.c"), *act.split())
+    assert_chain(stacks, LIVE_ACTS[act])
+    assert profile.quality["complete_stacks"] >= 0.99
+
+
+def test_a_coroutine_of_boost_begins_at_its_entry(stage, pcctl):
+    program = stage.build("g++", *BASE, "fiber.cpp", "-lboost_context")
+    stacks, profile = stage.sample(pcctl, program)
+    assert_chain(stacks, r"(?!\[truncated\])[^;]+;[^;]*fiber_entry[^;]*;in_fiber\(\);hot\(\)")
+    assert profile.quality["complete_stacks"] >= 0.99
 
 
 def test_three_hundred_frames_fit_the_default_copy(stage, pcctl):

@@ -3,6 +3,7 @@
 unit_tests = {
   'address': stream_dep,
   'analysis': client_dep,
+  'bpf_rules': daemon_dep,
   'cgroup': daemon_dep,
   'duration': client_dep,
   'engine_json': daemon_dep,

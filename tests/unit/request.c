@@ -66,7 +66,10 @@ TEST(sampling_is_accepted_up_to_its_limits_and_no_further)
     assert_int_equal(VERDICT(WEB, 1, .frequency_hz = 99, .period = 1), ERROR_USAGE);
     assert_int_equal(VERDICT(WEB, 1, .period = UINT64_C(1) << 63), ERROR_USAGE);
     assert_int_equal(VERDICT(WEB, 1, .stack_bytes = 65528), ACCEPTED);
-    assert_int_equal(VERDICT(WEB, 1, .stack_bytes = 65529), ERROR_USAGE);
+    assert_int_equal(VERDICT(WEB, 1, .stack_bytes = 65529, .capture = "copy"), ERROR_USAGE);
+    assert_int_equal(VERDICT(WEB, 1, .stack_bytes = 1 << 20), ACCEPTED);
+    assert_int_equal(VERDICT(WEB, 1, .stack_bytes = (1 << 20) + 1), ERROR_USAGE);
+    assert_int_equal(VERDICT(WEB, 1, .capture = "lbr"), ERROR_UNSUPPORTED);
     assert_int_equal(VERDICT(WEB, 1, .stack_bytes = 63), ERROR_USAGE);
     assert_int_equal(VERDICT(WEB, 1, .segment_ns = 60 * NS_PER_S), ACCEPTED);
     assert_int_equal(VERDICT(WEB, 1, .segment_ns = NS_PER_S - 1), ERROR_USAGE);

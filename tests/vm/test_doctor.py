@@ -22,9 +22,9 @@ def quoted_fix(check):
     return re.search("`(.+?)`", check["hint"])[1]
 
 
-def test_the_service_lacks_only_a_pmu_and_bpf(service):
+def test_the_service_lacks_only_a_pmu(service):
     checks = doctor(service, MEMBER)
-    assert unwell(checks) == {"pmu": "warn", "bpf": "warn"}, checks
+    assert unwell(checks) == {"pmu": "warn"}, checks
     assert "as a systemd service" in checks["pcd"]["message"]
 
 
@@ -57,7 +57,7 @@ def test_a_tightened_unit_is_cured_by_the_lines_given(service):
     checks = amend("SystemCallFilter=~perf_event_open", "CapabilityBoundingSet=~CAP_SYSLOG")
     assert "seccomp" in checks["perf_events"]["message"]
     checks = amend(quoted_fix(checks["perf_events"]), quoted_fix(checks["kernel_symbols"]))
-    assert unwell(checks) == {"pmu": "warn", "bpf": "warn"}, checks
+    assert unwell(checks) == {"pmu": "warn"}, checks
 
 
 @pytest.mark.any_layout
@@ -68,6 +68,6 @@ def test_restrictive_settings_are_cured_by_the_commands_given(service):
         checks = doctor(service)
         for name in ("kernel_symbols", "sample_rate"):
             service.run(quoted_fix(checks[name]))
-        assert unwell(doctor(service)) == {"pmu": "warn", "bpf": "warn"}
+        assert unwell(doctor(service)) == {"pmu": "warn"}
     finally:
         service.run(f"sysctl -p - <<<'{before}'")

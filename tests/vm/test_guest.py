@@ -3,6 +3,7 @@
 The guest is emulated, so nothing here asserts a timing or a rate.
 """
 
+import json
 from contextlib import contextmanager
 
 import pytest
@@ -24,8 +25,10 @@ def test_the_guest_has_the_layout(guest, layout):
     assert found.strip() == {"v2": "2 systemd overlay2", "hybrid": "1 cgroupfs overlay2"}[layout]
 
 
-def test_a_container_has_whole_stacks_and_nothing_of_its_neighbour(guest):
-    report, stacks = profile(guest, "--container target -F 99")
+@pytest.mark.parametrize(("flags", "capture"), [("", "bpf"), ("--capture copy", "copy")])
+def test_a_container_has_whole_stacks_and_nothing_of_its_neighbour(guest, flags, capture):
+    report, stacks = profile(guest, f"--container target -F 99 {flags}")
+    assert report["capture"] == capture
     assert_whole_stacks(report, stacks, "target")
     assert hot_functions(report) == {"target_hot"}
     assert [process["name"] for process in report["processes"]] == ["target"]
@@ -35,6 +38,21 @@ def test_a_dynamic_program_on_overlayfs_is_named(guest):
     report, stacks = profile(guest, "--container dynamic -F 99")
     assert_whole_stacks(report, stacks, "dynamic")
     assert any(entry["module"].endswith("/libc.so.6") for entry in report["functions"])
+
+
+def test_wait_is_there_before_a_containers_program(guest):
+    guest.run("""
+        cd "$(mktemp -d)"
+        docker stop -t 0 neighbour
+        pcctl profile -c neighbour --wait -F 99 -d 4s -o out.json 2>screen &
+        until grep -q Waiting screen; do sleep 0.2; done
+        docker start neighbour
+        wait $!
+        cp out.json /mnt
+    """)
+    report = json.loads((guest.shared / "out.json").read_text())
+    assert hot_functions(report) == {"neighbour_hot"}
+    assert "late_start" not in warnings(report)
 
 
 def test_the_quota_is_reported(guest):

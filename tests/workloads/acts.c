@@ -224,6 +224,15 @@ static void start_up(char **arguments)
     in_main_thread(NULL);
 }
 
+/* Works for its first 20 ms only. */
+static void flash(char **arguments)
+{
+    in_brief_process(arguments);
+    puts("ready");
+    fflush(stdout);
+    idle(arguments);
+}
+
 /* Runs the given command again and again. */
 static void repeat(char **arguments)
 {
@@ -341,6 +350,7 @@ int main(int argc, char **argv)
         {"start-up", start_up},
         {"family", family},
         {"fault", fault},
+        {"flash", flash},
         {"fork-exec", fork_then_exec},
         {"hide", hide},
         {"idle", idle},

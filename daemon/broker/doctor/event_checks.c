@@ -6,7 +6,7 @@
 #include <sys/vfs.h>
 
 #include "base/io.h"
-#include "broker/doctor/call_trial.h"
+#include "broker/call_trial.h"
 #include "broker/doctor/checks.h"
 #include "broker/events/event_spec.h"
 #include "broker/rings.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "broker/doctor/call_trial.h"
+#include "broker/call_trial.h"
 #include "broker/procfs.h"
 
 /* The kernel rejects unknown flags before it asks who is calling. Any other answer is a filter's.

@@ -1,14 +1,11 @@
 /* host_checks.c: what pcd uses of the host besides perf events. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/bpf.h>
-#include <linux/btf.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include "base/io.h"
-#include "broker/doctor/call_trial.h"
+#include "broker/bpf/live_sampler.h"
 #include "broker/doctor/checks.h"
 #include "broker/procfs.h"
 #include "symbols/kernel_symbols.h"
@@ -69,48 +66,18 @@ struct verdict check_kernel_symbols(const struct exam *exam)
     return verdict(WARN, hint, "%s: pcd lacks CAP_SYSLOG", loss);
 }
 
-/* It returns 0, is attached to nothing, and goes with the child that loads it. */
-static int load_a_program(void)
-{
-    static const struct bpf_insn code[] = {
-        {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0}, {.code = BPF_JMP | BPF_EXIT}};
-    union bpf_attr attr;
-    memset(&attr, 0, sizeof attr); /* the kernel wants all of the union clear */
-    attr.prog_type = BPF_PROG_TYPE_PERF_EVENT;
-    attr.insns = (uintptr_t)code;
-    attr.insn_cnt = COUNT_OF(code);
-    attr.license = (uintptr_t) "Dual MIT/GPL";
-    return syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof attr) < 0 ? errno : 0;
-}
-
-static const char *why_no_bpf(const struct standing *standing, int failure)
-{
-    bool is_refusal = failure == EPERM || failure == EACCES;
-    if (is_refusal && standing_lacks(standing, CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON)))
-        return "pcd needs both CAP_BPF and CAP_PERFMON for that";
-    if (failure == CALL_KILLED)
-        return "a seccomp filter blocks the call";
-    if (standing->has_filter && (is_refusal || failure == ENOSYS))
-        return "pcd's seccomp filter is the likely cause";
-    return strerror(failure);
-}
-
-static bool has_btf(void)
-{
-    OWNED_FD fd = open("/sys/kernel/btf/vmlinux", O_RDONLY | O_CLOEXEC);
-    uint16_t magic = 0;
-    return fd >= 0 && read(fd, &magic, sizeof magic) == sizeof magic && magic == BTF_MAGIC;
-}
-
 struct verdict check_bpf(const struct exam *exam)
 {
-    static const char hint[] = "none is needed: this version of pcd does not use BPF";
-    int failure = call_trial(load_a_program);
-    if (failure)
-        return verdict(WARN, hint, "BPF programs cannot be loaded: %s",
-                       why_no_bpf(&exam->standing, failure));
-    return has_btf() ? verdict(OK, NULL, "BPF programs can be loaded, and the kernel has BTF")
-                     : verdict(WARN, hint, "BPF programs can be loaded, but pcd finds no BTF");
+    struct error err;
+    OWNED(live_sampler) sampler = live_sampler_new(live_sampler_settings(1, 1, 0), &err);
+    if (sampler)
+        return verdict(OK, NULL, "the back end bpf loads");
+    const uint64_t needed = CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON);
+    bool lacks_rights = err.kind == ERROR_DENIED && standing_lacks(&exam->standing, needed);
+    g_autofree char *cure = lacks_rights ? standing_cure(&exam->standing, needed) : NULL;
+    return verdict(WARN, cure ? cure : err.hint,
+                   "stacks are taken by `copy`, which costs more and cuts deep ones: %s",
+                   err.cause);
 }
 
 /* The first of the addresses that answers. The engine's PID is 0 if we cannot see it. */

@@ -1,5 +1,4 @@
 doctor_sources = files(
-  'call_trial.c',
   'doctor.c',
   'event_checks.c',
   'exam.c',

@@ -3,7 +3,7 @@
 #include <seccomp.h>
 #include <sys/utsname.h>
 
-#include "broker/doctor/call_trial.h"
+#include "broker/call_trial.h"
 #include "broker/doctor/checks.h"
 
 struct verdict check_identity(const struct exam *exam)

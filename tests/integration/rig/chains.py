@@ -47,6 +47,21 @@ ACTS = {
     "signals 4": f"{INNER};signals;interrupted{FOREIGN};handler;hot",
 }
 
+# Those that only the back end bpf can follow to their ends.
+SCHEDULER = f".*;schedule{FOREIGN}*"
+LIVE_ACTS = {
+    "deep 1000 64": f"{INNER};deep(;descend){{1000}};hot",
+    "deep 20 8192": f"{INNER};deep(;descend){{20}};hot",
+    "untouched": f"{INNER};untouched;hot",
+    "other_stack": f"{INNER};other_stack;interrupted{FOREIGN};handler;hot",
+    **{
+        f"coroutines {depth}{where}": (
+            rf"(?!\[)[^;]+;coroutine(;resumed){{{depth}}}{FOREIGN}*|{SCHEDULER}"
+        )
+        for depth, where in [(3, ""), (100, ""), (100, " thread")]
+    },
+}
+
 GO_MAIN = "runtime.goexit;runtime.main;main.main;main.outer"
 GO_RUNTIME = r"(?:;(?!main\.|\[truncated\]|\[unknown\])[^;]+)"
 # The runtime's own threads and goroutines, and the scheduler between goroutines.

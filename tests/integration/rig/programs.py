@@ -105,13 +105,19 @@ class Recording:
 class Client:
     """Runs pcctl in a folder of the test's."""
 
-    def __init__(self, folder, environment, prefix=(), program=PCCTL):
+    capture = None  # the back end of every recording, while the fixture of that name is in use
+
+    def __init__(self, folder, environment, prefix=(), program=PCCTL, capture=None):
+        if capture:
+            self.capture = capture
         self.folder = folder
         self.command = [*prefix, program]
         self.environment = {**PLAIN_ENVIRONMENT, **environment}
         self.started = []
 
     def spawn(self, *words, **options):
+        if self.capture and words[0] == "profile":
+            words = ("profile", "--capture", self.capture, *words[1:])
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         process = subprocess.Popen(
             [*self.command, *map(str, words)],

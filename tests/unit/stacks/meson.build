@@ -4,6 +4,7 @@ unit_tests += {
   'stacks/go_table': symbols_dep,
   'stacks/record': daemon_dep,
   'stacks/rule_book': symbols_dep,
+  'stacks/stack_window': daemon_dep,
   'stacks/unwind_table': symbols_dep,
   'stacks/unwinder': daemon_dep,
 }

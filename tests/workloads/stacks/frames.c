@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "chain.h"
@@ -252,6 +253,56 @@ FRAME static void other_stack(void)
     STAY();
 }
 
+/* ---- Coroutines, which musl lacks ---- */
+
+#ifdef __GLIBC__
+static ucontext_t scheduler;
+
+FRAME static void resumed(ucontext_t *own, long depth) /* NOLINT(misc-no-recursion) */
+{
+    memset(alloca(1024), 1, 1024 * (size_t)running);
+    if (depth > 1)
+        resumed(own, depth - 1);
+    while (running) {
+        work(10L * STEPS);
+        swapcontext(own, &scheduler);
+    }
+}
+
+static ucontext_t contexts[8];
+
+FRAME static void coroutine(int index)
+{
+    resumed(&contexts[index], number_argument(2));
+    STAY();
+}
+
+/* Their stacks lie side by side on the heap, with nothing to mark where one ends. */
+FRAME static void *schedule(void *unused)
+{
+    const int count = sizeof contexts / sizeof *contexts;
+    size_t n_bytes = (size_t)number_argument(2) * 1200 + (16 << 10);
+    for (int i = 0; i < count; i++) {
+        getcontext(&contexts[i]);
+        contexts[i].uc_stack = (stack_t){.ss_sp = malloc(n_bytes), .ss_size = n_bytes};
+        makecontext(&contexts[i], (void (*)(void))coroutine, 1, i);
+    }
+    for (int i = 0; running; i = (i + 1) % count)
+        swapcontext(&scheduler, &contexts[i]);
+    return unused;
+}
+
+/* Takes their depth, and then any word to run them on a second thread. */
+FRAME static void coroutines(void)
+{
+    pthread_t thread;
+    if (arguments[3] && !pthread_create(&thread, NULL, schedule, NULL))
+        pthread_join(thread, NULL);
+    schedule(NULL);
+    STAY();
+}
+#endif
+
 /* ---- Code from inside another file ---- */
 
 /* Takes the file, and the offset in it of a function like those of relay.c. */
@@ -276,6 +327,9 @@ static const struct {
     {ACT(deep)},        {ACT(untouched)},    {ACT(sorting)}, {ACT(library)},   {ACT(stubs)},
     {ACT(clocks)},      {ACT(system_calls)}, {ACT(threads)}, {ACT(exiting)},   {ACT(signals)},
     {ACT(other_stack)}, {ACT(embedded)},
+#ifdef __GLIBC__
+    {ACT(coroutines)},
+#endif
 };
 
 FRAME static void inner(void (*act)(void))

@@ -1,4 +1,4 @@
-#include "broker/doctor/call_trial.h"
+#include "broker/call_trial.h"
 
 #include <errno.h>
 #include <signal.h>

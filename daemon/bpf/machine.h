@@ -1,0 +1,84 @@
+/* machine.h: what differs between x86-64 and arm64. */
+#pragma once
+
+#include "draft.h"
+
+#ifdef __TARGET_ARCH_arm64
+
+enum {
+    SP_INDEX = 31,
+    PC_INDEX = 32,
+    GO_G_INDEX = 28,
+    /* Go's g is among the first thread-local words, which lie above the thread pointer. */
+    FIRST_TLS_WORD = 2,
+    TLS_STEP = 1,
+};
+
+static inline bool is_user_mode(const struct sample_context *context)
+{
+    __u64 pstate = context->registers.pstate;
+    return !(pstate & 0xf);
+}
+
+static inline void copy_registers(struct live_sample *sample, const struct saved_registers *from)
+{
+    for (int i = 0; i <= PC_INDEX; i++)
+        sample->registers[i] = ((const __u64 *)from)[i];
+    sample->flags |= from->pstate & 0x10 ? LIVE_IS_NARROW : 0;
+}
+
+static inline __u64 thread_pointer_of(struct task_struct *task,
+                                      __attribute__((unused)) bool is_narrow)
+{
+    return task->thread.uw.tp_value;
+}
+
+/* In a signal frame: how many words lie from uc_stack to the saved stack pointer. */
+static inline __s64 words_to_saved_sp(__attribute__((unused)) __u64 word_bytes)
+{
+    return 52;
+}
+
+#else
+
+enum {
+    SP_INDEX = 7,
+    PC_INDEX = 8,
+    GO_G_INDEX = 15, /* r14 */
+    FIRST_TLS_WORD = -1,
+    TLS_STEP = -1,
+    USER32_CS = 0x23,
+};
+
+static inline bool is_user_mode(const struct sample_context *context)
+{
+    __u64 cs = context->registers.cs;
+    return cs & 3;
+}
+
+static inline void copy_registers(struct live_sample *sample, const struct saved_registers *from)
+{
+    const __u64 values[LIVE_REGISTERS] = {from->ax,  from->bx,  from->cx,  from->dx,  from->si,
+                                          from->di,  from->bp,  from->sp,  from->ip,  from->r8,
+                                          from->r9,  from->r10, from->r11, from->r12, from->r13,
+                                          from->r14, from->r15};
+    __builtin_memcpy(sample->registers, values, sizeof values);
+    sample->flags |= (__u16)from->cs == USER32_CS ? LIVE_IS_NARROW : 0;
+}
+
+/* A 32-bit thread's is the base of the first segment that it set up. */
+static inline __u64 thread_pointer_of(struct task_struct *task, bool is_narrow)
+{
+    if (!is_narrow)
+        return task->thread.fsbase;
+    __u64 segment = 0;
+    bpf_core_read(&segment, sizeof segment, &task->thread.tls_array);
+    return (segment >> 16 & 0xffffff) | (segment >> 56) << 24;
+}
+
+static inline __s64 words_to_saved_sp(__u64 word_bytes)
+{
+    return word_bytes == sizeof(__u64) ? 18 : 10;
+}
+
+#endif

@@ -1,0 +1,215 @@
+/* sampler.bpf.c: runs at each overflow of a sampling event, and sends the worker the thread's
+ * registers, its kernel frames and the live part of its user stack. */
+#include "live_stack.h"
+
+enum {
+    MAX_TARGETS = 16384,
+    MAX_CGROUP_DEPTH = 32,
+    /* The worker is woken each time that a ring fills by another such part. */
+    WAKE_PARTS = 8,
+};
+
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct live_settings settings;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_TARGETS);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, __u64);   /* the ID of a cgroup */
+    __type(value, __u32); /* its target, or 0 until it is armed */
+} targets SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, struct live_control);
+} control SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct draft);
+} drafts SEC(".maps");
+
+/* Not a map of maps, since filling one makes the broker wait for the kernel once for each. */
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring0 SEC(".maps"), ring1 SEC(".maps"), ring2 SEC(".maps"), ring3 SEC(".maps"),
+    ring4 SEC(".maps"), ring5 SEC(".maps"), ring6 SEC(".maps"), ring7 SEC(".maps");
+
+/* The tests of n_rings let the verifier see that a ring which was never made is never used. */
+#define WITH_RING(index, call, ...)                                                                \
+    (settings.n_rings > 7 && (index) == 7   ? call(&ring7, __VA_ARGS__)                            \
+     : settings.n_rings > 6 && (index) == 6 ? call(&ring6, __VA_ARGS__)                            \
+     : settings.n_rings > 5 && (index) == 5 ? call(&ring5, __VA_ARGS__)                            \
+     : settings.n_rings > 4 && (index) == 4 ? call(&ring4, __VA_ARGS__)                            \
+     : settings.n_rings > 3 && (index) == 3 ? call(&ring3, __VA_ARGS__)                            \
+     : settings.n_rings > 2 && (index) == 2 ? call(&ring2, __VA_ARGS__)                            \
+     : settings.n_rings > 1 && (index) == 1 ? call(&ring1, __VA_ARGS__)                            \
+                                            : call(&ring0, __VA_ARGS__))
+
+/* ---- Whose it is ---- */
+
+static long try_ancestor(__u32 level, __u32 *target)
+{
+    __u64 id = bpf_get_current_ancestor_cgroup_id((int)level);
+    const __u32 *found = id ? bpf_map_lookup_elem(&targets, &id) : NULL;
+    if (found)
+        *target = *found;
+    return !id || found;
+}
+
+/* As the namespace numbers it, or 0. With none, as the task's own does. */
+static __noinline __u32 number_in(struct pid *pid, struct pid_namespace *namespace)
+{
+    __u32 own_level = BPF_CORE_READ(pid, level);
+    __u32 level = namespace ? BPF_CORE_READ(namespace, level) : own_level;
+    struct upid *entry = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+                         (__u64)level * bpf_core_type_size(struct upid);
+    if (!pid || level > own_level || (namespace && BPF_CORE_READ(entry, ns) != namespace))
+        return 0;
+    return BPF_CORE_READ(entry, nr);
+}
+
+static inline void identify(struct live_sample *sample, struct sample_context *context,
+                            struct task_struct *task)
+{
+    struct perf_event *event = BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event);
+    struct perf_event *parent = BPF_CORE_READ(event, parent);
+    event = parent ? parent : event;
+    if (!sample->event_id)
+        sample->event_id = BPF_CORE_READ(event, id);
+    struct pid_namespace *namespace = BPF_CORE_READ(event, ns);
+    struct pid *leader = BPF_CORE_READ(task, group_leader, thread_pid);
+    sample->pid = number_in(leader, namespace);
+    sample->tid = number_in(BPF_CORE_READ(task, thread_pid), namespace);
+    sample->container_pid = number_in(leader, NULL);
+}
+
+/* ---- Sending ---- */
+
+/* One sample in this many is kept. Each halving of a ring's free space halves the rate. */
+static inline __u32 stride_for(const struct live_control *shared, __u64 used_bytes)
+{
+    __u64 free_bytes = settings.ring_bytes - least(used_bytes, settings.ring_bytes - 1);
+    __u64 stride = least(shared->stride | !shared->stride, LIVE_MAX_STRIDE);
+    return least(stride * (settings.ring_bytes / free_bytes), LIVE_MAX_STRIDE);
+}
+
+struct sending {
+    struct bpf_dynptr record;
+    struct draft *draft;
+};
+
+static long send_piece(__attribute__((unused)) __u32 index, struct sending *sending)
+{
+    struct draft *draft = sending->draft;
+    if (draft->run >= draft->sample.n_runs)
+        return 1;
+    struct live_run *run = &draft->runs[draft->run % LIVE_MAX_RUNS];
+    __u64 size = run->size - draft->at;
+    if (size > PIECE_BYTES)
+        size = PIECE_BYTES;
+    if (!run->start || bpf_probe_read_user(draft->piece, size, (void *)(run->start + draft->at)))
+        run->start = 0;
+    bpf_dynptr_write(&sending->record, draft->offset, draft->piece, size, 0);
+    draft->offset += size;
+    draft->at += size;
+    if (draft->at >= run->size) {
+        draft->run++;
+        draft->at = 0;
+    }
+    return 0;
+}
+
+/* Gives the size of the record, or 0 if there was no room for it. */
+static __noinline __u32 send(struct draft *draft, __u32 ring)
+{
+    __u64 head_bytes = sizeof draft->sample +
+                       least(draft->sample.n_kernel_frames, LIVE_MAX_KERNEL_FRAMES) * sizeof(__u64);
+    __u64 run_bytes = least(draft->sample.n_runs, LIVE_MAX_RUNS) * sizeof(struct live_run);
+    __u32 size = head_bytes + run_bytes + draft->n_stack_bytes;
+    struct sending sending = {.draft = draft};
+    if (WITH_RING(ring, bpf_ringbuf_reserve_dynptr, size, 0, &sending.record)) {
+        bpf_ringbuf_discard_dynptr(&sending.record, BPF_RB_NO_WAKEUP);
+        return 0;
+    }
+    draft->offset = head_bytes + run_bytes;
+    draft->at = draft->run = 0;
+    bpf_loop(LIVE_MAX_STACK_BYTES / PIECE_BYTES + LIVE_MAX_RUNS, send_piece, &sending, 0);
+    bpf_dynptr_write(&sending.record, 0, draft, head_bytes, 0);
+    bpf_dynptr_write(&sending.record, head_bytes, draft->runs, run_bytes, 0);
+    bpf_ringbuf_submit_dynptr(&sending.record, BPF_RB_NO_WAKEUP);
+    return size;
+}
+
+/* ---- A sample ---- */
+
+static inline void take_user_stack(struct draft *draft, struct task_struct *task,
+                                   const struct live_control *shared)
+{
+    struct saved_registers *saved = (void *)draft->piece;
+    if (!task->mm || bpf_probe_read_kernel(saved, sizeof *saved, (void *)bpf_task_pt_regs(task)))
+        return;
+    copy_registers(&draft->sample, saved);
+    if (!draft->sample.registers[PC_INDEX]) /* a thread that the kernel runs for the process */
+        return;
+    draft->sample.flags |= LIVE_HAS_USER;
+    live_stack_find(draft, task, shared, settings.stack_bytes);
+}
+
+/* The cookie is 0 for an event that is tied to its target, and else one more than the series of a
+ * timer on a CPU. Returning 1 has the kernel write a bare sample to the event's own ring, which is
+ * that of the side-band, and so wakes the worker. */
+SEC("perf_event")
+int sample(struct sample_context *context)
+{
+    __u64 cookie = bpf_get_attach_cookie(context);
+    __u32 target = 0;
+    if (cookie) {
+        bpf_loop(MAX_CGROUP_DEPTH, try_ancestor, &target, 0);
+        if (!target)
+            return 0;
+    }
+
+    const __u32 only = 0;
+    struct draft *draft = bpf_map_lookup_elem(&drafts, &only);
+    struct live_control *shared = bpf_map_lookup_elem(&control, &only);
+    if (!draft || !shared)
+        return 0;
+    __u32 cpu = bpf_get_smp_processor_id();
+    __u32 ring = cpu % settings.n_rings;
+    __u64 used_bytes = WITH_RING(ring, bpf_ringbuf_query, BPF_RB_AVAIL_DATA);
+    __u32 stride = stride_for(shared, used_bytes);
+    if (bpf_get_prandom_u32() % stride)
+        return 0;
+
+    struct live_sample *sample = &draft->sample;
+    sample->time_ns = bpf_ktime_get_ns();
+    sample->event_id = cookie ? live_timer_id(target, cookie - 1) : 0;
+    sample->period = context->period;
+    sample->cpu = cpu;
+    sample->weight = stride;
+    sample->n_kernel_frames = sample->n_runs = sample->flags = sample->window_log2 = 0;
+    draft->n_stack_bytes = 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    identify(sample, context, task);
+    if (!is_user_mode(context)) {
+        long size = bpf_get_stack(context, draft->kernel_frames, sizeof draft->kernel_frames, 0);
+        sample->n_kernel_frames = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+        sample->flags = LIVE_IN_KERNEL;
+    }
+    take_user_stack(draft, task, shared);
+
+    __u32 size = send(draft, ring);
+    if (!size)
+        __sync_fetch_and_add(&shared->n_lost, sample->weight);
+    __u32 part_bytes = settings.ring_bytes / WAKE_PARTS;
+    /* With the ring's own header and padding, so that no boundary is passed unnoticed. */
+    return (used_bytes + size + 2 * BPF_RINGBUF_HDR_SZ) / part_bytes != used_bytes / part_bytes;
+}

@@ -1,0 +1,18 @@
+/* program.h: the BPF programs that pcd carries, and why one does not load. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "base/error.h"
+#include "base/owned.h"
+
+extern const unsigned char births_program[], sampler_program[];
+extern const unsigned long births_program_size, sampler_program_size;
+
+/* Its maps can be sized until it is loaded. Closing it removes all that is not in use. */
+struct bpf_object *program_open(const unsigned char *bytes, size_t size, struct error *err);
+bool program_load(struct bpf_object *object, struct error *err);
+
+/* Borrowed. */
+int program_map_fd(const struct bpf_object *object, const char *name);
+int program_fd(const struct bpf_object *object);

@@ -1,0 +1,69 @@
+/* live_sample.h: what the BPF sampler writes, and the memory that it shares with the worker. The
+ * sampler, the broker and the worker all build on it. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+#if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
+    LIVE_REGISTERS = 33, /* in the order of SAMPLE_REGISTER_MASK */
+#else
+    LIVE_REGISTERS = 17,
+#endif
+    LIVE_MAX_KERNEL_FRAMES = 127,
+    LIVE_MAX_RUNS = 64,
+    LIVE_MAX_STACK_BYTES = 1 << 20,
+    LIVE_MAX_RINGS = 8,
+    LIVE_MAX_STRIDE = 1024,
+    LIVE_WINDOWS = 4096,
+    LIVE_FIRST_WINDOW_LOG2 = 18,
+};
+
+enum live_flag {
+    LIVE_IN_KERNEL = 1,
+    LIVE_HAS_USER = 2,
+    LIVE_IS_NARROW = 4, /* a 32-bit task */
+};
+
+/* It is followed by its kernel frames, its runs, and the bytes of each run. */
+struct live_sample {
+    __u64 time_ns;
+    __u64 event_id; /* the kernel's, or a live_timer_id */
+    __u64 period;
+    __u32 pid; /* as the broker sees them, or 0 */
+    __u32 tid;
+    __u32 container_pid;
+    __u32 cpu;
+    __u16 weight; /* how many samples it stands for */
+    __u16 n_kernel_frames;
+    __u16 n_runs;
+    __u8 flags;
+    __u8 window_log2; /* 0 unless the end of its stack was unknown, and so much was copied */
+    __u64 registers[LIVE_REGISTERS];
+};
+
+/* Stack bytes that were present. One that went missing while it was copied has a start of 0. */
+struct live_run {
+    __u64 start;
+    __u64 size;
+};
+
+/* The worker may write here, so the sampler bounds all that it reads. */
+struct live_control {
+    __u64 n_lost;
+    __u32 stride;                    /* keep one sample in so many; 0 is 1 */
+    __u8 windows_log2[LIVE_WINDOWS]; /* by PID, modulo their number; 0 is the first window */
+};
+
+/* What the broker settles before the sampler is loaded. */
+struct live_settings {
+    __u32 n_rings;
+    __u32 ring_bytes;
+    __u32 stack_bytes;
+};
+
+/* A timer on a CPU serves many targets, so its samples carry this in place of its own ID. */
+static inline __u64 live_timer_id(__u32 target, __u32 series)
+{
+    return 1ULL << 63 | (__u64)target << 8 | series;
+}

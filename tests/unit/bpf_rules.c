@@ -1,0 +1,52 @@
+/* The rules by which the back end bpf is sized and chosen. */
+#include "unit.h"
+
+#include "broker/bpf/kernel_release.h"
+#include "broker/bpf/live_sampler.h"
+#include "broker/bpf/timers.h"
+
+static uint64_t mib_of_rings(unsigned n_cpus, uint64_t hz)
+{
+    struct live_settings settings = live_sampler_settings(n_cpus, hz, 0);
+    assert_in_range(settings.n_rings, 1, LIVE_MAX_RINGS);
+    assert_int_equal(settings.ring_bytes & (settings.ring_bytes - 1), 0);
+    assert_true(settings.ring_bytes > 2 * settings.stack_bytes);
+    return (uint64_t)settings.n_rings * settings.ring_bytes >> 20;
+}
+
+TEST(rings_grow_with_the_host_and_stay_bounded)
+{
+    assert_int_equal(mib_of_rings(2, 999), 8);
+    assert_int_equal(mib_of_rings(64, 999), 32);
+    assert_int_equal(mib_of_rings(256, 999), 128);
+    for (unsigned n_cpus = 1; n_cpus <= 4096; n_cpus++)
+        assert_in_range(mib_of_rings(n_cpus, 100000), 4, 128);
+}
+
+TEST(a_large_host_gets_timers_only_for_a_target_that_switches_often)
+{
+    assert_true(timers_are_cheaper(16, 999, 0));
+    assert_false(timers_are_cheaper(128, 999, 1000));
+    assert_true(timers_are_cheaper(128, 999, 400000));
+    assert_true(timers_are_cheaper(128, 19, 10000));
+}
+
+static bool can_deadlock(const char *release, const char *version)
+{
+    struct utsname system = {0};
+    g_strlcpy(system.release, release, sizeof system.release);
+    g_strlcpy(system.version, version, sizeof system.version);
+    return kernel_release_can_deadlock(&system);
+}
+
+TEST(kernels_that_can_hang_are_known_by_their_real_release)
+{
+    assert_true(can_deadlock("5.19.0-46-generic", "#47~22.04.1-Ubuntu SMP"));
+    assert_true(can_deadlock("6.1.35", "#1 SMP"));
+    assert_false(can_deadlock("6.1.36", "#1 SMP"));
+    assert_true(can_deadlock("6.3.9-arch1-1", "#1 SMP"));
+    assert_false(can_deadlock("6.4", ""));
+    assert_true(can_deadlock("6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1"));
+    assert_false(can_deadlock("6.1.0-28-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.119-1"));
+    assert_false(can_deadlock("", ""));
+}
