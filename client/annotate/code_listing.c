@@ -89,8 +89,8 @@ static void add_hit(struct code_block *block, const struct hit *hit)
     block->total += place->cost.total;
     row->line = place->line;
     /* The kernel is entered from any instruction, by a fault or an interrupt. */
-    if (!row->callee && row->instruction->is_call && place->callee &&
-        place->callee->kind == FUNCTION_USER)
+    bool is_call = g_array_index(block->instructions, struct decoded, index).is_call;
+    if (!row->callee && is_call && place->callee && place->callee->kind == FUNCTION_USER)
         row->callee = place->callee->name;
 }
 
@@ -144,9 +144,10 @@ struct code_listing *code_listing_new(const struct profile *profile,
                (hits[end].piece == hits[end - 1].piece || goes_on(&hits[end - 1], &hits[end])))
             end++;
         struct code_block *block = new_block(profile, hits + first, end - first);
-        for (guint i = 0; i < block->instructions->len; i++)
-            if (!block->rows[i].instruction->text)
-                listing->n_undecoded_bytes += block->rows[i].instruction->size;
+        for (guint i = 0; i < block->instructions->len; i++) {
+            const struct decoded *one = &g_array_index(block->instructions, struct decoded, i);
+            listing->n_undecoded_bytes += one->text ? 0 : one->size;
+        }
         g_ptr_array_add(listing->blocks, block);
     }
     g_ptr_array_sort(listing->blocks, dearest_first);
