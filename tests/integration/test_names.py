@@ -56,9 +56,7 @@ def layouts(shared_engine, shared_daemon, scratch, back_end):
 
     client = Client(scratch(), {"PCD_HOST": shared_daemon.url}, capture=back_end)
     try:
-        return image.profile(
-            "--capture", back_end, shared_engine, client, flags=["--user", "1234"]
-        ), image
+        return image.profile(shared_engine, client, flags=["--user", "1234"]), image
     finally:
         client.close()
         shared_engine.clear()

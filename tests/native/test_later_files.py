@@ -44,8 +44,6 @@ def stripped(shared_engine, shared_daemon, scratch, back_end):
     whole = image.add("whole")
     run("objcopy", "--strip-debug", whole, top / "symbols-only")
     profile = image.profile(
-        "--capture",
-        back_end,
         shared_engine,
         Client(scratch(), {"PCD_HOST": shared_daemon.url}, capture=back_end),
     )
