@@ -12,6 +12,7 @@
 
 #define NCURSES_NOMACROS
 #include <curses.h>
+#include <term.h>
 
 #define KEYS_LINE "q quit  Enter callers  Left back  o order  p pause  s save  ? help"
 #define CONTROL(letter) ((letter) - '@')
@@ -84,6 +85,16 @@ bool screen_is_wanted(void)
     return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb");
 }
 
+/* newterm would tell too, but it leaks when it fails. */
+static bool has_terminfo(void)
+{
+    int problem;
+    if (setupterm(NULL, STDOUT_FILENO, &problem) != OK)
+        return false;
+    del_curterm(cur_term);
+    return true;
+}
+
 /* A server often lacks the entry of a newer terminal, and an image may have none at all. They all
  * speak xterm, whose entry is built in: ncurses 6.1 and later take one, in base 64, as TERMINFO. */
 static SCREEN *open_as_xterm(void)
@@ -102,8 +113,7 @@ struct screen *screen_open(struct error *err)
 {
     setlocale(LC_CTYPE, "");
     tcgetattr(STDOUT_FILENO, &first_modes);
-    SCREEN *terminal = newterm(NULL, stdout, stdin);
-    terminal = terminal ? terminal : open_as_xterm();
+    SCREEN *terminal = has_terminfo() ? newterm(NULL, stdout, stdin) : open_as_xterm();
     if (!terminal) {
         error_set(err, ERROR_UNSUPPORTED, 0, "install ncurses-base, or set TERMINFO",
                   "this terminal has no terminfo entry, so top prints plain refreshes");
