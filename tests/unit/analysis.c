@@ -108,7 +108,7 @@ TEST(cut_stacks_are_kept_apart_from_complete_ones)
     OWNED(analysis) analysis = finish(recording, 4);
     g_autoptr(GString) folded = g_string_new(NULL);
     folded_write(analysis, folded);
-    assert_string_equal(folded->str, "server;[truncated];main;walk 1\nserver;main;walk 3\n");
+    assert_string_equal(folded->str, "server;main;walk 3\nserver;[truncated];main;walk 1\n");
 }
 
 TEST(shortfalls_are_measured_and_each_gets_a_warning)
