@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 """Writes a large synthetic .pcprof. The same arguments give the same file."""
 
 import argparse
