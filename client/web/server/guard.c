@@ -43,7 +43,8 @@ bool guard_knows_host(const struct guard *guard, const char *host)
         return false;
     const char *rest = host + length + is_v6;
     uint64_t port;
-    if (*rest && (*rest != ':' || !text_to_number(rest + 1, 0, UINT16_MAX, &port)))
+    if (*rest && (*rest != ':' || !g_ascii_isdigit(rest[1]) ||
+                  !text_to_number(rest + 1, 0, UINT16_MAX, &port)))
         return false;
 
     g_autofree char *name = g_ascii_strdown(host + is_v6, (gssize)(length - is_v6));
