@@ -94,6 +94,7 @@ if static_wanted
     'deploy/static/main.c',
     objects: static_objects,
     dependencies: static_deps,
+    link_depends: plain_microhttpd,
     c_args: '-fPIE',
     # Unpacked, the relocations of the libraries' tables take megabytes.
     link_args: ['-static-pie', '-s', '-Wl,--gc-sections,-z,pack-relative-relocs'],

@@ -38,10 +38,10 @@ foreach name : ['deflate', 'ev', 'http_parser', 'iberty']
 endforeach
 
 # Without GnuTLS, which plain HTTP never calls and the image has no room for: see mhd.c.
-static_deps += declare_dependency(
-  link_with: custom_target(
-    input: libmicrohttpd.get_variable(pkgconfig: 'libdir') / 'libmicrohttpd.a',
-    output: 'libmicrohttpd.a',
-    command: [find_program('objcopy'), '-w', '--weaken-symbol=gnutls_*', '@INPUT@', '@OUTPUT@'],
-  ),
+plain_microhttpd = custom_target(
+  input: libmicrohttpd.get_variable(pkgconfig: 'libdir') / 'libmicrohttpd.a',
+  output: 'libmicrohttpd.a',
+  command: [find_program('objcopy'), '-w', '--weaken-symbol=gnutls_*', '@INPUT@', '@OUTPUT@'],
 )
+# Not link_with, which adds a run path: glibc aborts a static program that has one.
+static_deps += declare_dependency(link_args: plain_microhttpd.full_path())
