@@ -67,6 +67,7 @@ daemon_lib = static_library(
   'broker/resources.c',
   'broker/rig.c',
   'broker/rings.c',
+  'broker/rounds.c',
   'broker/scope.c',
   'broker/selection.c',
   'broker/target.c',

@@ -10,7 +10,7 @@
 #include "transport/fleet.h"
 
 enum {
-    SAVE_INTERVAL_MS = 700, /* batches come four times a second */
+    SAVE_INTERVAL_MS = 700, /* batches come up to four times a second, and at least once */
     /* `timeout` and `sudo` can each deliver one signal twice. */
     SAME_INTERRUPT_MS = 500,
     LAUNCH_GRACE_MS = 2000,

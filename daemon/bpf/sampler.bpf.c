@@ -6,7 +6,7 @@ enum {
     MAX_TARGETS = 16384,
     MAX_CGROUP_DEPTH = 32,
     /* The worker is woken each time that a ring fills by another such part. */
-    WAKE_PARTS = 8,
+    WAKE_PARTS = 4,
 };
 
 char licence[] SEC("license") = "Dual MIT/GPL";

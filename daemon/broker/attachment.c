@@ -131,8 +131,7 @@ static void report_usage(struct attachment *a)
         usage.throttled_periods =
             clock_since(last->cgroup.throttled_periods, now.cgroup.throttled_periods);
     }
-    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_USAGE, usage, &usage);
-    crew_forward(a->rig->crew, &frame);
+    crew_forward_usage(a->rig->crew, &usage);
     a->last = now;
 }
 
@@ -445,6 +444,12 @@ uint64_t attachment_unsampled_ns(const struct attachment *a)
 bool attachment_is_sampling(const struct attachment *a)
 {
     return a->is_live;
+}
+
+bool attachment_is_calm(const struct attachment *a)
+{
+    return ev_is_active(&a->emptied) && a->events && !event_set_is_per_thread(a->events) &&
+           !view_set_has_orphans(a->views);
 }
 
 bool attachment_is_reported(const struct attachment *a)

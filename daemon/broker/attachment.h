@@ -18,7 +18,7 @@ void attachment_arm(struct attachment *attachment);
  * already ended, and is only good for freeing afterwards. Gives false, and leaves `started` alone,
  * if the cgroup turns out to be another. */
 bool attachment_confirm(struct attachment *attachment, struct target *started);
-/* To be called a few times a second: reports usage, and notices the target's end. */
+/* Reports usage, and notices the target's end. To be called a few times a second, unless calm. */
 void attachment_tick(struct attachment *attachment);
 /* One of its processes has lost its events, but is still there. */
 void attachment_rejoin(struct attachment *attachment, pid_t pid);
@@ -38,6 +38,8 @@ const struct target *attachment_target(const struct attachment *attachment);
 bool attachment_missed_the_start(const struct attachment *attachment);
 uint64_t attachment_unsampled_ns(const struct attachment *attachment);
 bool attachment_is_sampling(const struct attachment *attachment);
+/* It will notice its own end, and has nothing to let go of. */
+bool attachment_is_calm(const struct attachment *attachment);
 /* It has ended, and the stream has been told how. */
 bool attachment_is_reported(const struct attachment *attachment);
 /* The worker has had time for its last lookups too, so it can be freed. */

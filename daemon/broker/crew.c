@@ -7,7 +7,8 @@
 #include "ipc/child.h"
 
 enum {
-    SEND_TIMEOUT_S = 10
+    SEND_TIMEOUT_S = 10,
+    MAX_USAGES_HELD = 64,
 };
 
 struct crew {
@@ -18,6 +19,7 @@ struct crew {
     ev_io queries;
     ev_child worker; /* each is active until its process has been reaped */
     ev_child namer;
+    GPtrArray *usages; /* which go with the next notice */
     bool stalled;
 };
 
@@ -74,6 +76,7 @@ struct crew *crew_new(struct ev_loop *loop, const Ipc__Limits *limits,
 {
     OWNED(crew) crew = g_new0(struct crew, 1);
     crew->loop = loop;
+    crew->usages = g_ptr_array_new_with_free_func(g_free);
     crew->callbacks = callbacks;
     snprintf(crew->limits, sizeof crew->limits, "%" PRIu64 " %" PRIu64, limits->worker_memory_bytes,
              limits->worker_files);
@@ -98,6 +101,7 @@ void crew_free(struct crew *crew)
     ev_child_stop(crew->loop, &crew->namer);
     ev_io_stop(crew->loop, &crew->queries);
     fd_close(&crew->channel);
+    g_ptr_array_unref(crew->usages);
     g_free(crew);
 }
 
@@ -109,10 +113,29 @@ static void abandon(struct crew *crew)
 
 void crew_send(struct crew *crew, const Ipc__ToWorker *message, int fd)
 {
+    Ipc__ToWorker laden = *message;
+    if (message->body_case != IPC__TO_WORKER__BODY_ANSWER) {
+        laden.usages = (Pcd__Usage **)crew->usages->pdata;
+        laden.n_usages = crew->usages->len;
+    }
     struct error err;
-    if (!crew->stalled && !channel_send(crew->channel, &message->base, &fd, fd >= 0, &err) &&
+    if (!crew->stalled && !channel_send(crew->channel, &laden.base, &fd, fd >= 0, &err) &&
         err.kind != ERROR_CLOSED)
         abandon(crew);
+    g_ptr_array_remove_range(crew->usages, 0, (guint)laden.n_usages);
+}
+
+void crew_tick(struct crew *crew)
+{
+    crew_send(crew,
+              &(Ipc__ToWorker)WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_TICK, tick, true), -1);
+}
+
+void crew_forward_usage(struct crew *crew, const Pcd__Usage *usage)
+{
+    g_ptr_array_add(crew->usages, g_memdup2(usage, sizeof *usage));
+    if (crew->usages->len == MAX_USAGES_HELD)
+        crew_tick(crew);
 }
 
 void crew_forward(struct crew *crew, const Pcd__Frame *frame)

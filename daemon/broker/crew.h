@@ -24,6 +24,10 @@ DEFINE_OWNED(crew);
  * `fd` is borrowed, and -1 for none. */
 void crew_send(struct crew *crew, const Ipc__ToWorker *message, int fd);
 void crew_forward(struct crew *crew, const Pcd__Frame *frame);
+/* It waits for the next notice, so as to wake nobody. */
+void crew_forward_usage(struct crew *crew, const Pcd__Usage *usage);
+/* Has the worker send what it has. */
+void crew_tick(struct crew *crew);
 /* Takes over the warning. */
 void crew_forward_warning(struct crew *crew, Pcd__Warning *warning);
 #define crew_warn(crew, ...) crew_forward_warning(crew, wire_warning_new(__VA_ARGS__))

@@ -4,13 +4,10 @@
 #include "broker/answer.h"
 #include "broker/arrivals.h"
 #include "broker/counting/exit_probe.h"
+#include "broker/rounds.h"
 #include "broker/selection.h"
 #include "ipc/request.h"
 
-#define TICK_S 0.25
-/* A reading costs a few system calls for each event, so large targets are read less often. */
-#define TICK_SHARE_OF_CPU 0.005
-#define LONGEST_TICK_S 1.0
 /* `docker restart` starts a container again well within this. */
 #define RESTART_WAIT_NS (2 * NS_PER_S)
 
@@ -21,6 +18,7 @@ struct recording {
     struct rig rig;
     struct arrivals *arrivals; /* NULL unless it follows an engine */
     GPtrArray *attachments;
+    struct rounds rounds;
     uint32_t last_id;
     enum {
         PREPARING,
@@ -167,17 +165,11 @@ static void on_started(void *context)
         start_deadline(r);
 }
 
-static void on_tick(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
+static void on_tick(struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
 {
     struct recording *r = watcher->data;
-    uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (guint i = r->attachments->len; i-- > 0;) {
-        attachment_tick(r->attachments->pdata[i]);
-        if (attachment_is_over(r->attachments->pdata[i]))
-            g_ptr_array_remove_index(r->attachments, i);
-    }
-    double cost_s = clock_seconds(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
-    watcher->repeat = CLAMP(cost_s / TICK_SHARE_OF_CPU, TICK_S, LONGEST_TICK_S);
+    watcher->repeat = rounds_make(&r->rounds, r->attachments, &r->rig);
+    ev_timer_again(loop, watcher);
     if (!ev_is_active(&r->deadline) && !is_any_starting(r))
         start_deadline(r);
     finish_if_nothing_is_left(r);
@@ -345,7 +337,7 @@ bool recording_run(const struct brief *brief, struct error *err)
         .err = err,
     };
     ev_io_init(&r.orders, on_order, brief->orders, EV_READ);
-    ev_timer_init(&r.tick, on_tick, TICK_S, TICK_S);
+    ev_timer_init(&r.tick, on_tick, ROUNDS_PROMPT_S, ROUNDS_PROMPT_S);
     ev_init(&r.deadline, on_deadline);
     ev_timer_init(&r.interval, on_interval, 0,
                   clock_seconds(request->counting ? request->counting->interval_ns : 0));

@@ -139,3 +139,11 @@ void view_set_sweep(struct view_set *set)
             g_ptr_array_remove_index(set->entries, i);
     }
 }
+
+bool view_set_has_orphans(const struct view_set *set)
+{
+    for (guint i = 0; i < set->entries->len; i++)
+        if (((const struct entry *)set->entries->pdata[i])->orphaned_ns)
+            return true;
+    return false;
+}

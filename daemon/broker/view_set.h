@@ -17,3 +17,5 @@ int view_set_open(struct view_set *set, int proc_fd, const Ipc__Query *mapping, 
 struct file_view *view_set_find(const struct view_set *set, uint64_t view_id);
 /* To be called a few times a second. */
 void view_set_sweep(struct view_set *set);
+/* Whether a later sweep is due to let go of something. */
+bool view_set_has_orphans(const struct view_set *set);

@@ -39,6 +39,7 @@ struct pipeline {
     uint64_t through_ns; /* everything up to here has been processed */
     Pcd__End *end;
     int64_t n_lost_unannounced; /* a ring tells of a loss only at its next record, if one comes */
+    bool is_tick_due;
     bool warned_of_side_band;
     GHashTable *flaws_told; /* the messages */
 };
@@ -80,8 +81,14 @@ static void adopt(struct pipeline *p, uint32_t pid)
 
 static void handle_notice(struct pipeline *p, const Ipc__ToWorker *notice)
 {
+    for (size_t i = 0; i < notice->n_usages; i++)
+        outlet_put(p->outlet, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_USAGE, usage,
+                                                     notice->usages[i]));
     struct roster_entry *entry;
     switch (notice->body_case) {
+    case IPC__TO_WORKER__BODY_TICK:
+        p->is_tick_due = true;
+        break;
     case IPC__TO_WORKER__BODY_ATTACH:
         roster_add(p->roster, notice->attach);
         put_target(p, notice->attach->target);
@@ -253,7 +260,7 @@ static bool close_segment(struct pipeline *p)
     return true;
 }
 
-void pipeline_advance(struct pipeline *p)
+static void advance(struct pipeline *p)
 {
     while (p->segment) {
         /* Records first: the broker tells whose an event is before it enables it. */
@@ -277,7 +284,6 @@ void pipeline_advance(struct pipeline *p)
         outlet_put(p->outlet, &frame);
         outlet_close(p->outlet);
     }
-    outlet_flush(p->outlet);
 }
 
 static void let_go(struct pipeline *p)
@@ -297,15 +303,18 @@ static void let_go(struct pipeline *p)
     module_table_sweep(p->modules);
 }
 
-void pipeline_tick(struct pipeline *p)
+bool pipeline_advance(struct pipeline *p, bool must_tick)
 {
-    pipeline_advance(p);
-    if (!p->segment)
-        return;
-    let_go(p);
-    namer_link_send(p->namer);
-    segment_flush(p->segment, p->through_ns);
+    advance(p);
+    bool ticks = p->segment && (must_tick || p->is_tick_due);
+    p->is_tick_due = false;
+    if (ticks) {
+        let_go(p);
+        namer_link_send(p->namer);
+        segment_flush(p->segment, p->through_ns);
+    }
     outlet_flush(p->outlet);
+    return ticks;
 }
 
 /* ---- Names ---- */
@@ -344,7 +353,7 @@ static void on_naming_progress(void *context)
 {
     struct pipeline *p = context;
     if (p->closing_since_ns && namer_link_is_idle(p->namer))
-        pipeline_advance(p);
+        pipeline_advance(p, false);
 }
 
 static void on_module_closed(void *namer, uint32_t id)

@@ -14,7 +14,6 @@ struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, 
 void pipeline_free(struct pipeline *pipeline);
 DEFINE_OWNED(pipeline);
 
-/* Processes the records that have come, and the broker's notices. */
-void pipeline_advance(struct pipeline *pipeline);
-/* The same, and sends what there is. To be called a few times a second. */
-void pipeline_tick(struct pipeline *pipeline);
+/* Processes the records that have come, and the broker's notices. At a tick, be it the broker's or
+ * the caller's, it also sends what there is, and gives true. */
+bool pipeline_advance(struct pipeline *pipeline, bool must_tick);

@@ -6,7 +6,8 @@
 #include "ipc/sandbox.h"
 #include "worker/pipeline.h"
 
-#define TICK_S 0.25
+/* The broker sets the pace, unless it is held up or done. */
+#define TICK_S 1.0
 
 struct worker {
     struct ev_loop *loop;
@@ -67,11 +68,11 @@ static bool set_up(struct worker *worker)
     return true;
 }
 
-static void work(struct worker *worker, void (*step)(struct pipeline *))
+static void work(struct worker *worker, bool must_tick)
 {
     worker->failed = !set_up(worker);
-    if (!worker->failed && worker->pipeline)
-        step(worker->pipeline);
+    if (!worker->failed && worker->pipeline && pipeline_advance(worker->pipeline, must_tick))
+        ev_timer_again(worker->loop, &worker->tick);
     worker->failed = worker->failed || !broker_link_check(worker->broker, worker->err);
     if (worker->failed)
         ev_break(worker->loop, EVBREAK_ALL);
@@ -79,18 +80,18 @@ static void work(struct worker *worker, void (*step)(struct pipeline *))
 
 static void on_notice(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
 {
-    work(watcher->data, pipeline_advance);
+    work(watcher->data, false);
 }
 
 static void on_records(G_GNUC_UNUSED struct ev_loop *loop, ev_async *watcher,
                        G_GNUC_UNUSED int events)
 {
-    work(watcher->data, pipeline_advance);
+    work(watcher->data, false);
 }
 
 static void on_tick(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
 {
-    work(watcher->data, pipeline_tick);
+    work(watcher->data, true);
 }
 
 bool worker_run(const char *limits, struct error *err)

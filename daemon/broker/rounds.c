@@ -1,0 +1,37 @@
+#include "broker/rounds.h"
+
+#include "base/clock.h"
+
+/* A file that is cut lacks at most this, and the wait for the client to save. */
+#define LONGEST_S 0.9
+/* The pause grows by this share of the time for which all has been calm. */
+#define EASING 0.125
+#define MOST_SHARE_OF_CPU 0.005
+
+enum {
+    CALM_VISITS = 8,
+};
+
+double rounds_make(struct rounds *rounds, GPtrArray *attachments, const struct rig *rig)
+{
+    uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    /* A client that wants short segments shows each as it comes. */
+    bool is_watched = rig->request->segment_ns;
+    guint count = attachments->len;
+    for (guint i = count; i-- > 0;) {
+        struct attachment *attachment = attachments->pdata[i];
+        bool has_turn = (i + count - rounds->next_calm % count) % count < CALM_VISITS;
+        if (has_turn || is_watched || !attachment_is_calm(attachment))
+            attachment_tick(attachment);
+        if (is_watched || !attachment_is_calm(attachment))
+            rounds->restless_ns = clock_now_ns();
+        if (attachment_is_over(attachment))
+            g_ptr_array_remove_index(attachments, i);
+    }
+    rounds->next_calm += CALM_VISITS;
+    crew_tick(rig->crew);
+
+    double cost_s = clock_seconds(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+    double calm_s = clock_seconds(clock_now_ns() - MAX(rounds->restless_ns, rig->origin_ns));
+    return CLAMP(MAX(calm_s * EASING, cost_s / MOST_SHARE_OF_CPU), ROUNDS_PROMPT_S, LONGEST_S);
+}
