@@ -10,11 +10,7 @@ enum {
     PIECE_BYTES = 16 << 10,
 };
 
-struct goroutine {
-    __u64 low;
-    __u64 high;
-    __u64 saved_sp;
-};
+const volatile struct live_settings settings;
 
 struct draft {
     struct live_sample sample;

@@ -1,67 +1,25 @@
-/* kernel.h: the fields of the kernel's structures that the sampler reads. libbpf finds where each
- * lies in the running kernel, from its BTF. */
+/* kernel.h: what the programs know of the kernel's own structures. */
 #pragma once
 
 #include <linux/bpf.h>
 #include <stdbool.h>
 
-#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+/* Each gives 0 for what cannot be read. The broker finds the offsets. */
+static __always_inline __u64 kernel_word(__u64 structure, __u32 offset)
+{
+    __u64 word = 0;
+    bpf_probe_read_kernel(&word, sizeof word, (void *)(structure + offset));
+    return word;
+}
 
-struct pid_namespace {
-    unsigned int level;
-};
-
-struct upid {
-    int nr;
-    struct pid_namespace *ns;
-};
-
-struct pid {
-    unsigned int level;
-    struct upid numbers[1];
-};
-
-struct perf_event {
-    struct perf_event *parent;
-    struct pid_namespace *ns;
-    __u64 id;
-};
-
-/* What the context of a perf_event program really points to. */
-struct bpf_perf_event_data_kern {
-    struct perf_event *event;
-};
-
-struct mm_struct {
-    unsigned long start_stack;
-};
-
-struct thread_struct {
-#ifdef __TARGET_ARCH_arm64
-    struct {
-        unsigned long tp_value;
-    } uw;
-#else
-    struct desc_struct {
-        __u16 limit0;
-    } tls_array[3];
-    unsigned long fsbase;
-#endif
-};
-
-struct task_struct {
-    struct mm_struct *mm;
-    struct task_struct *group_leader;
-    struct pid *thread_pid;
-    unsigned long sas_ss_sp;
-    unsigned long sas_ss_size;
-    struct thread_struct thread;
-};
-
-#pragma clang attribute pop
+static __always_inline __u32 kernel_int(__u64 structure, __u32 offset)
+{
+    __u32 value = 0;
+    bpf_probe_read_kernel(&value, sizeof value, (void *)(structure + offset));
+    return value;
+}
 
 /* The layouts below are ABI, and so fixed. */
 #ifdef __TARGET_ARCH_arm64

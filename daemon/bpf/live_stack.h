@@ -84,18 +84,19 @@ static inline bool is_close_above(__u64 address, __u64 sp)
 }
 
 /* For a stack that is not a goroutine's. */
-static inline __u64 end_of_stack(struct draft *draft, struct task_struct *task, __u64 sp,
+static inline __u64 end_of_stack(struct draft *draft, __u64 task, __u64 sp,
                                  const struct live_control *control)
 {
     __u64 g0_high = draft->go_g0 ? word_at(draft, draft->go_g0, G_HIGH) : 0;
     bool go_owns_thread = draft->thread_pointer - draft->go_m < M_BYTES;
-    __u64 start_stack = task->mm->start_stack;
+    __u64 start_stack =
+        kernel_word(kernel_word(task, settings.layout.task_mm), settings.layout.mm_start_stack);
     if (is_close_above(start_stack, sp))
         return start_stack;
     /* A C library puts a new thread's own data just above its stack. That of the first thread
      * lies among other mappings, such as the stacks of coroutines. */
     bool has_thread_data = !go_owns_thread && is_close_above(draft->thread_pointer, sp);
-    if (has_thread_data && task != task->group_leader)
+    if (has_thread_data && task != kernel_word(task, settings.layout.task_leader))
         return draft->thread_pointer;
     if (g0_high && is_close_above(g0_high, sp))
         return g0_high + ABOVE_G0_BYTES;
@@ -107,14 +108,14 @@ static inline __u64 end_of_stack(struct draft *draft, struct task_struct *task, 
 }
 
 /* The draft has its registers. The first run, if the page there is present, starts at SP. */
-static inline void live_stack_find(struct draft *draft, struct task_struct *task,
+static inline void live_stack_find(struct draft *draft, __u64 task,
                                    const struct live_control *control, __u64 most_bytes)
 {
     bool is_narrow = draft->sample.flags & LIVE_IS_NARROW;
     draft->word_bytes = is_narrow ? sizeof(__u32) : sizeof(__u64);
     draft->thread_pointer = thread_pointer_of(task, is_narrow);
-    draft->signal_stack = task->sas_ss_sp;
-    draft->signal_stack_bytes = task->sas_ss_size;
+    draft->signal_stack = kernel_word(task, settings.layout.task_signal_stack);
+    draft->signal_stack_bytes = kernel_word(task, settings.layout.task_signal_stack_bytes);
 
     __u64 sp = draft->sample.registers[SP_INDEX];
     __u64 start = sp;

@@ -27,10 +27,9 @@ static inline void copy_registers(struct live_sample *sample, const struct saved
     sample->flags |= from->pstate & 0x10 ? LIVE_IS_NARROW : 0;
 }
 
-static inline __u64 thread_pointer_of(struct task_struct *task,
-                                      __attribute__((unused)) bool is_narrow)
+static inline __u64 thread_pointer_of(__u64 task, __attribute__((unused)) bool is_narrow)
 {
-    return task->thread.uw.tp_value;
+    return kernel_word(task, settings.layout.task_thread_pointer);
 }
 
 /* In a signal frame: how many words lie from uc_stack to the saved stack pointer. */
@@ -67,12 +66,11 @@ static inline void copy_registers(struct live_sample *sample, const struct saved
 }
 
 /* A 32-bit thread's is the base of the first segment that it set up. */
-static inline __u64 thread_pointer_of(struct task_struct *task, bool is_narrow)
+static inline __u64 thread_pointer_of(__u64 task, bool is_narrow)
 {
     if (!is_narrow)
-        return task->thread.fsbase;
-    __u64 segment = 0;
-    bpf_core_read(&segment, sizeof segment, &task->thread.tls_array);
+        return kernel_word(task, settings.layout.task_thread_pointer);
+    __u64 segment = kernel_word(task, settings.layout.task_segments);
     return (segment >> 16 & 0xffffff) | (segment >> 56) << 24;
 }
 

@@ -11,8 +11,6 @@ enum {
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
-const volatile struct live_settings settings;
-
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, MAX_TARGETS);
@@ -65,30 +63,32 @@ static long try_ancestor(__u32 level, __u32 *target)
 }
 
 /* As the namespace numbers it, or 0. With none, as the task's own does. */
-static __noinline __u32 number_in(struct pid *pid, struct pid_namespace *namespace)
+static __noinline __u32 number_in(__u64 pid, __u64 namespace)
 {
-    __u32 own_level = BPF_CORE_READ(pid, level);
-    __u32 level = namespace ? BPF_CORE_READ(namespace, level) : own_level;
-    struct upid *entry = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-                         (__u64)level * bpf_core_type_size(struct upid);
-    if (!pid || level > own_level || (namespace && BPF_CORE_READ(entry, ns) != namespace))
+    const volatile struct live_layout *at = &settings.layout;
+    __u32 own_level = kernel_int(pid, at->pid_level);
+    __u32 level = namespace ? kernel_int(namespace, at->namespace_level) : own_level;
+    __u64 number = pid + at->pid_numbers + (__u64)level * at->number_bytes;
+    if (!pid || level > own_level ||
+        (namespace && kernel_word(number, at->number_namespace) != namespace))
         return 0;
-    return BPF_CORE_READ(entry, nr);
+    return kernel_int(number, at->number_value);
 }
 
-static inline void identify(struct live_sample *sample, struct sample_context *context,
-                            struct task_struct *task)
+static inline void identify(struct live_sample *sample, struct sample_context *context, __u64 task)
 {
-    struct perf_event *event = BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event);
-    struct perf_event *parent = BPF_CORE_READ(event, parent);
+    const volatile struct live_layout *at = &settings.layout;
+    /* The context really points to the kernel's own structure, which leads to the event. */
+    __u64 event = kernel_word((__u64)context, at->context_event);
+    __u64 parent = kernel_word(event, at->event_parent);
     event = parent ? parent : event;
     if (!sample->event_id)
-        sample->event_id = BPF_CORE_READ(event, id);
-    struct pid_namespace *namespace = BPF_CORE_READ(event, ns);
-    struct pid *leader = BPF_CORE_READ(task, group_leader, thread_pid);
+        sample->event_id = kernel_word(event, at->event_id);
+    __u64 namespace = kernel_word(event, at->event_namespace);
+    __u64 leader = kernel_word(kernel_word(task, at->task_leader), at->task_pid);
     sample->pid = number_in(leader, namespace);
-    sample->tid = number_in(BPF_CORE_READ(task, thread_pid), namespace);
-    sample->container_pid = number_in(leader, NULL);
+    sample->tid = number_in(kernel_word(task, at->task_pid), namespace);
+    sample->container_pid = number_in(leader, 0);
 }
 
 /* ---- Sending ---- */
@@ -150,11 +150,13 @@ static __noinline __u32 send(struct draft *draft, __u32 ring)
 
 /* ---- A sample ---- */
 
-static inline void take_user_stack(struct draft *draft, struct task_struct *task,
+static inline void take_user_stack(struct draft *draft, __u64 task,
                                    const struct live_control *shared)
 {
     struct saved_registers *saved = (void *)draft->piece;
-    if (!task->mm || bpf_probe_read_kernel(saved, sizeof *saved, (void *)bpf_task_pt_regs(task)))
+    if (!kernel_word(task, settings.layout.task_mm) ||
+        bpf_probe_read_kernel(saved, sizeof *saved,
+                              (void *)bpf_task_pt_regs(bpf_get_current_task_btf())))
         return;
     copy_registers(&draft->sample, saved);
     if (!draft->sample.registers[PC_INDEX]) /* a thread that the kernel runs for the process */
@@ -197,7 +199,7 @@ int sample(struct sample_context *context)
     sample->weight = stride;
     sample->n_kernel_frames = sample->n_runs = sample->flags = sample->window_log2 = 0;
     draft->n_stack_bytes = 0;
-    struct task_struct *task = bpf_get_current_task_btf();
+    __u64 task = bpf_get_current_task();
     identify(sample, context, task);
     if (!is_user_mode(context)) {
         long size = bpf_get_stack(context, draft->kernel_frames, sizeof draft->kernel_frames, 0);

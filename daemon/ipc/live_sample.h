@@ -55,11 +55,34 @@ struct live_control {
     __u8 windows_log2[LIVE_WINDOWS]; /* by PID, modulo their number; 0 is the first window */
 };
 
+/* Where the running kernel keeps each field, within the structure that its name begins with. */
+struct live_layout {
+    __u32 context_event;
+    __u32 event_parent;
+    __u32 event_namespace;
+    __u32 event_id;
+    __u32 namespace_level;
+    __u32 pid_level;
+    __u32 pid_numbers;
+    __u32 number_bytes; /* the size of one of them */
+    __u32 number_value;
+    __u32 number_namespace;
+    __u32 mm_start_stack;
+    __u32 task_mm;
+    __u32 task_leader;
+    __u32 task_pid;
+    __u32 task_signal_stack;
+    __u32 task_signal_stack_bytes;
+    __u32 task_thread_pointer;
+    __u32 task_segments; /* on x86 */
+};
+
 /* What the broker settles before the sampler is loaded. */
 struct live_settings {
     __u32 n_rings;
     __u32 ring_bytes;
     __u32 stack_bytes;
+    struct live_layout layout;
 };
 
 /* A timer on a CPU serves many targets, so its samples carry this in place of its own ID. */

@@ -5,6 +5,7 @@ fuzz_targets = {
   'duration': client_dep,
   'engine_reply': daemon_dep,
   'event_spec': daemon_dep,
+  'kernel_btf': daemon_dep,
   'pcprof': client_dep,
   'proc_text': daemon_dep,
   'quantity': stream_dep,

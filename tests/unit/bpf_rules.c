@@ -1,6 +1,9 @@
 /* The rules by which the back end bpf is sized and chosen. */
 #include "unit.h"
 
+#include <bpf/btf.h>
+
+#include "broker/bpf/kernel_layout.h"
 #include "broker/bpf/kernel_release.h"
 #include "broker/bpf/live_sampler.h"
 #include "broker/bpf/timers.h"
@@ -49,4 +52,30 @@ TEST(kernels_that_can_hang_are_known_by_their_real_release)
     assert_true(can_deadlock("6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1"));
     assert_false(can_deadlock("6.1.0-28-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.119-1"));
     assert_false(can_deadlock("", ""));
+}
+
+static uint32_t offset_by_libbpf(const struct btf *btf, const char *structure, const char *member)
+{
+    const struct btf_type *type =
+        btf__type_by_id(btf, btf__find_by_name_kind(btf, structure, BTF_KIND_STRUCT));
+    for (unsigned i = 0; i < btf_vlen(type); i++)
+        if (g_str_equal(btf__name_by_offset(btf, btf_members(type)[i].name_off), member))
+            return btf_member_bit_offset(type, i) / 8;
+    return UINT32_MAX;
+}
+
+TEST(the_kernels_layout_is_as_libbpf_reads_it)
+{
+    struct live_layout layout;
+    struct error err;
+    assert_true(kernel_layout_read(&layout, &err));
+    struct btf *btf = btf__load_vmlinux_btf();
+    assert_int_equal(layout.event_id, offset_by_libbpf(btf, "perf_event", "id"));
+    assert_int_equal(layout.pid_numbers, offset_by_libbpf(btf, "pid", "numbers"));
+    assert_int_equal(layout.number_bytes, 16);
+
+    uint32_t size = 0;
+    const uint8_t *bytes = btf__raw_data(btf, &size);
+    assert_false(kernel_layout_parse(bytes, size / 2, &layout, &err));
+    btf__free(btf);
 }

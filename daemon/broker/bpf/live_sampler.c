@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 
+#include "broker/bpf/kernel_layout.h"
 #include "broker/bpf/kernel_release.h"
 #include "broker/bpf/program.h"
 
@@ -55,7 +56,7 @@ struct live_sampler *live_sampler_new(struct live_settings settings, struct erro
     OWNED(live_sampler) sampler = g_new0(struct live_sampler, 1);
     sampler->settings = settings;
     sampler->object = program_open(sampler_program, sampler_program_size, err);
-    if (!sampler->object)
+    if (!sampler->object || !kernel_layout_read(&settings.layout, err))
         return NULL;
     for (uint32_t i = 0; i < LIVE_MAX_RINGS; i++) {
         bpf_map__set_max_entries(ring_map(sampler, i), settings.ring_bytes);

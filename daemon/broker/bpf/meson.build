@@ -1,4 +1,5 @@
 broker_bpf_sources = files(
+  'kernel_layout.c',
   'kernel_release.c',
   'live_sampler.c',
   'program.c',

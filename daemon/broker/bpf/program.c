@@ -42,10 +42,6 @@ bool program_load(struct bpf_object *object, struct error *err)
                          "pcd may not load BPF programs");
     if (failure == ENOMEM || failure == EMFILE)
         return error_set(err, ERROR_LIMIT, failure, NULL, "pcd's BPF program cannot be loaded");
-    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
-        return error_set(err, ERROR_UNSUPPORTED, 0,
-                         "use a kernel built with CONFIG_DEBUG_INFO_BTF, with /sys mounted",
-                         "pcd finds no BTF in /sys/kernel/btf");
     return error_set(err, ERROR_UNSUPPORTED, failure,
                      "it needs Linux 5.19, and no lockdown; with PCD_BPF_DEBUG=1 pcd logs why",
                      "the kernel refused pcd's BPF program");
