@@ -39,6 +39,8 @@ struct pcprof_writer *pcprof_writer_new(int fd, struct error *err)
         error_set(err, ERROR_FAILED, errno, NULL, "the write failed");
         return NULL;
     }
+    /* Its tables are cold at each flush, so the smallest are much the quickest. */
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_windowLog, WINDOW_LOG);
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
     return MOVE(writer);

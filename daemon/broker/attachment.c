@@ -99,8 +99,8 @@ static bool take_reading(const struct attachment *a, struct reading *reading)
 {
     *reading =
         (struct reading){.time_ns = clock_now_ns(), .waited_ns = cpu_wait_read_ns(a->target)};
-    reading->has_cgroup =
-        a->target->cgroup && cgroup_usage_read(a->target->cgroup, &reading->cgroup);
+    reading->has_cgroup = a->target->cgroup &&
+                          cgroup_usage_read(a->target->cgroup, &a->last.cgroup, &reading->cgroup);
     if (target_is_cgroup(a->target) && (reading->has_cgroup || a->last.has_cgroup)) {
         reading->charged_ns = reading->cgroup.cpu_ns;
         return reading->has_cgroup;
@@ -321,6 +321,7 @@ bool attachment_confirm(struct attachment *a, struct target *started)
     }
     if (a->is_live)
         watch_for_the_end(a);
+    a->last.cgroup.sought_ns = 0; /* its limits were not yet set at its birth */
     return true;
 }
 

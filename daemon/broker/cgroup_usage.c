@@ -8,6 +8,8 @@
 #include "base/io.h"
 #include "broker/procfs.h"
 
+#define NO_QUOTA_STANDS_NS (5 * NS_PER_S)
+
 static double ratio(const char *quota, const char *period)
 {
     double quota_us = quota ? strtod(quota, NULL) : 0; /* "max" and -1 both mean none */
@@ -43,13 +45,18 @@ static void read_throttling(int own, struct cgroup_usage *usage)
     }
 }
 
-bool cgroup_usage_read(const struct cgroup *cgroup, struct cgroup_usage *usage)
+bool cgroup_usage_read(const struct cgroup *cgroup, const struct cgroup_usage *last,
+                       struct cgroup_usage *usage)
 {
     int v1 = cgroup_folder(cgroup, HIERARCHY_CPU_V1);
     int v2 = cgroup_folder(cgroup, HIERARCHY_V2);
     int cpuacct = cgroup_folder(cgroup, HIERARCHY_CPUACCT_V1);
-    *usage = (struct cgroup_usage){0};
-    read_throttling(v1 >= 0 ? v1 : v2, usage);
+    *usage = (struct cgroup_usage){.sought_ns = last->sought_ns};
+    if (!last->sought_ns || last->quota_cpus > 0 ||
+        clock_now_ns() - last->sought_ns > NO_QUOTA_STANDS_NS) {
+        usage->sought_ns = clock_now_ns();
+        read_throttling(v1 >= 0 ? v1 : v2, usage);
+    }
 
     if (v2 >= 0) {
         g_autofree char *v2_stat = io_read_text_at(v2, "cpu.stat");

@@ -7,8 +7,11 @@ struct cgroup_usage {
     uint64_t cpu_ns;
     uint64_t periods;
     uint64_t throttled_periods;
-    double quota_cpus; /* 0: none */
+    double quota_cpus;  /* 0: none */
+    uint64_t sought_ns; /* when a quota was last looked for */
 };
 
-/* Fails if no hierarchy accounts for the cgroup, or it has been removed. */
-bool cgroup_usage_read(const struct cgroup *cgroup, struct cgroup_usage *usage);
+/* Fails if no hierarchy accounts for the cgroup, or it has been removed. `last` is zeroed at first.
+ * The search for a quota is most of the cost, so one that failed stands for a few seconds. */
+bool cgroup_usage_read(const struct cgroup *cgroup, const struct cgroup_usage *last,
+                       struct cgroup_usage *usage);

@@ -17,7 +17,11 @@ enum {
 };
 
 enum {
-    MAX_FLAWS_TOLD = 64
+    MAX_FLAWS_TOLD = 64,
+    /* Asking costs several wake-ups for each file. So once fewer than one sample in so many brings
+     * a new address, those wait for company. */
+    SAMPLES_PER_NEW_SITE = 8,
+    NEW_SITES_WAIT_S = 8,
 };
 
 /* Times here count from the recording's start. Those in records do not. */
@@ -39,6 +43,10 @@ struct pipeline {
     uint64_t through_ns; /* everything up to here has been processed */
     Pcd__End *end;
     int64_t n_lost_unannounced; /* a ring tells of a loss only at its next record, if one comes */
+    /* Since the namer was last sent its questions: */
+    uint64_t asked_ns;
+    uint64_t n_samples;
+    uint64_t n_new_sites;
     bool is_tick_due;
     bool warned_of_side_band;
     GHashTable *flaws_told; /* the messages */
@@ -174,9 +182,13 @@ static void handle_sample(struct pipeline *p, uint32_t target, const struct reco
     segment_add_losses(p->segment, (struct losses){.thinned = record->sample.weight - 1});
     sampler_walk(p->sampler, record, &sample);
     segment_add_sample(p->segment, &sample);
-    for (size_t i = 0; i < sample.n_frames; i++)
-        if (sample.frames[i]->naming == SITE_UNASKED)
+    p->n_samples++;
+    for (size_t i = 0; i < sample.n_frames; i++) {
+        if (sample.frames[i]->naming == SITE_UNASKED) {
             namer_link_ask(p->namer, sample.frames[i]);
+            p->n_new_sites++;
+        }
+    }
 }
 
 static void handle_record(struct pipeline *p, const struct record *record)
@@ -295,12 +307,25 @@ static void let_go(struct pipeline *p)
             process_table_release(p->processes, entry->facts->id);
             module_table_release(p->modules, entry->facts->id);
             entry->is_released = true;
+            p->asked_ns = 0; /* its files stay open until they are named */
         }
     }
     roster_sweep(p->roster);
     process_table_sweep(p->processes, p->start->origin_ns + p->through_ns,
                         roster_has_per_thread_events(p->roster));
     module_table_sweep(p->modules);
+}
+
+static void ask_for_names(struct pipeline *p)
+{
+    /* The wait is never long beside the age of the recording. */
+    uint64_t wait_ns = MIN(p->through_ns / 4, NEW_SITES_WAIT_S * NS_PER_S);
+    if (p->asked_ns && p->n_new_sites * SAMPLES_PER_NEW_SITE < p->n_samples &&
+        p->through_ns - p->asked_ns < wait_ns)
+        return;
+    namer_link_send(p->namer);
+    p->asked_ns = p->through_ns;
+    p->n_samples = p->n_new_sites = 0;
 }
 
 bool pipeline_advance(struct pipeline *p, bool must_tick)
@@ -310,7 +335,7 @@ bool pipeline_advance(struct pipeline *p, bool must_tick)
     p->is_tick_due = false;
     if (ticks) {
         let_go(p);
-        namer_link_send(p->namer);
+        ask_for_names(p);
         segment_flush(p->segment, p->through_ns);
     }
     outlet_flush(p->outlet);

@@ -88,7 +88,10 @@ static enum evaluation step_by_rule(const struct walk *walk, const struct positi
     for (size_t i = 0; i < rule->n_saved; i++) {
         const struct unwind_recipe *recipe = &rule->saved[i];
         uint64_t value = 0;
-        enum evaluation result = follow(walk, recipe, &scope, &value);
+        /* Nearly every recipe is of this kind. */
+        bool is_read = recipe->kind == RECIPE_AT_CFA &&
+                       stack_memory_read(walk->memory, cfa + recipe->offset, &value);
+        enum evaluation result = is_read ? EVALUATED : follow(walk, recipe, &scope, &value);
         if (result == EVALUATED)
             registers_set(registers, recipe->into, value);
         else

@@ -21,7 +21,8 @@ BPF, COPY, PERF_DWARF, PERF_G, SAMPLY = "bpf", "copy", "perf-dwarf", "perf-g", "
 BACK_ENDS = (BPF, COPY)
 ALL = (*BACK_ENDS, PERF_DWARF, PERF_G, SAMPLY)
 PATIENCE_S = 120
-HOST_DEBUG_DATA = "/usr/lib/debug"
+# Or each would pay to read this machine's debug data for libc, which the container lacks.
+NO_HOST_DEBUG_DATA = hiding("/usr/lib/debug") if os.path.isdir("/usr/lib/debug") else []
 
 
 class Contender:
@@ -101,7 +102,7 @@ class Pcd(Contender):
     def __init__(self, name: str, cgroup: Cgroup, folder: Path, engine: str, schema: ModuleType):
         super().__init__(name, cgroup, folder)
         self.schema = schema
-        self.daemon = Daemon(folder, engine, prefix=cgroup.prefix())
+        self.daemon = Daemon(folder, engine, prefix=[*NO_HOST_DEBUG_DATA, *cgroup.prefix()])
         wait_for(lambda: len(cgroup.pids()) == 2, "pcd's server")
         self.resident = cgroup.pids()
 
@@ -145,11 +146,9 @@ class Perf(Contender):
         return started
 
     def convert(self, on_poll):
-        # Or it would pay to read the host's debug data for libc, which the container lacks.
-        hide = hiding(HOST_DEBUG_DATA) if os.path.isdir(HOST_DEBUG_DATA) else ()
         with self.script.open("w") as text:
             command = ["perf", "script", "--inline", "--max-stack", 2048, "-i", self.output]
-            self._spawn(command, before=hide, stdout=text)
+            self._spawn(command, before=NO_HOST_DEBUG_DATA, stdout=text)
         self._await_exit(on_poll)
 
     def read(self):
