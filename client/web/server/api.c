@@ -133,9 +133,11 @@ DEFINE_OWNED(errand);
 static struct errand *errand_new(struct site *site, struct exchange *exchange)
 {
     struct errand *errand = g_new(struct errand, 1);
-    *errand =
-        (struct errand){site, exchange, .rendering = {site->sources, .entries = g_ptr_array_new()},
-                        .upload.fd = -1, .output = memfd_create("reply", MFD_CLOEXEC)};
+    *errand = (struct errand){.site = site,
+                              .exchange = exchange,
+                              .rendering = {.sources = site->sources, .entries = g_ptr_array_new()},
+                              .upload.fd = -1,
+                              .output = memfd_create("reply", MFD_CLOEXEC)};
     return errand;
 }
 
