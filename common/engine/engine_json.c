@@ -91,6 +91,8 @@ bool engine_json_event(const json_t *document, struct engine_event *event)
         event->action = ENGINE_CREATED;
     else if (strcmp(action, "destroy") == 0 || strcmp(action, "remove") == 0)
         event->action = ENGINE_REMOVED;
+    else if (strcmp(action, "rename") == 0)
+        event->action = ENGINE_RENAMED;
     else if (strcmp(action, "start") == 0)
         event->action = ENGINE_STARTED;
     else if (strcmp(action, "die") == 0 || strcmp(action, "died") == 0)

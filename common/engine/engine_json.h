@@ -28,6 +28,7 @@ struct engine_event {
         ENGINE_DIED,
         ENGINE_OUT_OF_MEMORY,
         ENGINE_REMOVED,
+        ENGINE_RENAMED,
     } action;
     char id[CONTAINER_ID_LENGTH + 1];
     int exit_code;

@@ -34,6 +34,8 @@ static void admit(const struct arrivals *a, const char *id)
     OWNED(target) target = NULL;
     bool is_found = selection_admit(a->selection, id, &target, &err);
     struct attachment *attachment = find_newborn(a, id);
+    if (attachment && is_found && !target) /* it is gone, or no longer selected */
+        attachment_end(attachment);
     if (attachment && attachment_confirm(attachment, target)) {
         a->callbacks.started(a->callbacks.context);
     } else if (is_found) {
@@ -66,10 +68,12 @@ static void on_engine_event(void *context, const struct engine_event *event)
     const struct arrivals *a = context;
     for (guint i = 0; i < a->attachments->len; i++)
         attachment_hear(a->attachments->pdata[i], event);
-    if (a->vigil && (event->action == ENGINE_CREATED || event->action == ENGINE_DIED))
-        await(a, event->id);
-    if (a->vigil && event->action == ENGINE_REMOVED)
+    /* Under its new name it may be outside the selection, or the scope. */
+    bool is_renamed = event->action == ENGINE_RENAMED;
+    if (a->vigil && (event->action == ENGINE_REMOVED || is_renamed))
         vigil_forget(a->vigil, event->id);
+    if (a->vigil && (event->action == ENGINE_CREATED || event->action == ENGINE_DIED || is_renamed))
+        await(a, event->id);
     if (event->action == ENGINE_STARTED)
         admit(a, event->id);
 }

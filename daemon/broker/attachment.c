@@ -14,6 +14,7 @@ enum {
     /* After a target ends: how long its files stay reachable, and its exit code is awaited. */
     VIEW_KEPT_MS = 750,
     EXIT_CODE_WAIT_MS = 3000,
+    RUNTIME_CPU_MS = 5, /* what a runtime may use before it forks a container's first process */
 };
 
 struct reading {
@@ -36,6 +37,7 @@ struct attachment {
     struct view_set *views;
     struct reading last;
     GHashTable *early_birds; /* of a newborn: the PIDs that had run exec before it was armed */
+    bool had_sleeper;        /* and whether some process had not */
     uint64_t unsampled_ns;
     ev_io emptied;
     uint64_t ended_ns;
@@ -227,6 +229,12 @@ static void end(struct attachment *a)
     crew_send(a->rig->crew, &message, -1);
 }
 
+void attachment_end(struct attachment *a)
+{
+    if (a->is_live)
+        end(a);
+}
+
 static bool has_ended(struct attachment *a)
 {
     switch (a->target->kind) {
@@ -284,7 +292,10 @@ static void note_early_birds(struct attachment *a)
     for (guint i = 0; i < pids->len; i++) {
         OWNED_FD proc_fd = procfs_open(g_array_index(pids, pid_t, i));
         struct task_stat stat;
-        if (procfs_stat(proc_fd, &stat) && stat.has_execed)
+        if (!procfs_stat(proc_fd, &stat))
+            continue;
+        a->had_sleeper |= !stat.has_execed;
+        if (stat.has_execed)
             g_hash_table_add(a->early_birds, GINT_TO_POINTER(g_array_index(pids, pid_t, i)));
     }
 }
@@ -311,12 +322,13 @@ bool attachment_confirm(struct attachment *a, struct target *started)
     struct target *target = a->target;
     target->is_newborn = false;
     /* By now it has a folder in every hierarchy. */
-    if (started && g_str_equal(cgroup_path(started->cgroup), cgroup_path(target->cgroup))) {
+    if (started && a->is_live && !cgroup_is_removed(target->cgroup) &&
+        g_str_equal(cgroup_path(started->cgroup), cgroup_path(target->cgroup))) {
         struct target newborn = *target;
         *target = *started;
         *started = newborn;
-    } else if (started && a->is_live) {
-        end(a);
+    } else if (started) {
+        attachment_end(a);
         return false;
     }
     if (a->is_live)
@@ -327,6 +339,9 @@ bool attachment_confirm(struct attachment *a, struct target *started)
 
 bool attachment_missed_the_start(const struct attachment *a)
 {
+    /* It ended before the engine could say which process was its first. */
+    if (a->early_birds && !a->target->container->pid)
+        return !a->had_sleeper && a->unsampled_ns > RUNTIME_CPU_MS * NS_PER_MS;
     return !a->early_birds ||
            g_hash_table_contains(a->early_birds, GUINT_TO_POINTER(a->target->container->pid));
 }
@@ -402,8 +417,7 @@ void attachment_hear(struct attachment *a, const struct engine_event *event)
     a->end.status_case = PCD__TARGET_END__STATUS_EXIT_CODE;
     a->end.exit_code = event->exit_code;
     a->end.oom_killed = a->ran_out_of_memory && event->exit_code;
-    if (a->is_live)
-        end(a);
+    attachment_end(a);
     report_end(a);
 }
 

@@ -18,6 +18,8 @@ void attachment_arm(struct attachment *attachment);
  * already ended, and is only good for freeing afterwards. Gives false, and leaves `started` alone,
  * if the cgroup turns out to be another. */
 bool attachment_confirm(struct attachment *attachment, struct target *started);
+/* Samples it no more, though the recording goes on. */
+void attachment_end(struct attachment *attachment);
 /* Reports usage, and notices the target's end. To be called a few times a second, unless calm. */
 void attachment_tick(struct attachment *attachment);
 /* One of its processes has lost its events, but is still there. */

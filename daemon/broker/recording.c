@@ -31,6 +31,7 @@ struct recording {
     ev_timer deadline;
     ev_timer interval;
     uint64_t empty_since_ns; /* 0 while something is being sampled */
+    bool has_seen_start;
     bool failed;
     struct error *err;
 };
@@ -75,6 +76,12 @@ static void finish(struct recording *r, Pcd__End__Reason reason)
     crew_send(r->rig.crew, &message, -1);
 }
 
+/* Under --wait the duration counts from a container's start. A newborn may yet fail to start. */
+static bool awaits_start(const struct recording *r)
+{
+    return r->request->wait && !r->has_seen_start && r->rig.hears_engine;
+}
+
 static bool may_be_restarted(struct recording *r)
 {
     if (!r->empty_since_ns)
@@ -94,8 +101,8 @@ static void finish_if_nothing_is_left(void *context)
             return;
         }
     }
-    if (!r->rig.hears_engine ||
-        !(r->stage == WAITING || selection_is_open(r->selection) || may_be_restarted(r)))
+    if (!r->rig.hears_engine || !(r->stage == WAITING || awaits_start(r) ||
+                                  selection_is_open(r->selection) || may_be_restarted(r)))
         finish(r, PCD__END__REASON__TARGETS_ENDED);
 }
 
@@ -104,16 +111,6 @@ static void start_deadline(struct recording *r)
     ev_now_update(r->rig.loop);
     r->deadline.repeat = clock_seconds(r->request->duration_ns);
     ev_timer_again(r->rig.loop, &r->deadline);
-}
-
-/* One that fails to start, or whose start the engine can no longer report, is not waited for. */
-static bool is_any_starting(const struct recording *r)
-{
-    for (guint i = 0; r->rig.hears_engine && i < r->attachments->len; i++)
-        if (attachment_is_sampling(r->attachments->pdata[i]) &&
-            attachment_target(r->attachments->pdata[i])->is_newborn)
-            return true;
-    return false;
 }
 
 static void arm(struct recording *r);
@@ -149,6 +146,7 @@ static struct attachment *join(void *context, struct target *target)
     }
     struct error err;
     struct attachment *attachment = attach(r, target, &err);
+    r->has_seen_start |= attachment && !attachment_target(attachment)->is_newborn;
     if (!attachment)
         miss(r, &err);
     else if (r->stage == WAITING)
@@ -161,6 +159,7 @@ static struct attachment *join(void *context, struct target *target)
 static void on_started(void *context)
 {
     struct recording *r = context;
+    r->has_seen_start = true;
     if (!ev_is_active(&r->deadline))
         start_deadline(r);
 }
@@ -170,7 +169,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int e
     struct recording *r = watcher->data;
     watcher->repeat = rounds_make(&r->rounds, r->attachments, &r->rig);
     ev_timer_again(loop, watcher);
-    if (!ev_is_active(&r->deadline) && !is_any_starting(r))
+    if (!ev_is_active(&r->deadline) && !awaits_start(r))
         start_deadline(r);
     finish_if_nothing_is_left(r);
 }
@@ -233,8 +232,7 @@ static void arm(struct recording *r)
     Pcd__Armed armed = PCD__ARMED__INIT;
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_ARMED, armed, &armed);
     crew_forward(r->rig.crew, &frame);
-    /* The duration counts from a container's start, and not from the runtime's preparations. */
-    if (!is_any_starting(r))
+    if (!awaits_start(r))
         start_deadline(r);
     ev_timer_start(r->rig.loop, &r->tick);
     ev_timer_again(r->rig.loop, &r->interval);

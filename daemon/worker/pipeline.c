@@ -180,7 +180,10 @@ static void handle_sample(struct pipeline *p, uint32_t target, const struct reco
     sample.period = (fixed ? fixed : MAX(record->sample.period, 1)) * record->sample.weight;
     sample.has_own_period = sample.period != fixed;
     segment_add_losses(p->segment, (struct losses){.thinned = record->sample.weight - 1});
-    sampler_walk(p->sampler, record, &sample);
+    /* An interrupt can skid into the kernel, and the BPF sampler then takes its frames too. */
+    bool hides_kernel =
+        p->start->segment->series[sample.series]->excludes_kernel && drain_live_control(p->drain);
+    sampler_walk(p->sampler, record, hides_kernel, &sample);
     segment_add_sample(p->segment, &sample);
     p->n_samples++;
     for (size_t i = 0; i < sample.n_frames; i++) {

@@ -100,11 +100,13 @@ static void tune_window(const struct sampler *sampler, const struct record *reco
     sampler->control->windows_log2[process->pid % LIVE_WINDOWS] = process->window.log2;
 }
 
-void sampler_walk(struct sampler *sampler, const struct record *record, struct sample *sample)
+void sampler_walk(struct sampler *sampler, const struct record *record, bool hides_kernel,
+                  struct sample *sample)
 {
     sample->frames = sampler->frames;
     struct pointer_chain chain;
-    sample->n_frames = walk_kernel(sampler, record->kernel_chain, &chain);
+    sample->n_frames =
+        walk_kernel(sampler, hides_kernel ? (struct span){0} : record->kernel_chain, &chain);
     sample->walk = PCD__WALK__WALK_NO_USER_STACK;
     struct stack_range ranges[LIVE_MAX_RUNS];
     const struct architecture *architecture = record->sample.architecture;

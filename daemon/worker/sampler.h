@@ -11,4 +11,5 @@ DEFINE_OWNED(sampler);
 
 /* Sets the frames and the walk of `sample`, which has its thread. The frames last until the next
  * call. */
-void sampler_walk(struct sampler *sampler, const struct record *record, struct sample *sample);
+void sampler_walk(struct sampler *sampler, const struct record *record, bool hides_kernel,
+                  struct sample *sample);

@@ -1,6 +1,9 @@
 """What the back end bpf adds, and how copy stands in for it."""
 
+import contextlib
 import errno
+import shutil
+import subprocess
 
 import pytest
 from rig import processes, wait_for
@@ -73,6 +76,36 @@ def test_a_restart_is_caught_in_its_first_20_ms(engine, pcctl):
     profile = recording.interrupt()
     assert profile.count(FIRST_MOMENTS) >= 10
     assert "late_start" not in profile.warnings
+
+
+def test_a_container_that_is_renamed_out_of_the_selection_is_not_sampled(engine, pcctl):
+    engine.start("stays", "acts", "idle")
+    engine.start("api", "split-a")
+    recording = pcctl.start("-c", "api", "-c", "stays")
+    engine.docker("stop", "-t", "0", "api")
+    engine.docker("rename", "api", "other")
+    engine.docker("start", "other")
+    engine.docker("exec", "-d", "other", "split-b")
+    engine.docker("exec", "-d", "stays", "split-c")
+    recording.await_function("hot_c", 200)
+    assert "hot_b" not in recording.interrupt().names
+
+
+@pytest.mark.once
+def test_wait_outlasts_a_start_that_fails(engine, pcctl, programs, scratch):
+    volume = scratch()
+    flags = ["--network=none", "--name=api", "-v", f"{volume}:/app"]
+    engine.docker("create", *flags, "workloads:1", "/app/split")
+    process = pcctl.spawn("profile", "-c", "api", "--wait", "-d", "0.5", "-o", "a.pcprof")
+    assert process.stderr.readline() == "Waiting for a container to start\n"
+    with pytest.raises(AssertionError):  # there is no such program
+        engine.docker("start", "api")
+    shutil.copy(programs / "split", volume)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(1)
+    assert process.poll() is None
+    engine.docker("start", "api")
+    assert Recording(pcctl, process, "a.pcprof").finish().count("three_quarters") > 20
 
 
 def let_it_run(pid, cpu_seconds):

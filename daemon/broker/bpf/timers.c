@@ -138,11 +138,16 @@ bool timers_cover(struct timers *timers, const struct cgroup *cgroup, struct err
         const struct ring *ring = rings_get(timers->rings, i, true);
         if (timers->has_timer[i] || !holds(allowed, ring->cpu))
             continue;
+        guint n_before = timers->fds->len;
+        for (uint32_t series = 0; series < plan->n_series; series++) {
+            if (!start_timer(timers, ring, series)) {
+                perf_failed(errno, "on a timer", err);
+                g_array_set_size(timers->fds, n_before);
+                return false;
+            }
+        }
         timers->has_timer[i] = true;
         timers->n_covered++;
-        for (uint32_t series = 0; series < plan->n_series; series++)
-            if (!start_timer(timers, ring, series))
-                return perf_failed(errno, "on a timer", err);
     }
     return true;
 }

@@ -43,7 +43,8 @@ void vigil_free(struct vigil *vigil)
     g_free(vigil);
 }
 
-/* A container has a cgroup in each hierarchy, and each is announced. */
+/* A container has a cgroup in each hierarchy, and each is announced. It stays awaited, since
+ * a start that fails may be tried again with no word from the engine. */
 static int hear_birth(void *context, void *data, G_GNUC_UNUSED size_t size)
 {
     struct vigil *vigil = context;
@@ -54,7 +55,6 @@ static int hear_birth(void *context, void *data, G_GNUC_UNUSED size_t size)
     if (!cgroup)
         return 0;
     struct target *target = target_of_newborn(message_copy(&container->base), cgroup);
-    vigil_forget(vigil, id);
     vigil->on_birth(vigil->context, target);
     return 0;
 }

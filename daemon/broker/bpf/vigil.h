@@ -14,6 +14,6 @@ struct vigil;
 struct vigil *vigil_new(struct ev_loop *loop, vigil_birth_fn *on_birth, void *context);
 void vigil_free(struct vigil *vigil);
 
-/* For its next start only. Where that cannot be arranged, the engine's report is all there is. */
+/* Until it is forgotten. Where that cannot be arranged, the engine's report is all there is. */
 void vigil_await(struct vigil *vigil, const Pcd__Container *container);
 void vigil_forget(struct vigil *vigil, const char *id);
