@@ -13,7 +13,8 @@
 
 static char **child_environment(void)
 {
-    static const char *const kept[] = {"LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"};
+    static const char *const kept[] = {"LD_LIBRARY_PATH", "PCD_BPF_DEBUG", "ASAN_OPTIONS",
+                                       "UBSAN_OPTIONS"};
     char **environment = g_new0(char *, 1);
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         if (g_getenv(kept[i]))
