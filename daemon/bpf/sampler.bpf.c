@@ -40,7 +40,7 @@ struct {
 } ring0 SEC(".maps"), ring1 SEC(".maps"), ring2 SEC(".maps"), ring3 SEC(".maps"),
     ring4 SEC(".maps"), ring5 SEC(".maps"), ring6 SEC(".maps"), ring7 SEC(".maps");
 
-/* The tests of n_rings let the verifier see that a ring which was never made is never used. */
+/* The tests of n_rings spare the verifier the paths of the rings that are not in use. */
 #define WITH_RING(index, call, ...)                                                                \
     (settings.n_rings > 7 && (index) == 7   ? call(&ring7, __VA_ARGS__)                            \
      : settings.n_rings > 6 && (index) == 6 ? call(&ring6, __VA_ARGS__)                            \

@@ -26,6 +26,18 @@ TEST(rings_grow_with_the_host_and_stay_bounded)
         assert_in_range(mib_of_rings(n_cpus, 100000), 4, 128);
 }
 
+/* It needs root, as tests/run does. */
+TEST(the_sampler_loads_with_any_number_of_rings)
+{
+    struct live_settings settings = live_sampler_settings(1, 1, 0);
+    for (settings.n_rings = 1; settings.n_rings <= LIVE_MAX_RINGS; settings.n_rings++) {
+        struct error err = {0};
+        OWNED(live_sampler) sampler = live_sampler_new(settings, &err);
+        assert_string_equal(err.cause, "");
+        assert_non_null(sampler);
+    }
+}
+
 TEST(a_large_host_gets_timers_only_for_a_target_that_switches_often)
 {
     assert_true(timers_are_cheaper(16, 999, 0));

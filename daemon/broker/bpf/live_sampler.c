@@ -58,10 +58,11 @@ struct live_sampler *live_sampler_new(struct live_settings settings, struct erro
     sampler->object = program_open(sampler_program, sampler_program_size, err);
     if (!sampler->object || !kernel_layout_read(&settings.layout, err))
         return NULL;
-    for (uint32_t i = 0; i < LIVE_MAX_RINGS; i++) {
-        bpf_map__set_max_entries(ring_map(sampler, i), settings.ring_bytes);
-        bpf_map__set_autocreate(ring_map(sampler, i), i < settings.n_rings);
-    }
+    /* The spare ones must exist too, since the compiler may name one before it tests for it. */
+    for (uint32_t i = 0; i < LIVE_MAX_RINGS; i++)
+        bpf_map__set_max_entries(ring_map(sampler, i), i < settings.n_rings
+                                                           ? settings.ring_bytes
+                                                           : (uint32_t)getpagesize());
     bpf_map__set_initial_value(bpf_object__find_map_by_name(sampler->object, ".rodata"), &settings,
                                sizeof settings);
     return program_load(sampler->object, err) ? MOVE(sampler) : NULL;
