@@ -287,7 +287,7 @@ static void add_times(const struct profile *profile, Pprof__Profile *message)
 {
     uint64_t from_ns = MIN(profile->from_ns, profile->duration_ns);
     message->time_nanos = (int64_t)((uint64_t)profile->start_unix_ns + from_ns);
-    message->duration_nanos = (int64_t)(MIN(profile->to_ns, profile->duration_ns) - from_ns);
+    message->duration_nanos = (int64_t)profile_covered_ns(profile);
 }
 
 static void add_comments(struct builder *b, Pprof__Profile *message)

@@ -95,6 +95,8 @@ static void end_sources(struct loader *loader)
         loader->profile->is_cut = true;
     }
     /* Sources run side by side. What comes now runs after them. */
+    if (loader->profile->duration_ns > loader->earlier_duration_ns)
+        g_array_append_val(loader->profile->recording_ends, loader->profile->duration_ns);
     loader->earlier_duration_ns = loader->profile->duration_ns;
     g_ptr_array_set_size(loader->sources, 0);
     turn_to(loader, 0);

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/clock.h"
+
 enum {
     MAX_WARNINGS = 1000
 };
@@ -21,6 +23,7 @@ struct profile *profile_new(void)
     profile->strings = g_string_chunk_new(16 << 10);
     profile->targets = g_ptr_array_new_with_free_func(g_free);
     profile->stints = g_ptr_array_new_with_free_func(g_free);
+    profile->recording_ends = g_array_new(false, false, sizeof(uint64_t));
     profile->notes = g_ptr_array_new();
     profile->saved_as = g_ptr_array_new();
     profile->processes = ARRAY_OF(process);
@@ -82,6 +85,7 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->other_series);
     g_ptr_array_unref(profile->targets);
     g_ptr_array_unref(profile->stints);
+    g_array_unref(profile->recording_ends);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->saved_as);
     code_store_free(profile->code);
@@ -156,6 +160,20 @@ uint64_t profile_location_detail(const struct profile *profile,
         location->n_lines ? profile_line(profile, location->first_line) : NULL;
     return innermost && *innermost->function ? name_detail(location->n_lines, innermost->line)
                                              : NAME_DETAIL_NONE;
+}
+
+uint64_t profile_covered_ns(const struct profile *profile)
+{
+    const GArray *ends = profile->recording_ends;
+    uint64_t covered_ns = 0;
+    uint64_t start_ns = 0;
+    for (guint i = 0; i <= ends->len; i++) { /* the last may not have ended */
+        uint64_t end_ns = i < ends->len ? g_array_index(ends, uint64_t, i) : profile->duration_ns;
+        uint64_t lasted_ns = clock_since(start_ns, end_ns);
+        covered_ns += clock_since(profile->from_ns, MIN(profile->to_ns, lasted_ns));
+        start_ns = end_ns;
+    }
+    return covered_ns;
 }
 
 bool profile_has_several_hosts(const struct profile *profile)

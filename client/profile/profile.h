@@ -139,6 +139,7 @@ struct profile {
     uint32_t stack_bytes;
     int64_t start_unix_ns;
     uint64_t duration_ns;
+    GArray *recording_ends; /* of uint64_t: what the duration was as each recording ended */
     bool is_cut;
     uint64_t n_paced; /* samples taken at a frequency, which may differ between recordings */
     double paced_s;   /* the CPU time that they stand for */
@@ -236,6 +237,9 @@ static inline uint32_t profile_container_pid(const struct profile_process *proce
 {
     return process->stint->target->container.id || !process->pid ? process->container_pid : 0;
 }
+
+/* The time that its samples are from: of each recording, the part within its range of times. */
+uint64_t profile_covered_ns(const struct profile *profile);
 
 bool profile_has_several_hosts(const struct profile *profile);
 /* False for a recording that only counts. */

@@ -230,3 +230,11 @@ def test_every_view_copes_with_a_stack_as_deep_as_is_allowed(reporter):
     path = reporter.save("deep.pcprof", [Run(SERVER, ["again"] * 2**15, 1)])
     for view in ("tree", "callers"):
         assert reporter.text(path, "--view", view).count(" again\n") == 2**15
+
+
+def test_a_pprof_of_merged_recordings_lasts_for_the_range_of_each(reporter):
+    long = reporter.save("long.pcprof", [Run(SERVER, ["main"], 3000)])
+    short = reporter.save("short.pcprof", [Run(SERVER, ["main"], 1500)])
+    reporter.text(long, "shop.pcprof", short, long, "--from=1s", "--to=2s", "-o", "m.pb.gz")
+    merged = reporter.json("m.pb.gz")
+    assert (merged["total"], merged["duration_s"]) == (2500, 2.5)
