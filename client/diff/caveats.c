@@ -8,6 +8,7 @@
 #include "terminal/wording.h"
 
 #define WORK_HINT "count what each did, such as requests, and add --work BASE_N,NEW_N"
+#define GUESS_HINT "add --work BASE_N,NEW_N with what each did, or --work 1,1 if they did the same"
 #define MORE_HINT "record for longer, or with a higher -F"
 
 /* Shares of the CPU time that a target could get. */
@@ -41,6 +42,16 @@ static const struct profile *profile_at(const struct evidence *e, size_t run)
     return e->runs[run].analysis->profile;
 }
 
+/* Whether the basis rests on a guess at what a pprof covers. */
+static bool guesses_extent(const struct evidence *e)
+{
+    for (size_t i = 0; e->c->basis != BASIS_WORK && i < e->n_runs; i++)
+        if (profile_at(e, i)->origin == PROFILE_PPROF &&
+            profile_extent(profile_at(e, i)) == EXTENT_UNKNOWN)
+            return true;
+    return false;
+}
+
 static bool doubt_emptiness(const struct evidence *e)
 {
     for (size_t i = 0; i < e->n_runs; i++)
@@ -72,13 +83,16 @@ static bool doubt_endings(const struct evidence *e)
     for (size_t i = 1; e->c->basis != BASIS_WORK && i < e->n_runs; i++) {
         const struct profile *first = profile_at(e, 0);
         const struct profile *other = profile_at(e, i);
-        if (first->origin != PROFILE_RECORDED || other->origin != PROFILE_RECORDED)
+        if (first->origin == PROFILE_FOLDED || other->origin == PROFILE_FOLDED)
             continue;
         bool is_whole = footing_is_whole_job(first);
         if (is_whole != footing_is_whole_job(other))
             return warn(e, "unlike_runs", "record both in the same way, or add --work",
-                        "%s covers a job to its end, and %s does not",
-                        e->runs[is_whole ? 0 : i].label, e->runs[is_whole ? i : 0].label);
+                        "%s %s a job to its end, and %s does not", e->runs[is_whole ? 0 : i].label,
+                        guesses_extent(e) ? "seems to cover" : "covers",
+                        e->runs[is_whole ? i : 0].label);
+        if (first->origin != PROFILE_RECORDED || other->origin != PROFILE_RECORDED)
+            continue;
         bool has_failed = failed_target(first);
         if (is_whole && has_failed != (failed_target(other) != NULL))
             return warn(e, "unlike_runs", "a job that fails may not have done all its work",
@@ -93,7 +107,10 @@ static bool doubt_saturation(const struct evidence *e)
 {
     const struct comparison *c = e->c;
     double used[N_SIDES] = {0};
-    for (size_t i = 0; c->basis == BASIS_SECOND && i < e->n_runs; i++) {
+    bool may_be_timed = c->basis == BASIS_SECOND || guesses_extent(e);
+    for (size_t i = 0; may_be_timed && i < e->n_runs; i++) {
+        if (!profile_at(e, i)->duration_ns)
+            return false;
         enum side side = i < c->sides[SIDE_BASE].n_runs ? SIDE_BASE : SIDE_NEW;
         used[side] += headroom_used(e->runs[i].analysis) / (double)c->sides[side].n_runs;
     }
@@ -102,7 +119,7 @@ static bool doubt_saturation(const struct evidence *e)
     if (is_relieved || (has_grown && used[SIDE_BASE] < SATURATED) ||
         fmax(used[SIDE_BASE], used[SIDE_NEW]) < BUSY)
         return false;
-    return warn(e, "saturated", WORK_HINT,
+    return warn(e, "saturated", guesses_extent(e) ? GUESS_HINT : WORK_HINT,
                 "the target used %s and then %s of the CPU time it could get, so a slower build "
                 "may only have done less work",
                 word_percent(used[SIDE_BASE]).text, word_percent(used[SIDE_NEW]).text);
@@ -134,6 +151,11 @@ static void warn_of_footing(const struct evidence *e)
     }
     if (e->c->basis == BASIS_SECOND && !e->c->is_inconclusive)
         warn(e, "load_assumed", WORK_HINT, "both sides are taken to have had the same load");
+    if (guesses_extent(e) && !e->c->is_inconclusive)
+        warn(e, "extent_guessed", GUESS_HINT,
+             "another tool's pprof does not say whether it was timed; the runs are taken to %s",
+             e->c->basis == BASIS_SECOND ? "have been, by their lengths"
+                                         : "have done the same work");
     if (has_folded)
         warn(e, "rate_unknown", e->c->basis == BASIS_WORK ? "" : WORK_HINT,
              "folded stacks have no rate or duration; the runs are taken to have had the same %s",

@@ -8,7 +8,8 @@
 /* A larger weight in a folded file is a sum of periods, as stackcollapse-perf.pl writes. */
 #define MOST_SAMPLES 1e8
 
-/* A pprof does not say. One that was timed lasts a round number of seconds, and a moment more. */
+/* Another tool's pprof does not say. One that was timed often lasts a round number of seconds, and
+ * a moment more. */
 static bool lasts_a_round_time(const struct profile *profile)
 {
     double seconds = clock_seconds(profile->duration_ns) + 0.005;
@@ -17,12 +18,8 @@ static bool lasts_a_round_time(const struct profile *profile)
 
 bool footing_is_whole_job(const struct profile *profile)
 {
-    if (profile->origin != PROFILE_RECORDED)
-        return !lasts_a_round_time(profile);
-    for (guint i = 0; i < profile->targets->len; i++)
-        if (!((const struct profile_target *)profile->targets->pdata[i])->has_ended)
-            return false;
-    return true;
+    enum profile_extent extent = profile_extent(profile);
+    return extent == EXTENT_UNKNOWN ? !lasts_a_round_time(profile) : extent == EXTENT_WHOLE_JOB;
 }
 
 bool footing_counts_samples(const struct analysis *analysis)

@@ -13,7 +13,7 @@ struct footing {
 bool footing_find(const struct run *runs, size_t n, struct comparison *comparison,
                   struct footing *footings, struct error *err);
 
-/* Whether a run covers a job to its end, and not a span of time. */
+/* Whether a run covers a job to its end, and not a span of time. It may be a guess. */
 bool footing_is_whole_job(const struct profile *profile);
 /* Whether its weights are known to be numbers of samples. */
 bool footing_counts_samples(const struct analysis *analysis);

@@ -294,6 +294,9 @@ static void add_comments(struct builder *b, Pprof__Profile *message)
 {
     g_autoptr(GPtrArray) lines = summary_lines(b->analysis);
     g_ptr_array_extend_and_steal(lines, summary_warning_lines(b->analysis->profile, G_MAXUINT));
+    const char *extent = profile_extent_comment(profile_extent(b->analysis->profile));
+    if (extent)
+        g_ptr_array_add(lines, g_strdup(extent));
     message->n_comment = lines->len;
     message->comment = allocate(b, lines->len, sizeof(int64_t));
     for (guint i = 0; i < lines->len; i++)

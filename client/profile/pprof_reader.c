@@ -123,8 +123,17 @@ static void add_facts(struct reader *r)
         (!profile->start_unix_ns || message->time_nanos < profile->start_unix_ns))
         profile->start_unix_ns = message->time_nanos;
     profile->duration_ns += (uint64_t)MAX(message->duration_nanos, 0);
-    for (size_t i = 0; i < message->n_comment && profile->notes->len < MAX_NOTES; i++)
-        g_ptr_array_add(profile->notes, (char *)string_of(r, message->comment[i]));
+    enum profile_extent extent = EXTENT_UNKNOWN;
+    for (size_t i = 0; i < message->n_comment; i++) {
+        const char *comment = string_of(r, message->comment[i]);
+        if (g_str_equal(comment, profile_extent_comment(EXTENT_TIMED)))
+            extent = EXTENT_TIMED;
+        else if (g_str_equal(comment, profile_extent_comment(EXTENT_WHOLE_JOB)))
+            extent = EXTENT_WHOLE_JOB;
+        else if (profile->notes->len < MAX_NOTES)
+            g_ptr_array_add(profile->notes, (char *)comment);
+    }
+    profile->stated_extents |= extent;
 }
 
 /* ---- Code ---- */

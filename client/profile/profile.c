@@ -162,6 +162,25 @@ uint64_t profile_location_detail(const struct profile *profile,
                                              : NAME_DETAIL_NONE;
 }
 
+enum profile_extent profile_extent(const struct profile *profile)
+{
+    if (profile->origin != PROFILE_RECORDED)
+        return profile->stated_extents == EXTENT_TIMED       ? EXTENT_TIMED
+               : profile->stated_extents == EXTENT_WHOLE_JOB ? EXTENT_WHOLE_JOB
+                                                             : EXTENT_UNKNOWN;
+    for (guint i = 0; i < profile->targets->len; i++)
+        if (!((const struct profile_target *)profile->targets->pdata[i])->has_ended)
+            return EXTENT_TIMED;
+    return profile_covered_ns(profile) < profile->duration_ns ? EXTENT_TIMED : EXTENT_WHOLE_JOB;
+}
+
+const char *profile_extent_comment(enum profile_extent extent)
+{
+    return extent == EXTENT_TIMED       ? "Covers a span of time"
+           : extent == EXTENT_WHOLE_JOB ? "Covers a job to its end"
+                                        : NULL;
+}
+
 uint64_t profile_covered_ns(const struct profile *profile)
 {
     const GArray *ends = profile->recording_ends;

@@ -129,6 +129,13 @@ enum profile_origin {
     PROFILE_PPROF,
 };
 
+/* What a profile covers. */
+enum profile_extent {
+    EXTENT_UNKNOWN = 1 << 0,
+    EXTENT_TIMED = 1 << 1,
+    EXTENT_WHOLE_JOB = 1 << 2,
+};
+
 struct profile {
     enum profile_origin origin;
     const char *imported_from; /* the names of another tool's files, or NULL */
@@ -139,7 +146,8 @@ struct profile {
     uint32_t stack_bytes;
     int64_t start_unix_ns;
     uint64_t duration_ns;
-    GArray *recording_ends; /* of uint64_t: what the duration was as each recording ended */
+    GArray *recording_ends;  /* of uint64_t: what the duration was as each recording ended */
+    unsigned stated_extents; /* a bit for what each of its pprof files says */
     bool is_cut;
     uint64_t n_paced; /* samples taken at a frequency, which may differ between recordings */
     double paced_s;   /* the CPU time that they stand for */
@@ -238,6 +246,9 @@ static inline uint32_t profile_container_pid(const struct profile_process *proce
     return process->stint->target->container.id || !process->pid ? process->container_pid : 0;
 }
 
+enum profile_extent profile_extent(const struct profile *profile);
+/* The comment by which a pprof says so, or NULL for EXTENT_UNKNOWN. Saved files depend on it. */
+const char *profile_extent_comment(enum profile_extent extent);
 /* The time that its samples are from: of each recording, the part within its range of times. */
 uint64_t profile_covered_ns(const struct profile *profile);
 

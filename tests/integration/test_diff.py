@@ -1,5 +1,6 @@
 """`pcctl diff` on made-up profiles, whose every figure is known."""
 
+import gzip
 import json
 import struct
 
@@ -145,6 +146,55 @@ def test_timed_recordings_with_room_to_spare_are_compared_by_the_second(client, 
     assert "load_assumed" in diff.warnings
     diff = Diff(client, base, write("costlier", 4000, 250_000), GATE)
     assert (diff.status, diff.json["change"]) == (EXCEEDED, pytest.approx(0.25))
+
+
+@pytest.fixture
+def exported(client, schema):
+    """Write NAME.pcprof and NAME.pb.gz, and NAME.pprof as another tool would."""
+
+    def write(name, ms, load=1, **options):
+        period = round(load * scripted.PERIOD_NS)
+        script = [Run(SERVER, ["main", "parse"], ms, period=period)]
+        path = client.folder / f"{name}.pcprof"
+        scripted.write(schema, path, script, series=[{**CLOCK, "period": period}], **options)
+        client.succeed("report", path, "-o", f"{name}.pb.gz")
+        ours = gzip.decompress((client.folder / f"{name}.pb.gz").read_bytes())
+        path.with_suffix(".pprof").write_bytes(ours.replace(b"Covers a", b"Whatever"))
+
+    return write
+
+
+def test_our_pprof_says_whether_it_was_timed(client, exported):
+    exported("busy", 1500)
+    for other in ("busy.pb.gz", "busy.pcprof"):
+        diff = Diff(client, "busy.pb.gz", other, GATE)
+        assert (diff.status, next(iter(diff.warnings))) == (INCONCLUSIVE, "saturated")
+    exported("short", 1100, load=0.2)
+    exported("long", 3300, load=0.2)
+    diff = Diff(client, "short.pb.gz", "long.pb.gz", GATE)
+    assert (diff.status, diff.json["change"]) == (PASSED, pytest.approx(0))
+    exported("job", 2000, has_ended=True)
+    exported("slower", 3000, has_ended=True)
+    diff = Diff(client, "job.pb.gz", "slower.pb.gz", GATE)
+    assert (diff.status, diff.json["change"]) == (EXCEEDED, pytest.approx(0.5))
+    assert "extent_guessed" not in diff.warnings
+    diff = Diff(client, "job.pb.gz", "busy.pcprof", GATE)
+    assert (diff.status, next(iter(diff.warnings))) == (INCONCLUSIVE, "unlike_runs")
+
+
+def test_a_guess_at_whether_a_pprof_was_timed_is_not_trusted(client, exported):
+    exported("busy", 1500)
+    diff = Diff(client, "busy.pprof", "busy.pprof", GATE)
+    assert (diff.status, next(iter(diff.warnings))) == (INCONCLUSIVE, "saturated")
+    assert Diff(client, "busy.pprof", "busy.pprof", GATE, "--work=1,1").status == PASSED
+    exported("round", 1000, load=0.2)
+    exported("odd", 3300, load=0.2)
+    diff = Diff(client, "round.pprof", "odd.pprof", GATE)
+    assert (diff.status, next(iter(diff.warnings))) == (INCONCLUSIVE, "unlike_runs")
+    for name, basis in (("round.pprof", "second"), ("odd.pprof", "run")):
+        diff = Diff(client, name, name, GATE)
+        assert (diff.status, diff.json["basis"]) == (PASSED, basis)
+        assert "extent_guessed" in diff.warnings
 
 
 def test_saturation_is_seen_in_a_profile_of_another_event(client, recorded):

@@ -193,7 +193,7 @@ def batch_of(script, containers):
     return {"strings": list(strings), **tables, **columns, "thinned": thinned}
 
 
-def frames_of(script, series, note):
+def frames_of(script, series, note, has_ended=False):
     def time_ns(runs):
         return sum(run.count * run.stride for run in runs) * PERIOD_NS
 
@@ -216,18 +216,20 @@ def frames_of(script, series, note):
     for name, number in containers.items():
         charged_ns = time_ns(r for r in script if r.thread.container == name and not r.series)
         yield {"usage": {"target": number, "end_ns": end_ns, "charged_ns": charged_ns}}
+        if has_ended:
+            yield {"target_end": {"target": number, "time_ns": end_ns, "exit_code": 0}}
     if note:
         yield {"note": note}
     yield {"end": {"time_ns": end_ns}}
 
 
-def write(schema, path, script, series=(CLOCK,), note=""):
+def write(schema, path, script, series=(CLOCK,), note="", has_ended=False):
     """Flush after each frame, as pcctl does, so that a cut file keeps what came before the cut."""
     packer = zstandard.ZstdCompressor(write_checksum=True).compressobj()
     packed = b"".join(
         packer.compress(wire.framed(schema.Frame(**body)))
         + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
-        for body in frames_of(script, series, note)
+        for body in frames_of(script, series, note, has_ended)
     )
     path.write_bytes(b"PCDPROF\n" + struct.pack(">I", 1) + packed + packer.flush())
     return path
