@@ -7,6 +7,8 @@
 
 /* A larger weight in a folded file is a sum of periods, as stackcollapse-perf.pl writes. */
 #define MOST_SAMPLES 1e8
+/* So are weights that are all multiples of this or more, which is the period of 10 kHz in ns. */
+#define LEAST_PERIOD 1e5
 
 /* Another tool's pprof does not say. One that was timed often lasts a round number of seconds, and
  * a moment more. */
@@ -22,11 +24,30 @@ bool footing_is_whole_job(const struct profile *profile)
     return extent == EXTENT_UNKNOWN ? !lasts_a_round_time(profile) : extent == EXTENT_WHOLE_JOB;
 }
 
+/* The greatest common divisor of an import's samples, if that is large enough; otherwise 0. */
+static double shared_period(const struct analysis *analysis)
+{
+    if (!g_str_equal(analysis->profile->series->unit, "samples"))
+        return 0;
+    double divisor = 0;
+    for (guint i = 0; i < analysis->tree->len; i++) {
+        double rest = call_tree_node(analysis->tree, i)->self;
+        while (rest > 0) {
+            if (rest < LEAST_PERIOD)
+                return 0;
+            double next = fmod(divisor, rest);
+            divisor = rest;
+            rest = next;
+        }
+    }
+    return divisor;
+}
+
 bool footing_counts_samples(const struct analysis *analysis)
 {
     return analysis->profile->origin == PROFILE_RECORDED ||
            (g_str_equal(analysis->profile->series->unit, "samples") &&
-            analysis->total < MOST_SAMPLES);
+            analysis->total < MOST_SAMPLES && shared_period(analysis) <= 0);
 }
 
 static int by_value(const void *left, const void *right)
@@ -42,6 +63,9 @@ static double weight_of_a_sample(const struct analysis *analysis)
         return analysis->total / profile->samples->len;
     if (footing_counts_samples(analysis))
         return 1;
+    double period = shared_period(analysis);
+    if (period > 0)
+        return period;
     g_autoptr(GArray) weights = g_array_new(false, false, sizeof(double));
     for (guint i = 0; i < analysis->tree->len; i++)
         if (call_tree_node(analysis->tree, i)->self > 0)

@@ -236,6 +236,13 @@ def test_sums_of_periods_are_not_taken_for_samples(client, folded):
     assert "noise_guessed" in diff.warnings
 
 
+def test_a_few_periods_are_a_few_samples(client, folded):
+    files = (folded(str(n), {"render": 5 * 10101010, "parse": n * 10101010}) for n in (3, 4))
+    diff = Diff(client, *files, GATE)
+    assert (diff.json["base"]["samples"], diff.json["new"]["samples"]) == (8, 9)
+    assert (diff.status, next(iter(diff.warnings))) == (INCONCLUSIVE, "few_samples")
+
+
 def test_a_side_may_come_from_standard_input(client, folded):
     with (client.folder / folded("new", SLOWER)).open() as new:
         assert client.run("diff", folded("base", BASE), "-", GATE, stdin=new).returncode == EXCEEDED
