@@ -89,11 +89,10 @@ static bool knows_what_to_list(const struct profile *profile, enum report_view v
 static bool check_import(const struct settings *settings, const struct profile *profile,
                          struct error *err)
 {
-    const struct format *format = output_that(settings, FORMAT_IS_THE_RECORDING | FORMAT_HAS_TIMES);
-    if (format)
-        return error_set(err, ERROR_FAILED, 0, "write html, svg, speedscope, pprof or folded",
-                         "%s needs the time of each sample, which %s does not have", format->name,
-                         profile->imported_from);
+    const GPtrArray *outputs = settings->destinations->outputs;
+    for (guint i = 0; i < outputs->len; i++)
+        if (!format_check_profile(output_format(outputs->pdata[i]), profile, err))
+            return false;
     return knows_what_to_list(profile, settings->view) ||
            error_set(err, ERROR_FAILED, 0,
                      "use --view tree, which begins with them if they are its outermost frames",

@@ -62,6 +62,15 @@ const struct format *format_by_name(const char *name, struct error *err)
     return NULL;
 }
 
+bool format_check_profile(const struct format *format, const struct profile *profile,
+                          struct error *err)
+{
+    return profile_has_times(profile) || !format_needs_times(format) ||
+           error_set(err, ERROR_FAILED, 0, "write html, svg, speedscope, pprof or folded",
+                     "%s needs the time of each sample, which %s does not have", format->name,
+                     profile->imported_from);
+}
+
 const struct format *format_by_path(const char *path)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);

@@ -29,6 +29,14 @@ const struct format *format_by_path(const char *path);
 /* "pcprof, html, ...", for g_free. */
 char *format_names(void);
 
+static inline bool format_needs_times(const struct format *format)
+{
+    return format->traits & (FORMAT_IS_THE_RECORDING | FORMAT_HAS_TIMES);
+}
+/* Fails if the profile is another tool's, and lacks what the format needs. */
+bool format_check_profile(const struct format *format, const struct profile *profile,
+                          struct error *err);
+
 format_write_fn folded_write, html_write, json_write, markdown_write, pprof_write, svg_write,
     text_write;
 format_pour_fn folded_pour, perf_script_pour, speedscope_pour, trace_pour;

@@ -134,6 +134,22 @@ def test_diff_and_web_read_other_tools_files(reporter, pprof):
     assert sorted(totals) == [1024, 3000]
 
 
+def test_the_web_neither_offers_nor_writes_what_an_import_lacks(reporter, pprof):
+    web = Web(reporter, "--no-open", "shop.pcprof", reporter.put("a.folded", PLAIN))
+    web.call("POST", "upload", gzip.compress(pprof()))
+    web.call("POST", "upload", (reporter.folder / "shop.pcprof").read_bytes())
+    catalog = web.call("GET", "profiles").json
+    assert [entry["has_times"] for entry in catalog["profiles"]] == [True, False, False, True]
+    timed = [each["name"] for each in catalog["formats"] if each["needs_times"]]
+    assert timed == ["pcprof", "trace", "perf-script"]
+    for name in timed:
+        assert web.call("GET", "profile", id=4, format=name).status == 200
+        for number in (2, 3):
+            reply = web.call("GET", "profile", id=number, format=name)
+            assert f"{name} needs the time of each sample" in reply.message
+    web.interrupt()
+
+
 def test_what_another_tools_file_lacks_is_refused_by_name(reporter):
     name = reporter.put("a.folded", PLAIN)
     for flags, cause in [

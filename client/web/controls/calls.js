@@ -12,10 +12,11 @@
  * @property {number} bytes
  * @property {number | null} duration_s What was asked of a recording, where 0 is until it is stopped.
  * @property {Fault | null} error
+ * @property {boolean} has_times False for another tool's file.
  * @typedef {object} Catalog
  * @property {Entry[]} profiles
  * @property {string} folder
- * @property {{name: string, extension: string}[]} formats
+ * @property {{name: string, extension: string, needs_times: boolean}[]} formats
  * @property {number} max_upload_bytes
  */
 

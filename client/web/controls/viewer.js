@@ -56,7 +56,9 @@ function drawControls() {
   home.hidden = !profile && !base;
   stop.hidden = !entry || !isRunning(entry);
   stop.disabled = entry?.state === "stopping";
-  const formats = catalog.now.formats.filter(({ name }) => (base ? name === "html" : entry?.state === "ready"));
+  const formats = catalog.now.formats.filter(({ name, needs_times }) =>
+    base ? name === "html" : entry?.state === "ready" && (entry.has_times || !needs_times),
+  );
   downloads.hidden = !formats.length;
   downloads.replaceChildren(
     make("option", { value: "" }, "Download…"),

@@ -67,10 +67,12 @@ static json_t *describe_formats(void)
     g_auto(GStrv) names = g_strsplit(list, ", ", -1);
     json_t *formats = json_array();
     struct error cannot_fail;
-    for (char **name = names; *name; name++)
-        json_array_append_new(formats,
-                              json_pack("{ss ss}", "name", *name, "extension",
-                                        format_by_name(*name, &cannot_fail)->extensions[0]));
+    for (char **name = names; *name; name++) {
+        const struct format *format = format_by_name(*name, &cannot_fail);
+        json_array_append_new(formats, json_pack("{ss ss sb}", "name", *name, "extension",
+                                                 format->extensions[0], "needs_times",
+                                                 format_needs_times(format)));
+    }
     return formats;
 }
 

@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "export/json_value.h"
+#include "profile/file_kind.h"
 #include "profile/profile_file.h"
 #include "terminal/wording.h"
 #include "web/server/http.h"
@@ -70,11 +71,24 @@ static bool has_room(const struct catalog *catalog, struct error *err)
                      "no more than %d profiles can be open at once", MAX_ENTRIES);
 }
 
+/* A new recording is still empty. */
+static bool is_import(int fd)
+{
+    g_autoptr(GByteArray) head = g_byte_array_set_size(g_byte_array_new(), FILE_KIND_HEAD_BYTES);
+    ssize_t size = pread(fd, head->data, head->len, 0);
+    struct error ignored;
+    return size > 0 &&
+           file_kind_of(g_byte_array_set_size(head, (guint)size), &ignored) != FILE_KIND_PCPROF;
+}
+
 static struct entry *add(struct catalog *catalog, const char *name, const char *path, int fd)
 {
     struct entry *entry = g_new(struct entry, 1);
-    *entry = (struct entry){
-        .id = ++catalog->last_id, .name = g_strdup(name), .path = g_strdup(path), .fd = fd};
+    *entry = (struct entry){.id = ++catalog->last_id,
+                            .name = g_strdup(name),
+                            .path = g_strdup(path),
+                            .fd = fd,
+                            .is_import = is_import(fd)};
     g_ptr_array_add(catalog->entries, entry);
     return entry;
 }
@@ -249,12 +263,12 @@ json_t *catalog_describe(const struct catalog *catalog)
         const struct entry *entry = catalog->entries->pdata[i];
         json_array_append_new(
             described,
-            json_pack("{sI so so ss sI so so}", "id", (json_int_t)entry->id, "name",
-                      json_text(entry->name), "path", json_text_or_null(entry->path), "state",
-                      state_of(entry), "bytes", (json_int_t)size_of(entry->fd), "duration_s",
-                      entry->order ? json_real(clock_seconds(entry->order->duration_ns))
-                                   : json_null(),
-                      "error", http_describe_error(&entry->failure)));
+            json_pack(
+                "{sI so so ss sI so so sb}", "id", (json_int_t)entry->id, "name",
+                json_text(entry->name), "path", json_text_or_null(entry->path), "state",
+                state_of(entry), "bytes", (json_int_t)size_of(entry->fd), "duration_s",
+                entry->order ? json_real(clock_seconds(entry->order->duration_ns)) : json_null(),
+                "error", http_describe_error(&entry->failure), "has_times", !entry->is_import));
     }
     return described;
 }

@@ -14,6 +14,7 @@ struct entry {
     int fd;         /* -1 for a recording that never began */
     pid_t recorder; /* the task that is still writing it, or 0 */
     bool is_stopping;
+    bool is_import;       /* another tool's file */
     struct order *order;  /* NULL unless it was recorded here */
     struct error failure; /* of its recording; the cause is empty if there was none */
 };

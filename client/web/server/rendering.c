@@ -62,7 +62,7 @@ bool rendering_write_profile(const struct rendering *rendering, struct error *er
     const struct format *format = rendering->format;
     g_autoptr(GByteArray) frames = format && !format->write ? g_byte_array_new() : NULL;
     OWNED(profile) profile = read_entry(rendering, rendering->entries->pdata[0], frames, err);
-    if (!profile)
+    if (!profile || (format && !format_check_profile(format, profile, err)))
         return false;
     OWNED(analysis) analysis = analysis_new(profile);
     if (format) {
