@@ -165,8 +165,9 @@ static void climb(GArray *strands, struct branch branch, const GArray *tree)
 }
 
 GArray *outline_callers(const GArray *tree, const struct function_table *functions,
-                        const struct filter *filter, bool is_full)
+                        const struct filter *filter, bool is_full, bool *is_capped)
 {
+    *is_capped = false;
     g_autoptr(GArray) strands = g_array_new(false, false, sizeof(struct strand));
     if (filter)
         add_focused(strands, tree, functions, filter);
@@ -188,7 +189,12 @@ GArray *outline_callers(const GArray *tree, const struct function_table *functio
             continue;
         climb(strands, branch, tree);
         branch.row.depth++;
+        guint n_before = pending->len;
         push_groups(pending, strands, branch, functions, is_subject ? least_direct : least);
+        if (!is_subject && rows->len >= OUTLINE_MOST_ROWS && pending->len > n_before) {
+            g_array_set_size(pending, n_before);
+            *is_capped = true;
+        }
     }
     return rows;
 }

@@ -7,6 +7,12 @@
 /* Below this share of the whole, a branch is not followed. */
 #define OUTLINE_LEAST_SHARE 0.005
 
+enum {
+    /* Past this many rows, only direct callers are listed. One deep stack of functions that are all
+     * focused on would otherwise give the square of its depth. */
+    OUTLINE_MOST_ROWS = 100000
+};
+
 /* Each row is followed by all below it, and siblings are in order of total. */
 struct outline_row {
     const struct function *function;
@@ -20,6 +26,7 @@ GArray *outline_top_down(const GArray *tree, const struct function_table *functi
 
 /* Begins at each function that `filter` focuses on, with its total; or if there is none, at each
  * with time of its own, with that time. With `is_full`, all of these and their direct callers are
- * listed, however small. `filter` may be NULL. */
+ * listed, however small. `filter` may be NULL. `is_capped` tells whether OUTLINE_MOST_ROWS left any
+ * out. */
 GArray *outline_callers(const GArray *tree, const struct function_table *functions,
-                        const struct filter *filter, bool is_full);
+                        const struct filter *filter, bool is_full, bool *is_capped);

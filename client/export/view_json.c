@@ -50,6 +50,15 @@ static json_t *threads_of(const struct analysis *analysis)
     return list;
 }
 
+static void add_callers(const struct analysis *analysis, json_t *document)
+{
+    bool is_capped;
+    GArray *rows =
+        outline_callers(analysis->tree, analysis->functions, analysis->filter, true, &is_capped);
+    json_object_set_new(document, "callers", outline_of(analysis, rows));
+    json_object_set_new(document, "callers_capped", json_boolean(is_capped));
+}
+
 void view_add_json(const struct analysis *analysis, json_t *document)
 {
     const GArray *tree = analysis->tree;
@@ -58,9 +67,7 @@ void view_add_json(const struct analysis *analysis, json_t *document)
             document, "tree",
             outline_of(analysis, outline_top_down(tree, analysis->functions, true)));
     else if (analysis->view == VIEW_CALLERS)
-        json_object_set_new(document, "callers",
-                            outline_of(analysis, outline_callers(tree, analysis->functions,
-                                                                 analysis->filter, true)));
+        add_callers(analysis, document);
     else if (analysis->view == VIEW_THREADS)
         json_object_set_new(document, "threads", threads_of(analysis));
 }

@@ -3,6 +3,7 @@
 #include "export/summary.h"
 #include "export/view.h"
 #include "terminal/table.h"
+#include "terminal/wording.h"
 
 enum {
     NAME_WIDTH = 120
@@ -74,9 +75,14 @@ void view_write_text(const struct analysis *analysis, GString *out)
         write_tasks(analysis, out);
         return;
     }
-    g_autoptr(GArray) rows =
-        analysis->view == VIEW_TREE
-            ? outline_top_down(analysis->tree, analysis->functions, false)
-            : outline_callers(analysis->tree, analysis->functions, analysis->filter, false);
+    bool is_capped = false;
+    g_autoptr(GArray) rows = analysis->view == VIEW_TREE
+                                 ? outline_top_down(analysis->tree, analysis->functions, false)
+                                 : outline_callers(analysis->tree, analysis->functions,
+                                                   analysis->filter, false, &is_capped);
     write_outline(analysis, rows, out);
+    if (is_capped)
+        g_string_append_printf(
+            out, "After %s rows only direct callers are listed; narrow --focus to see the rest.\n",
+            word_count(OUTLINE_MOST_ROWS).text);
 }

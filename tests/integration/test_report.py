@@ -238,3 +238,16 @@ def test_a_pprof_of_merged_recordings_lasts_for_the_range_of_each(reporter):
     reporter.text(long, "shop.pcprof", short, long, "--from=1s", "--to=2s", "-o", "m.pb.gz")
     merged = reporter.json("m.pb.gz")
     assert (merged["total"], merged["duration_s"]) == (2500, 2.5)
+
+
+def test_callers_of_a_deep_stack_of_focused_functions_are_capped(reporter):
+    """In full they would be 12.5 million rows."""
+    path = reporter.put("deep.folded", ";".join(f"f{n}" for n in range(5000)) + " 1\n")
+    words = path, "--view", "callers", "--focus"
+    assert "After 100,000 rows only direct callers" in reporter.text(*words, "^f")
+    document = reporter.json(*words, "^f")
+    depths = [row["depth"] for row in document["callers"]]
+    assert (document["callers_capped"], depths.count(0), depths.count(1)) == (True, 5000, 4999)
+    assert max(depths[100_000:]) == 1
+    document = reporter.json(*words, "^f4999$")
+    assert (document["callers_capped"], len(document["callers"])) == (False, 5000)
