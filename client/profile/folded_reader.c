@@ -187,7 +187,8 @@ static bool read_lines(struct reader *r, struct span text, struct error *err)
     /* A name may end in a number, but not that of every leaf. */
     return r->n_with_two_numbers < r->n_stacks ||
            error_set(err, ERROR_UNSUPPORTED, 0,
-                     "give the two profiles that it was made of to `pcctl diff`",
+                     "give the two profiles that it was made of to `pcctl diff`; or, if the first "
+                     "number is part of a name, add the line \"none 0\"",
                      "its lines have two weights, as difffolded.pl writes them");
 }
 

@@ -218,3 +218,10 @@ def test_a_bad_pprof_gets_a_cause_and_a_cure(reporter, pprof):
     reporter.succeed("report", "shop.pcprof", "-o", "cpu.pb.gz")
     cause, _ = reporter.fail("report", "cpu.pb.gz", reporter.put("heap", pprof()))
     assert "its sample types differ" in cause
+
+
+def test_the_hint_cures_a_file_whose_every_leaf_ends_in_a_number(reporter):
+    text = "main;Thread 1 50\nmain;Thread 2 30\n"
+    assert 'add the line "none 0"' in reporter.fail("report", reporter.put("a", text))[1]
+    cured = reporter.put("a", text + "none 0\n")
+    assert reporter.folded(cured) == {"main;Thread 1": 50, "main;Thread 2": 30}
