@@ -213,5 +213,5 @@ int sample(struct sample_context *context)
         __sync_fetch_and_add(&shared->n_lost, sample->weight);
     __u32 part_bytes = settings.ring_bytes / WAKE_PARTS;
     /* With the ring's own header and padding, so that no boundary is passed unnoticed. */
-    return (used_bytes + size + 2 * BPF_RINGBUF_HDR_SZ) / part_bytes != used_bytes / part_bytes;
+    return (used_bytes + size + 2ULL * BPF_RINGBUF_HDR_SZ) / part_bytes != used_bytes / part_bytes;
 }
