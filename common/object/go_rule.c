@@ -119,6 +119,7 @@ static struct unwind_rule *rule_after_switch(const struct go_place *place,
     if (!rule)
         return dead_end();
     rule->framed = unwind_rule_has_frame_record(rule, architecture);
+    rule->has_moved = true;
     return rule;
 }
 

@@ -32,6 +32,7 @@ struct unwind_rule {
     bool inferred;     /* from machine code, so the caller must be seen to have made a call */
     bool framed;       /* once set up, the frame pointer leads to this frame's return address */
     bool switches;     /* the caller is on another stack, and only frame pointers lead there */
+    bool has_moved;    /* the caller may be on another stack, which the recipes lead to */
     bool skips;        /* frames may be missing between this one and the next that can be found */
     struct unwind_recipe cfa;
     size_t n_saved;

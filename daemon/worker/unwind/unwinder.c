@@ -104,7 +104,8 @@ static enum evaluation step_by_rule(const struct walk *walk, const struct positi
 
     /* Only a signal or Go's runtime can switch stacks, and only a leaf can do without one. */
     uint64_t sp = here->registers.value[REGISTER_SP];
-    bool advanced = rule->signal_frame || rule->switches || registers->value[REGISTER_SP] > sp ||
+    bool advanced = rule->signal_frame || rule->switches || rule->has_moved ||
+                    registers->value[REGISTER_SP] > sp ||
                     (here->is_exact && registers->value[REGISTER_SP] == sp);
     return outcome == EVALUATED && !advanced ? EVALUATION_IMPOSSIBLE : outcome;
 }
