@@ -61,6 +61,9 @@ static long seek_signal_frame(__attribute__((unused)) __u32 index, struct turn *
     draft->at -= draft->word_bytes;
     if (draft->at < draft->end)
         return 1;
+    draft->found = sp_in_bare_frame(draft);
+    if (draft->found)
+        return 1;
     if (word_at(draft, draft->at, 0) != draft->signal_stack ||
         word_at(draft, draft->at, 2) != draft->signal_stack_bytes)
         return 0;

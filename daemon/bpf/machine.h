@@ -38,6 +38,11 @@ static inline __s64 words_to_saved_sp(__attribute__((unused)) __u64 word_bytes)
     return 52;
 }
 
+static inline __u64 sp_in_bare_frame(__attribute__((unused)) const struct draft *draft)
+{
+    return 0;
+}
+
 #else
 
 enum {
@@ -77,6 +82,16 @@ static inline __u64 thread_pointer_of(__u64 task, bool is_narrow)
 static inline __s64 words_to_saved_sp(__u64 word_bytes)
 {
     return word_bytes == sizeof(__u64) ? 18 : 10;
+}
+
+/* A 32-bit handler with no SA_SIGINFO gets no uc_stack. Its frame is known by the end of the saved
+ * registers: the code segment, the flags, and a second copy of the stack pointer. */
+static inline __u64 sp_in_bare_frame(const struct draft *draft)
+{
+    if (draft->word_bytes == sizeof(__u64) || (__u16)word_at(draft, draft->at, 0) != USER32_CS)
+        return 0;
+    __u64 sp = word_at(draft, draft->at, 2);
+    return sp == word_at(draft, draft->at, -8) ? sp : 0;
 }
 
 #endif

@@ -26,6 +26,7 @@ static int verdict(Pcd__Selector *selector, size_t n, Pcd__RecordRequest request
     for (size_t i = 0; i < n; i++)
         targets[i] = selector;
     request.base.descriptor = &pcd__record_request__descriptor;
+    request.capture = request.capture ? request.capture : "";
     request.targets = targets;
     request.n_targets = n;
     struct error err;
