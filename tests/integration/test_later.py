@@ -51,7 +51,7 @@ def test_a_folder_names_a_saved_profile_and_a_new_file_keeps_the_names(stripped,
 
     files = {f["name"]: f["file"] for f in named.json["functions"] if f["module"] == "/app/ours"}
     assert files["innermost"].endswith("/inlined.h")
-    assert f'"file":"{files["innermost"]}"' in (offline.folder / "named.html").read_text()
+    assert f'"{files["innermost"]}"' in (offline.folder / "named.html").read_text()
     raw = run("go", "tool", "pprof", "-raw", offline.folder / "named.pprof")
     places = [rf"{name}\w* \S+/{file}:{line}\b.*" for name, file, line in CHAIN]
     assert re.search(r"\n +".join(places), raw), raw

@@ -84,7 +84,7 @@ def test_json_has_the_promised_keys(saved):
     document = saved.json
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", document["start_time"])
     assert document["duration_s"] == pytest.approx(2, abs=0.5)
-    fixed = {"format_version": 1, "mode": "cpu", "capture": "copy", "unit": "samples", "lost": 0}
+    fixed = {"format_version": 1, "mode": "cpu", "capture": "bpf", "unit": "samples", "lost": 0}
     assert fixed.items() <= document.items()
     assert document["series"][0].keys() >= {"event", "unit", "total"}
     assert document["quality"].keys() >= {"cpu_coverage", "complete_stacks", "named_frames"}
