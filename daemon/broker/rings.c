@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 enum {
-    /* A sample ring holds this share of a busy CPU's second: the worker's slack. */
-    SLACK_DIVISOR = 8,
+    /* A sample ring holds this share of a busy CPU's second. Half of it is the worker's slack. */
+    SLACK_DIVISOR = 4,
     MIN_BYTES = 128 << 10,
     MAX_BYTES = 16 << 20,
     MAX_TOTAL_BYTES = 256 << 20,
@@ -35,7 +35,7 @@ static bool add_ring(struct rings *rings, struct ring ring, struct error *err)
     struct perf_event_attr attr = perf_dummy_attr();
     attr.watermark = 1;
     /* Side-band wakes the worker at once: a short process's files must be opened while it lives. */
-    attr.wakeup_watermark = ring.side_band ? 1 : (uint32_t)(ring.data_bytes / 4);
+    attr.wakeup_watermark = ring.side_band ? 1 : (uint32_t)(ring.data_bytes / 2);
     OWNED_FD fd = perf_open(&attr, 0, ring.cpu, 0);
     if (fd < 0)
         return perf_failed(errno, "anything", err);
