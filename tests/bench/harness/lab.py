@@ -89,6 +89,10 @@ class Lab:
     def seconds(self, usual: float, quick: float | None = None) -> float:
         return self.options.seconds or (quick if quick and self.options.quick else usual)
 
+    def settle_s(self) -> float:
+        """Return how long a recording runs before its steady state is measured."""
+        return 0.3 if self.options.quick else trial.SETTLE_S
+
     def shuffled(self, items: Iterable) -> list:
         items = list(items)
         self._random.shuffle(items)

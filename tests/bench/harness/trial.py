@@ -12,6 +12,7 @@ from .workloads import Workload
 
 HZ = 999
 POLL_S = 1
+SETTLE_S = 9  # by which pcd has slowed its rounds, and named what it met at the start
 CALM_SLICE_S, CALM_SHARE, CALM_TRIES = 0.3, 0.1, 40
 
 

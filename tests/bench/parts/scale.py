@@ -7,7 +7,6 @@ from ..harness.lab import Lab
 from ..harness.sheet import Sheet
 
 FEW, MANY = 10, 100
-SETTLE_S = 0.3  # with the wait for calm, time for each of 100 tasks to have a turn
 
 
 def _compare(what: str, start, lab: Lab, sheet: Sheet) -> None:
@@ -18,7 +17,11 @@ def _compare(what: str, start, lab: Lab, sheet: Sheet) -> None:
             for size, workload in lab.shuffled([(FEW, few), (MANY, many)]):
                 contenders = [lab.contenders[name] for name in lab.shuffled(names)]
                 both = trial.together(
-                    contenders, workload, lab.seconds(1.5, 1), settle_s=SETTLE_S, until_calm=True
+                    contenders,
+                    workload,
+                    lab.seconds(3.6, 1),
+                    settle_s=lab.settle_s(),
+                    until_calm=True,
                 )
                 for name, one in both.items():
                     trials[name, size].append(one)

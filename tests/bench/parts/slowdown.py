@@ -24,7 +24,7 @@ def pauses(lab: Lab, sheet: Sheet) -> None:
     """The slowdown of a busy loop that adds up its pauses."""
     names = [SECOND_CONTROL, *lab.having(ALL)]
     with lab.workloads.shallow() as loop:
-        rounds, seconds = lab.rounds(7, 3), lab.seconds(0.3)
+        rounds, seconds = lab.rounds(25, 3), lab.seconds(0.3)
         _, slowed = _rounds(lab, sheet, loop, names, rounds, seconds, settle_s=0.05)
     del slowed[CONTROL]
     sheet.table(
@@ -65,9 +65,9 @@ def switches(lab: Lab, sheet: Sheet) -> None:
 def steady_cost(lab: Lab, sheet: Sheet) -> None:
     """Our CPU plus the target's pauses at 99 Hz, once the recording has settled."""
     names = lab.having(BACK_ENDS)
-    options = {"hz": 99, "settle_s": 0.2, "until_calm": True}
+    options = {"hz": 99, "settle_s": lab.settle_s(), "until_calm": True}
     with lab.workloads.shallow() as loop:
-        rounds, seconds = lab.rounds(4), lab.seconds(1.5, quick=1)
+        rounds, seconds = lab.rounds(9), lab.seconds(3.6, quick=1)
         trials, slowed = _rounds(lab, sheet, loop, names, rounds, seconds, **options)
     del trials[CONTROL]
     rows = {}
