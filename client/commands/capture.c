@@ -17,6 +17,10 @@ enum {
     MAX_SAMPLES = 10000000, /* about 500 MB */
 };
 
+/* At the first, pcd is asked to stop. One that goes on to the second is left. */
+#define STOP_AT_BYTES (UINT64_C(1) << 30)
+#define LEAVE_AT_BYTES (STOP_AT_BYTES + STOP_AT_BYTES / 4)
+
 struct session {
     struct capture *capture;
     struct fleet *fleet;
@@ -85,16 +89,21 @@ static void add_notes(struct session *s)
     }
 }
 
+static uint64_t held_bytes(const struct session *s)
+{
+    return loader_weight(s->loader) + (s->capture->frames ? s->capture->frames->len : 0);
+}
+
 static void stop_at_the_limit(struct session *s)
 {
     size_t n_samples = 0;
     for (size_t i = 0; i < profile_n_series(s->capture->profile); i++)
         n_samples += profile_series(s->capture->profile, i).samples->len;
-    if (s->is_stopping || n_samples < MAX_SAMPLES)
+    if (s->is_stopping || (n_samples < MAX_SAMPLES && held_bytes(s) < STOP_AT_BYTES))
         return;
-    OWNED_MESSAGE(Pcd__Warning) warning =
-        wire_warning_new("sample_limit", "lower -F",
-                         "the recording was ended at ten million samples, to bound pcctl's memory");
+    OWNED_MESSAGE(Pcd__Warning) warning = wire_warning_new(
+        "sample_limit", "lower -F", "the recording was ended at %s, to bound pcctl's memory",
+        n_samples < MAX_SAMPLES ? "1 GiB" : "ten million samples");
     add_own_frame(s,
                   &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, warning));
     stop(s);
@@ -128,6 +137,9 @@ static bool on_frame(void *context, size_t host, Pcd__Frame *frame, struct frame
     if (frame->body_case == PCD__FRAME__BODY_SOURCE)
         return error_set(err, ERROR_MALFORMED, 0, NULL,
                          "pcd sent a frame that belongs in files only");
+    if (held_bytes(s) > LEAVE_AT_BYTES)
+        return error_set(err, ERROR_LIMIT, 0, "lower -F, or record less at once",
+                         "pcd sent more than the 1 GiB that pcctl holds of one recording");
     if (frame->body_case == PCD__FRAME__BODY_COMMAND_EXIT)
         capture->command_status = frame->command_exit->exit_code & 0xff;
 

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "profile/batch_reader.h"
 #include "profile/found_names.h"
-#include "stream/pcprof.h"
+#include "profile/frame_weight.h"
 
 #define MERGE_HINT "record each with the same -e, or report on each by itself"
 
@@ -36,6 +36,7 @@ struct loader {
     struct found_names *found;
     uint64_t earlier_duration_ns;
     unsigned n_recordings;
+    uint64_t weight_bytes;
 };
 
 static void free_recording(void *element)
@@ -390,35 +391,16 @@ bool loader_add(struct loader *loader, const Pcd__Frame *frame, struct error *er
         return true;
     if (handlers[kind].needs_segment && !loader->current->segment)
         return error_set(err, ERROR_MALFORMED, 0, NULL, "a frame comes before any segment");
+    loader->weight_bytes += frame_weight(frame);
     return handlers[kind].add(loader, frame, err);
 }
 
-struct reading {
-    struct loader *loader;
-    GByteArray *frames;
-};
-
-static bool on_saved_frame(void *context, struct frame bytes, struct error *err)
+uint64_t loader_weight(const struct loader *loader)
 {
-    const struct reading *reading = context;
-    if (reading->frames)
-        frame_append_copy(reading->frames, bytes);
-    OWNED_MESSAGE(Pcd__Frame) frame =
-        message_unpack(&pcd__frame__descriptor, bytes.bytes, bytes.size, err);
-    return frame && loader_add(reading->loader, frame, err);
+    return loader->weight_bytes;
 }
 
-bool loader_read(struct loader *loader, int fd, GByteArray *frames, struct error *err)
+unsigned loader_n_recordings(const struct loader *loader)
 {
-    unsigned n_before = loader->n_recordings;
-    Pcd__Frame first_source = WITH_BODY(pcd__frame, PCD__FRAME__BODY_SOURCE, source, 0);
-    if (frames && frames->len)
-        frame_append(frames, &first_source.base);
-    bool ok = pcprof_read(fd, on_saved_frame, &(struct reading){loader, frames}, err);
-    loader_end_recording(loader);
-    if (!ok && err->kind == ERROR_MALFORMED && !*err->hint)
-        error_hint(err, "copy it again from where it was recorded, as a binary file");
-    return ok &&
-           (loader->n_recordings > n_before || error_set(err, ERROR_MALFORMED, 0, "record it again",
-                                                         "it ends before its recording begins"));
+    return loader->n_recordings;
 }

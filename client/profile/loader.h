@@ -17,5 +17,6 @@ const struct profile_target *loader_target(const struct loader *loader, uint32_t
 /* No more of this recording will come. One that lacks its last frame is marked as cut. */
 void loader_end_recording(struct loader *loader);
 
-/* Adds a .pcprof file, and appends its frames to `frames` unless that is NULL. */
-bool loader_read(struct loader *loader, int fd, GByteArray *frames, struct error *err);
+unsigned loader_n_recordings(const struct loader *loader);
+/* About how many bytes it has added to the profile. */
+uint64_t loader_weight(const struct loader *loader);

@@ -8,7 +8,7 @@
 #include "profile/file_bytes.h"
 #include "profile/file_kind.h"
 #include "profile/folded_reader.h"
-#include "profile/loader.h"
+#include "profile/pcprof_reader.h"
 #include "profile/pprof_reader.h"
 
 /* The files so far, which are all of one origin. */
@@ -52,13 +52,13 @@ static bool adopt_origin(const struct merger *m, enum profile_origin origin, str
 static bool add_pcprof(const struct merger *m, int fd, GByteArray *head, struct error *err)
 {
     if (lseek(fd, -(off_t)head->len, SEEK_CUR) >= 0)
-        return loader_read(m->loader, fd, m->frames, err);
+        return pcprof_reader_read(m->loader, fd, m->frames, err);
     if (!file_bytes_read(fd, SIZE_MAX, head, err))
         return false;
     OWNED_FD copy = memfd_create("profile", MFD_CLOEXEC);
     if (copy < 0 || !io_write_all(copy, head->data, head->len) || lseek(copy, 0, SEEK_SET) < 0)
         return error_set(err, ERROR_FAILED, errno, "save it to a file first", "the read failed");
-    return loader_read(m->loader, copy, m->frames, err);
+    return pcprof_reader_read(m->loader, copy, m->frames, err);
 }
 
 static bool import(const struct merger *m, enum file_kind kind, const GByteArray *bytes,

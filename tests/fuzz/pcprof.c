@@ -1,7 +1,7 @@
 /* pcprof.c: a .pcprof file. Few changes survive zstd, so recording.c covers what lies within. */
 #include "fuzz.h"
 
-#include "profile/loader.h"
+#include "profile/pcprof_reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     OWNED(loader) loader = loader_new(profile);
     g_autoptr(GByteArray) frames = g_byte_array_new();
     struct error err;
-    if (loader_read(loader, fd, frames, &err))
+    if (pcprof_reader_read(loader, fd, frames, &err))
         REQUIRE(profile->series && frames->len);
     else
         REQUIRE(*err.cause);
