@@ -3,6 +3,7 @@ client_sources = [
   'agent/agent.c',
   'agent/container_exec.c',
   'agent/launch.c',
+  'agent/task_handle.c',
   'agent/pipes.c',
   'counts/counts.c',
   'counts/formulas.c',

@@ -10,6 +10,7 @@
 
 enum {
     MAX_BACKLOG_BYTES = 256 << 10,
+    EXIT_POLL_MS = 20,
     CLIENT_SILENCE_S = 15,
     /* A pipe's worth at most is the command's. More would be a survivor's, who may never stop. */
     LAST_OUTPUT_READS = 16,
@@ -84,7 +85,7 @@ static bool request_command(struct agent *a, const Pcd__RecordRequest *asked, st
     link_request(a->daemon,
                  &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECORD,
                                               record, &request),
-                 a->runs_in_container ? -1 : launch_pidfd(a->launch));
+                 a->runs_in_container ? -1 : launch_task(a->launch)->fd);
     return true;
 }
 
@@ -214,15 +215,17 @@ static bool turn(struct agent *a)
     };
     GByteArray *out = duplex_unsent(a->client);
     bool has_room = out->len < MAX_BACKLOG_BYTES;
+    const struct task_handle *command = a->launch ? launch_task(a->launch) : NULL;
     struct pollfd waits[N_WAITS] = {
         [FROM_CLIENT] = {duplex_read_fd(a->client), POLLIN, 0},
         [TO_CLIENT] = {out->len ? duplex_write_fd(a->client) : -1, POLLOUT, 0},
         [DAEMON] = a->daemon && has_room ? link_poll(a->daemon) : (struct pollfd){.fd = -1},
-        [COMMAND] = {a->launch ? launch_pidfd(a->launch) : -1, POLLIN, 0},
+        [COMMAND] = {command && command->is_pidfd ? command->fd : -1, POLLIN, 0},
     };
     if (a->pipes)
         pipes_poll(a->pipes, has_room, &waits[PIPES]);
-    poll(waits, a->pipes ? N_WAITS : PIPES, LINK_POLL_MS);
+    poll(waits, a->pipes ? N_WAITS : PIPES,
+         command && !command->is_pidfd ? EXIT_POLL_MS : LINK_POLL_MS);
 
     if (!hear_client(a))
         return false;
@@ -232,7 +235,7 @@ static bool turn(struct agent *a)
         pipes_feed(a->pipes, out);
     if (a->pipes && has_room)
         pipes_drain(a->pipes, out);
-    if (a->launch && waits[COMMAND].revents)
+    if (a->launch && launch_has_exited(a->launch))
         note_exit(a);
     if (a->last_frame->len && !a->launch && !a->is_finished) {
         g_byte_array_append(out, a->last_frame->data, a->last_frame->len);

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
+#include "agent/task_handle.h"
 #include "base/cursor.h"
 #include "base/io.h"
 #include "engine/engine.h"
@@ -22,7 +22,7 @@ struct container_exec {
     struct engine *engine;
     char *path; /* "/exec/ID" */
     struct http_reply *stream;
-    int pidfd;
+    struct task_handle task;
     int signals;
 };
 
@@ -103,7 +103,7 @@ struct container_exec *container_exec_start(const char *container_id, char *cons
     }
     g_autoptr(json_t) state = exec.stream ? await_state(&exec, true, err) : NULL;
     *pid = (uint32_t)json_integer_value(json_object_get(state, "Pid"));
-    exec.pidfd = (int)syscall(SYS_pidfd_open, *pid, 0);
+    exec.task = task_handle_open((pid_t)*pid);
     exec.signals = catch_signals();
     if (!state)
         err->kind = ERROR_FAILED;
@@ -127,7 +127,7 @@ static void *pass_input(void *context)
 
 static void pass_signal(const struct container_exec *exec, int number)
 {
-    if (syscall(SYS_pidfd_send_signal, exec->pidfd, number, NULL, 0) == 0 || errno == ESRCH)
+    if (task_handle_signal(&exec->task, number) || errno == ESRCH)
         return;
     /* An engine has no call for it. */
     fputs("pcctl: only root can signal the command, which is left running in its container\n",

@@ -3,14 +3,12 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "agent/container_exec.h"
 
 struct launch {
-    pid_t pid;
-    int pidfd;
+    struct task_handle task;
     int channel;
     bool leads_a_group;
 };
@@ -94,28 +92,33 @@ struct launch *launch_new(const Pcd__Command *command, const int *stdio, struct 
         close(ours);
         be_held(command, stdio, theirs);
     }
-    int pidfd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
-    if (pidfd < 0) {
-        error_set(err, ERROR_FAILED, errno,
-                  errno == ENOSYS ? "launching a command needs Linux 5.3" : NULL,
-                  "cannot start the command");
+    struct task_handle task = pid > 0 ? task_handle_open(pid) : (struct task_handle){.fd = -1};
+    if (task.fd < 0) {
+        error_set(err, ERROR_FAILED, errno, NULL, "cannot start the command");
         return NULL;
     }
-    return g_memdup2(&(struct launch){pid, pidfd, MOVE_FD(ours), stdio}, sizeof(struct launch));
+    return g_memdup2(&(struct launch){task, MOVE_FD(ours), stdio}, sizeof(struct launch));
 }
 
 void launch_free(struct launch *launch)
 {
     if (!launch)
         return;
-    close(launch->pidfd);
+    close(launch->task.fd);
     close(launch->channel);
     g_free(launch);
 }
 
-int launch_pidfd(const struct launch *launch)
+const struct task_handle *launch_task(const struct launch *launch)
 {
-    return launch->pidfd;
+    return &launch->task;
+}
+
+bool launch_has_exited(const struct launch *launch)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)launch->task.pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+           info.si_pid;
 }
 
 bool launch_release(struct launch *launch, const char *container_id, uint32_t *pid,
@@ -134,13 +137,14 @@ bool launch_release(struct launch *launch, const char *container_id, uint32_t *p
 
 void launch_signal(const struct launch *launch, int number)
 {
-    kill(launch->leads_a_group ? -launch->pid : launch->pid, number); /* it is not yet reaped */
+    kill(launch->leads_a_group ? -launch->task.pid : launch->task.pid,
+         number); /* it is not yet reaped */
 }
 
 Pcd__CommandExit launch_reap(struct launch *launch)
 {
     int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, 0));
+    TEMP_FAILURE_RETRY(waitpid(launch->task.pid, &status, 0));
     Pcd__CommandExit exit = PCD__COMMAND_EXIT__INIT;
     exit.signal = WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0;
     exit.exit_code = exit.signal ? 128 + (int)exit.signal : WEXITSTATUS(status);

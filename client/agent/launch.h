@@ -1,6 +1,7 @@
 /* launch.h: a command that is started with the caller's rights, and held until it is released. */
 #pragma once
 
+#include "agent/task_handle.h"
 #include "stream/wire.h"
 
 enum {
@@ -15,8 +16,9 @@ struct launch *launch_new(const Pcd__Command *command, const int *stdio, struct 
 void launch_free(struct launch *launch);
 DEFINE_OWNED(launch);
 
-/* The held process, which is readable once it has exited. Borrowed. */
-int launch_pidfd(const struct launch *launch);
+/* The held process. Borrowed. */
+const struct task_handle *launch_task(const struct launch *launch);
+bool launch_has_exited(const struct launch *launch);
 
 /* Runs it here if `container_id` is NULL. Otherwise runs it in that container, sets `pid` to its
  * PID, and has the held process stand in for it. On failure the held process exits with 126 or 127.
