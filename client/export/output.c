@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
@@ -88,8 +89,9 @@ bool output_is_file(const struct output *output)
     return strcmp(output->path, "-") != 0;
 }
 
-/* These leave errno set on failure. */
-static bool begin(struct output *output)
+/* These leave errno set on failure. What a file holds, which may be the very profile that was read,
+ * is given up only if there is room for `n_bytes` in its place. */
+static bool begin(struct output *output, size_t n_bytes)
 {
     if (output->has_begun)
         return true;
@@ -97,14 +99,35 @@ static bool begin(struct output *output)
     if (output->fd < 0)
         output->fd = open(output->path, output->create_flags, 0666);
     struct stat file;
-    return output->fd >= 0 && fstat(output->fd, &file) == 0 &&
-           (!output_is_file(output) || !S_ISREG(file.st_mode) || ftruncate(output->fd, 0) == 0);
+    if (output->fd < 0 || fstat(output->fd, &file) < 0)
+        return false;
+    if (!output_is_file(output) || !S_ISREG(file.st_mode))
+        return true;
+    if ((off_t)n_bytes > file.st_size &&
+        fallocate(output->fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)n_bytes) < 0 &&
+        (errno == ENOSPC || errno == EDQUOT)) {
+        int failure = errno;
+        errno = ftruncate(output->fd, file.st_size) == 0 ? failure : errno; /* frees what it got */
+        return false;
+    }
+    return ftruncate(output->fd, 0) == 0;
+}
+
+static size_t packed_size(const GByteArray *frames)
+{
+    struct error err;
+    OWNED_FD trial = memfd_create("trial", MFD_CLOEXEC);
+    OWNED(pcprof_writer) writer = pcprof_writer_new(trial, &err);
+    return writer && pcprof_writer_append(writer, frames->data, frames->len, true, &err)
+               ? (size_t)lseek(trial, 0, SEEK_CUR)
+               : 0;
 }
 
 static bool write_frames(struct output *output, const GByteArray *frames, bool last)
 {
     struct error err;
-    if (!begin(output))
+    bool replaces = !output->has_begun && output->fd >= 0 && output_is_file(output);
+    if (!begin(output, replaces ? packed_size(frames) : 0))
         return false;
     if (!output->writer)
         output->writer = pcprof_writer_new(output->fd, &err);
@@ -122,7 +145,7 @@ static bool write_export(struct output *output, const struct analysis *analysis)
     g_autoptr(GString) bytes = g_string_new(NULL);
     if (!output->format->pour)
         output->format->write(analysis, bytes);
-    if (!begin(output))
+    if (!begin(output, bytes->len))
         return false;
     struct sink sink = {.text = bytes, .fd = output->fd};
     if (output->format->pour)
@@ -161,7 +184,7 @@ bool output_finish(struct output *output, const GByteArray *frames, const struct
 bool output_write(struct output *output, const GString *text, struct error *err)
 {
     return settle(output,
-                  !output->has_failed && begin(output) &&
+                  !output->has_failed && begin(output, text->len) &&
                       io_write_all(output->fd, text->str, text->len),
                   err);
 }
