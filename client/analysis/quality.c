@@ -71,7 +71,8 @@ static struct reason explain_shortfall(const struct profile *profile, double mis
     if ((double)profile->lost + (double)profile->dropped >= missing_samples / 2)
         return (struct reason){"samples were lost", "lower -F or --stack-size"};
     if (profile->throttles)
-        return (struct reason){"the kernel paused sampling, to limit its cost", "lower -F"};
+        return (struct reason){"the kernel paused sampling, to limit its cost",
+                               "lower -F, or raise kernel.perf_event_max_sample_rate"};
     if (profile->series->excludes_kernel)
         return (struct reason){"time in the kernel was not sampled",
                                "run as root, with an event that has no :u"};
