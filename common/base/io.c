@@ -142,3 +142,14 @@ int io_unix_connect(const struct sockaddr_un *address, int timeout_s)
         return -1;
     return MOVE_FD(fd);
 }
+
+bool io_has_spare_fds(unsigned count)
+{
+    g_autofree int *fds = g_new(int, count);
+    unsigned n_open = 0;
+    while (n_open < count && (fds[n_open] = dup(STDIN_FILENO)) >= 0)
+        n_open++;
+    for (unsigned i = 0; i < n_open; i++)
+        close(fds[i]);
+    return n_open == count;
+}

@@ -36,3 +36,6 @@ bool io_unix_address(const char *url, struct sockaddr_un *address, struct error 
 
 /* Gives a connected stream socket on which no call blocks for longer than timeout_s, or -1. */
 int io_unix_connect(const struct sockaddr_un *address, int timeout_s);
+
+/* Whether so many more descriptors could be opened now. Standard input must be open. */
+bool io_has_spare_fds(unsigned count);

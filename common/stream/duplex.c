@@ -158,6 +158,11 @@ bool duplex_read(struct duplex *d)
                             : n < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
+void duplex_limit(struct duplex *d, size_t most_bytes)
+{
+    frame_reader_limit(d->frames, most_bytes);
+}
+
 enum frame_status duplex_next(struct duplex *d, struct frame *frame, struct error *err)
 {
     return frame_reader_next(d->frames, frame, err);

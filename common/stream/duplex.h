@@ -19,6 +19,8 @@ struct duplex;
 struct duplex *duplex_new(int in_fd, int out_fd, SSL *tls);
 void duplex_free(struct duplex *duplex);
 DEFINE_OWNED(duplex);
+/* The largest frame that it takes from the other side. */
+void duplex_limit(struct duplex *duplex, size_t most_bytes);
 
 /* The descriptors to wait on; the second only while duplex_wants_to_write. */
 int duplex_read_fd(const struct duplex *duplex);

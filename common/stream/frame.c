@@ -8,6 +8,7 @@ struct frame_reader {
     GByteArray *buffer;
     size_t consumed;
     const char *magic_left;
+    size_t most_bytes;
 };
 
 void frame_append(GByteArray *out, const ProtobufCMessage *message)
@@ -31,7 +32,13 @@ struct frame_reader *frame_reader_new(const char *magic)
     struct frame_reader *reader = g_new0(struct frame_reader, 1);
     reader->buffer = g_byte_array_sized_new(256);
     reader->magic_left = magic ? magic : "";
+    reader->most_bytes = FRAME_MAX_BYTES;
     return reader;
+}
+
+void frame_reader_limit(struct frame_reader *reader, size_t most_bytes)
+{
+    reader->most_bytes = most_bytes;
 }
 
 void frame_reader_free(struct frame_reader *reader)
@@ -76,9 +83,10 @@ enum frame_status frame_reader_next(struct frame_reader *reader, struct frame *f
                                   reader->buffer->len - reader->consumed);
     uint32_t header = cursor_u32(&c);
     frame->size = GUINT32_FROM_BE(header);
-    if (frame->size > FRAME_MAX_BYTES) {
-        error_set(err, ERROR_MALFORMED, 0, NULL, "a frame of %zu bytes is over the limit of 1 MiB",
-                  frame->size);
+    if (frame->size > reader->most_bytes) {
+        bool is_usual = reader->most_bytes == FRAME_MAX_BYTES;
+        error_set(err, ERROR_MALFORMED, 0, NULL, "a frame of %zu bytes is over the limit of %zu %s",
+                  frame->size, is_usual ? 1 : reader->most_bytes, is_usual ? "MiB" : "bytes");
         return FRAME_BAD;
     }
     frame->bytes = cursor_take(&c, frame->size, 1);

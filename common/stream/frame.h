@@ -31,6 +31,8 @@ struct frame_reader;
 struct frame_reader *frame_reader_new(const char *magic);
 void frame_reader_free(struct frame_reader *reader);
 DEFINE_OWNED(frame_reader);
+/* In place of FRAME_MAX_BYTES. */
+void frame_reader_limit(struct frame_reader *reader, size_t most_bytes);
 
 void frame_reader_feed(struct frame_reader *reader, const void *bytes, size_t size);
 /* Feeds it one read(2), and gives that call's result. */

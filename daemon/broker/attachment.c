@@ -123,6 +123,8 @@ static void report_usage(struct attachment *a)
     usage.end_ns = now.time_ns - a->rig->origin_ns;
     usage.charged_is_unknown = target_is_cgroup(a->target) && a->target->command;
     usage.charged_is_unknown |= !a->events && !(target_is_cgroup(a->target) && now.has_cgroup);
+    usage.charged_is_unknown |= target_is_cgroup(a->target) && !a->target->is_newborn &&
+                                now.has_cgroup && !last->has_cgroup;
     usage.charged_ns = usage.charged_is_unknown ? 0 : clock_since(last->charged_ns, now.charged_ns);
     usage.waited_ns = clock_since(last->waited_ns, now.waited_ns);
     usage.has_cgroup = now.has_cgroup && last->has_cgroup;

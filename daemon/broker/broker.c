@@ -54,5 +54,7 @@ bool broker_run(const char *engine_addresses, struct error *err)
                                                                             : wire_error_pack(err);
     Ipc__Outcome outcome = IPC__OUTCOME__INIT;
     outcome.error = failure;
-    return channel_send(ORDERS_FD, &outcome.base, NULL, 0, err);
+    Ipc__FromBroker last =
+        WITH_BODY(ipc__from_broker, IPC__FROM_BROKER__BODY_OUTCOME, outcome, &outcome);
+    return channel_send(ORDERS_FD, &last.base, NULL, 0, err);
 }

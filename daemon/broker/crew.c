@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "ipc/child.h"
 
@@ -53,6 +54,11 @@ static void on_child_exit(struct ev_loop *loop, ev_child *watcher, G_GNUC_UNUSED
                   "pcd's worker stopped responding");
     else
         child_failed("worker", watcher->rstatus, &err);
+    /* Those are how GLib gives up, and how a stack fails to grow. */
+    int number = WIFSIGNALED(watcher->rstatus) ? WTERMSIG(watcher->rstatus) : 0;
+    if (number == SIGTRAP || number == SIGABRT || number == SIGSEGV)
+        error_hint(&err, "it may have run out of memory: record less at once, or raise "
+                         "`worker-memory` in pcd.conf's [limits]; pcd's log may say more");
     crew->callbacks.on_exit(crew->callbacks.context, watcher->rstatus ? &err : NULL);
 }
 

@@ -2,34 +2,23 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
-#include "base/sorted.h"
 #include "ipc/child.h"
 
 enum {
     LINGER_MS = 50
 };
 
-static int compare_fds(const void *a, const void *b)
-{
-    return COMPARE(*(const int *)a, *(const int *)b);
-}
-
 /* A child that hangs must not keep the recording's events alive. */
 static void close_the_rest(int channel, int first, int second)
 {
-    int keep[] = {channel, first, second};
-    qsort(keep, COUNT_OF(keep), sizeof *keep, compare_fds);
-    int next = STDERR_FILENO + 1;
-    for (size_t i = 0; i < COUNT_OF(keep); i++) {
-        if (keep[i] > next)
-            close_range((unsigned)next, (unsigned)keep[i] - 1, 0);
-        next = MAX(next, keep[i] + 1);
-    }
-    close_range((unsigned)next, ~0U, 0);
+    int highest = MAX(channel, MAX(first, second));
+    for (int fd = STDERR_FILENO + 1; fd < highest; fd++)
+        if (fd != channel && fd != first && fd != second)
+            close(fd);
+    closefrom(highest + 1);
 }
 
 G_GNUC_NORETURN static void be_the_child(const struct errand *errand, int channel, size_t n_fds)

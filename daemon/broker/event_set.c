@@ -106,10 +106,33 @@ static bool open_subject(struct event_set *set, int subject, enum role role, str
         if (last < 0) {
             int failure = errno; /* ESRCH: it has just exited */
             close_pair(&pair);
+            if (failure == ENODEV && !set->threads) /* the CPU has gone offline */
+                continue;
             return failure == ESRCH || perf_failed(failure, set->target->name, err);
         }
         g_array_append_val(set->pairs, pair);
     }
+    return true;
+}
+
+static void keep_first(struct event_set *set, guint n_pairs, guint n_new_ids)
+{
+    g_array_set_size(set->pairs, n_pairs);
+    g_array_set_size(set->new_ids, n_new_ids);
+    g_array_set_size(set->new_series, n_new_ids);
+}
+
+static bool open_task(struct event_set *set, pid_t tid, enum role role, struct error *err)
+{
+    guint n_pairs = set->pairs->len;
+    guint n_new_ids = set->new_ids->len;
+    OWNED_FD proc_fd = target_open_task(set->target, tid);
+    if (proc_fd < 0)
+        return errno == ESRCH || perf_failed(errno, set->target->name, err);
+    if (!open_subject(set, tid, role, err))
+        return false;
+    if (procfs_has_gone(proc_fd))
+        keep_first(set, n_pairs, n_new_ids);
     return true;
 }
 
@@ -118,7 +141,7 @@ static bool open_thread(struct event_set *set, pid_t tid, struct error *err)
 {
     bool is_watched = set->target->kind == PCD__TARGET__KIND__THREAD;
     return !g_hash_table_add(set->threads, GINT_TO_POINTER(tid)) ||
-           open_subject(set, tid, is_watched ? WATCHED_WITH_HEIRS : SAMPLED_WITH_HEIRS, err);
+           open_task(set, tid, is_watched ? WATCHED_WITH_HEIRS : SAMPLED_WITH_HEIRS, err);
 }
 
 static bool open_processes(struct event_set *set, const GArray *pids, struct error *err)
@@ -140,7 +163,7 @@ static bool open_threads(struct event_set *set, struct error *err)
     if (waits_for_exec(set))
         return open_thread(set, set->target->task, err);
     if (set->target->kind == PCD__TARGET__KIND__THREAD &&
-        !open_subject(set, set->target->task, SAMPLED_ALONE, err))
+        !open_task(set, set->target->task, SAMPLED_ALONE, err))
         return false;
     for (int scan = 0; scan < MAX_SCANS; scan++) {
         guint before = g_hash_table_size(set->threads);
@@ -183,9 +206,7 @@ static bool open_all(struct event_set *set, struct timers *timers, struct error 
     set->fallback_reason = folder < 0                  ? "pcd sees no perf_event cgroup for it"
                            : err->kind == ERROR_DENIED ? "pcd may not open cgroup events"
                                                        : "the kernel refused a cgroup event";
-    g_array_set_size(set->pairs, 0);
-    g_array_set_size(set->new_ids, 0);
-    g_array_set_size(set->new_series, 0);
+    keep_first(set, 0, 0);
     return open_threads(set, err);
 }
 
@@ -256,7 +277,7 @@ bool event_set_rejoin(struct event_set *set, pid_t pid, struct error *err)
         return true;
     guint n_before = set->pairs->len;
     g_hash_table_add(set->threads, GINT_TO_POINTER(pid));
-    if (!open_subject(set, pid, is_thread ? SAMPLED_ALONE : SAMPLED_WITH_HEIRS, err))
+    if (!open_task(set, pid, is_thread ? SAMPLED_ALONE : SAMPLED_WITH_HEIRS, err))
         return false;
     if (set->pairs->len == n_before)
         return true;

@@ -7,18 +7,17 @@
 #include <grp.h>
 #include <inttypes.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "broker/errand.h"
 #include "broker/procfs.h"
+#include "broker/rooted_path.h"
 #include "ipc/bounds.h"
 #include "ipc/child.h"
 
@@ -34,7 +33,7 @@ struct file_view {
     uint64_t hung_device; /* asked no more */
     bool search_has_hung; /* so there are no more */
     struct errand_runner runner;
-    /* In the runner's child, opened while its root is still ours: */
+    /* In the runner's child: */
     int own_fds;
     int own_root;
 };
@@ -163,12 +162,7 @@ static int find_in_map_files(const struct lookup *lookup)
 static int find_under(int root_fd, ProtobufCBinaryData place)
 {
     g_autofree char *path = g_strndup(place.len ? (const char *)place.data : "", place.len);
-    struct open_how how = {.flags = O_PATH, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
-    if (fd >= 0 || errno != ENOSYS)
-        return fd;
-    /* Before Linux 5.6. */
-    return fchdir(root_fd) == 0 && chroot(".") == 0 ? open(path, O_PATH) : -1;
+    return rooted_path_find(root_fd, path);
 }
 
 static bool starts_like_elf(int fd)

@@ -49,7 +49,9 @@ bool perf_failed_to(const char *verb, int os_errno, const char *what, struct err
         break;
     case EMFILE:
     case ENFILE:
-        error_set(err, ERROR_LIMIT, 0, "raise pcd's hard limit on open files (ulimit -Hn)",
+        error_set(err, ERROR_LIMIT, 0,
+                  "raise pcd's hard limit on open files (ulimit -Hn); a process needs some for "
+                  "each thread, and --container does not",
                   "pcd has too few descriptors to %s %s", verb, what);
         break;
     case ENOSYS:
@@ -89,11 +91,19 @@ GArray *perf_parse_cpus(const char *text)
 
 GArray *perf_online_cpus(struct error *err)
 {
-    static const char path[] = "/sys/devices/system/cpu/online";
+    static const char path[] = PERF_ONLINE_CPUS_PATH;
     g_autofree char *text = io_read_text_at(AT_FDCWD, path);
     if (!text) {
         error_set(err, ERROR_FAILED, errno, "mount /sys", "cannot read %s", path);
         return NULL;
     }
     return perf_parse_cpus(text);
+}
+
+bool perf_cpus_hold(const GArray *cpus, int cpu)
+{
+    for (guint i = 0; i < cpus->len; i++)
+        if (g_array_index(cpus, int, i) == cpu)
+            return true;
+    return false;
 }

@@ -25,7 +25,10 @@ bool perf_failed_to(const char *verb, int os_errno, const char *what, struct err
 /* The same for a ring that could not be mapped. */
 bool perf_lacks_locked_memory(struct error *err);
 
+#define PERF_ONLINE_CPUS_PATH "/sys/devices/system/cpu/online"
+
 /* An array of int, which may have gaps. */
 GArray *perf_online_cpus(struct error *err);
 /* The same from the kernel's notation, as in "0-3,6". */
 GArray *perf_parse_cpus(const char *text);
+bool perf_cpus_hold(const GArray *cpus, int cpu);

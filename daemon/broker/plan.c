@@ -91,8 +91,13 @@ static bool add_series(struct plan *plan, const struct listed_event *event, cons
     bool is_clock = event_spec_is_clock(spec);
     if (!check_allowed(plan, event->name, spec, request, err))
         return false;
+    if (spec->is_absent && spec->is_hardware)
+        return explain(event->name, ENOENT, err);
     if (spec->is_absent)
-        return explain(event->name, spec->is_hardware ? ENOENT : EACCES, err);
+        return error_set(
+            err, ERROR_DENIED, 0,
+            "run pcctl with sudo, or mount tracefs on /sys/kernel/tracing where pcd can read it",
+            "pcd cannot look up the tracepoint \"%s\"", event->name);
     for (size_t i = 0; i < plan->n_series; i++)
         if (g_str_equal(plan->series[i]->event, event->name))
             return error_set(err, ERROR_USAGE, 0, "name each once", "\"%s\" is named twice",

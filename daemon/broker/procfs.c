@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/stat.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -105,8 +106,39 @@ bool procfs_stat(int proc_fd, struct task_stat *stat)
     return procfs_parse_stat(text, stat);
 }
 
+bool procfs_has_gone(int proc_fd)
+{
+    return fstatat(proc_fd, "stat", &(struct stat){0}, 0) < 0 &&
+           (errno == ENOENT || errno == ESRCH);
+}
+
+uint64_t procfs_socket_inode(const char *line)
+{
+    enum {
+        FIELDS_BEFORE = 6
+    };
+    for (int i = 0; i < FIELDS_BEFORE; i++) {
+        line += strspn(line, " ");
+        line += strcspn(line, " ");
+    }
+    return strtoull(line, NULL, 10);
+}
+
+/* It asks nothing of another filesystem, which may be hung. */
+static bool is_in_our_proc(int fd)
+{
+    struct statx ours;
+    struct statx its;
+    return statx(AT_FDCWD, "/proc", 0, 0, &ours) == 0 &&
+           statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &its) == 0 &&
+           ours.stx_dev_major == its.stx_dev_major && ours.stx_dev_minor == its.stx_dev_minor;
+}
+
 pid_t procfs_pid_of(int pidfd)
 {
+    struct task_status status;
+    if (is_in_our_proc(pidfd))
+        return procfs_status(pidfd, &status) ? status.pid : 0;
     g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", pidfd);
     g_autofree char *text = io_read_text_at(AT_FDCWD, path);
     return text ? (pid_t)last_number(text, "Pid:") : 0;

@@ -9,8 +9,14 @@
 /* Works for any thread. Gives -1 and sets errno on failure. */
 int procfs_open(pid_t tid);
 
-/* The PID that a pidfd stands for, as we see it; 0 or less if there is none. */
+/* Whether the task of this folder has been reaped, so that its number may be another's. */
+bool procfs_has_gone(int proc_fd);
+
+/* The PID that a pidfd or a folder of our /proc stands for, as we see it; 0 or less if none. */
 pid_t procfs_pid_of(int pidfd);
+
+/* From a line of net/unix; 0 from its heading. */
+uint64_t procfs_socket_inode(const char *line);
 
 /* openat in a task's folder. Without CAP_SYS_PTRACE, as in a sidecar, it asks as that task's user.
  */

@@ -1,15 +1,25 @@
 #include "broker/recording.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
+#include "base/io.h"
 #include "broker/answer.h"
 #include "broker/arrivals.h"
 #include "broker/counting/exit_probe.h"
+#include "broker/cpu_watch.h"
+#include "broker/perf.h"
+#include "broker/pulse.h"
 #include "broker/rounds.h"
 #include "broker/selection.h"
 #include "ipc/request.h"
 
 /* `docker restart` starts a container again well within this. */
 #define RESTART_WAIT_NS (2 * NS_PER_S)
+
+enum {
+    SPARE_FDS = 24
+};
 
 struct recording {
     const struct brief *brief;
@@ -19,6 +29,7 @@ struct recording {
     struct arrivals *arrivals; /* NULL unless it follows an engine */
     GPtrArray *attachments;
     struct rounds rounds;
+    struct cpu_watch *cpus;
     uint32_t last_id;
     enum {
         PREPARING,
@@ -30,15 +41,25 @@ struct recording {
     ev_timer tick;
     ev_timer deadline;
     ev_timer interval;
+    ev_timer beat;
     uint64_t empty_since_ns; /* 0 while something is being sampled */
     bool has_seen_start;
     bool failed;
     struct error *err;
 };
 
+/* With none to spare, what fails is some read of /proc, which looks like a task that has gone. */
+static bool check_spare_fds(const char *what, struct error *err)
+{
+    return io_has_spare_fds(SPARE_FDS) || perf_failed(EMFILE, what, err);
+}
+
 static struct attachment *attach(struct recording *r, struct target *target, struct error *err)
 {
+    pulse_beat(r->brief, false);
     struct attachment *attachment = attachment_new(target, r->last_id + 1, &r->rig, err);
+    if (attachment && !check_spare_fds(target->name, err))
+        attachment_free(MOVE(attachment));
     if (attachment) {
         r->last_id++;
         g_ptr_array_add(r->attachments, attachment);
@@ -59,8 +80,10 @@ static void stop_watching(struct recording *r)
 static void finish(struct recording *r, Pcd__End__Reason reason)
 {
     if (r->stage == WAITING) {
-        r->failed =
-            !error_set(r->err, ERROR_FAILED, 0, NULL, "the wait ended before a container started");
+        r->failed = true;
+        error_set(r->err, ERROR_FAILED, 0, NULL, "the wait ended before a container started");
+        if (!r->rig.hears_engine)
+            error_hint(r->err, "the engine stopped reporting: check that it is running");
         ev_break(r->rig.loop, EVBREAK_ALL);
     }
     if (r->stage != SAMPLING)
@@ -69,6 +92,8 @@ static void finish(struct recording *r, Pcd__End__Reason reason)
     stop_watching(r);
     for (guint i = 0; i < r->attachments->len; i++)
         attachment_stop(r->attachments->pdata[i]);
+    timers_free(MOVE(r->rig.timers)); /* the client may be long in taking the rest */
+    cpu_watch_look(r->cpus, r->rig.crew);
     Pcd__End end = PCD__END__INIT;
     end.reason = reason;
     end.time_ns = clock_now_ns() - r->rig.origin_ns;
@@ -167,11 +192,18 @@ static void on_started(void *context)
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
 {
     struct recording *r = watcher->data;
+    cpu_watch_look(r->cpus, r->rig.crew);
     watcher->repeat = rounds_make(&r->rounds, r->attachments, &r->rig);
     ev_timer_again(loop, watcher);
     if (!ev_is_active(&r->deadline) && !awaits_start(r))
         start_deadline(r);
     finish_if_nothing_is_left(r);
+}
+
+static void on_beat(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
+{
+    struct recording *r = watcher->data;
+    pulse_beat(r->brief, r->stage != WAITING);
 }
 
 static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
@@ -264,6 +296,7 @@ static void on_query(void *context, const Ipc__Query *query)
     for (guint i = 0; i < r->attachments->len; i++)
         if (attachment_id(r->attachments->pdata[i]) == query->target)
             attachment = r->attachments->pdata[i];
+    pulse_beat(r->brief, false); /* a worker that asks is at work */
     answer_query(r->rig.crew, attachment, query);
 }
 
@@ -301,6 +334,7 @@ static bool prepare(struct recording *r, struct error *err)
         return false;
     if (request_takes_samples(r->request) && !rig_prepare_to_sample(&r->rig, targets, err))
         return false;
+    r->cpus = cpu_watch_new(r->rig.plan->cpus);
     r->rig.hears_engine = selection_engine(r->selection);
     while (targets->len)
         if (!attach(r, g_ptr_array_steal_index(targets, 0), err))
@@ -312,6 +346,8 @@ static void recording_clear(struct recording *r)
 {
     stop_watching(r);
     ev_io_stop(r->rig.loop, &r->orders);
+    ev_timer_stop(r->rig.loop, &r->beat);
+    cpu_watch_free(r->cpus);
     g_ptr_array_unref(r->attachments);
     crew_free(r->rig.crew);
     timers_free(r->rig.timers);
@@ -339,8 +375,10 @@ bool recording_run(const struct brief *brief, struct error *err)
     ev_init(&r.deadline, on_deadline);
     ev_timer_init(&r.interval, on_interval, 0,
                   clock_seconds(request->counting ? request->counting->interval_ns : 0));
-    r.orders.data = r.tick.data = r.deadline.data = r.interval.data = &r;
-    if (!prepare(&r, err))
+    ev_timer_init(&r.beat, on_beat, 0, pulse_interval_s(brief));
+    r.orders.data = r.tick.data = r.deadline.data = r.interval.data = r.beat.data = &r;
+    ev_timer_again(r.rig.loop, &r.beat);
+    if (!check_spare_fds("anything", err) || !prepare(&r, err))
         return false;
     ev_run(r.rig.loop, 0);
     return !r.failed;

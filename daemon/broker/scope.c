@@ -1,8 +1,10 @@
 #include "broker/scope.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/io.h"
 #include "broker/procfs.h"
 
 struct scope {
@@ -24,6 +26,19 @@ static bool confirm_own_container(const struct scope *scope, const char *engine_
     return first >= 0 && cgroup_holds(cgroup, first);
 }
 
+/* Both ends of a Unix connection are in the network namespace of the side that made it. So a
+ * process elsewhere, which was given the caller's PID before the server came to look, is told
+ * apart. */
+static bool may_have_connected(int proc_fd, uint64_t socket)
+{
+    g_autoptr(FILE) sockets = fdopen(openat(proc_fd, "net/unix", O_RDONLY | O_CLOEXEC), "r");
+    g_autofree char *line = NULL;
+    for (size_t room = 0; sockets && getline(&line, &room, sockets) > 0;)
+        if (procfs_socket_inode(line) == socket)
+            return true;
+    return false;
+}
+
 struct scope *scope_new(const Ipc__Grant *grant, int peer_pidfd, const char *engine_addresses,
                         struct error *err)
 {
@@ -36,6 +51,8 @@ struct scope *scope_new(const Ipc__Grant *grant, int peer_pidfd, const char *eng
     if (!grant->only_self)
         return MOVE(scope);
 
+    if (grant->doubted_socket && !may_have_connected(scope->caller_fd, grant->doubted_socket))
+        fd_close(&scope->caller_fd);
     scope->own_id = cgroup_container_id(scope->caller_fd);
     if (scope->own_id && confirm_own_container(scope, engine_addresses))
         return MOVE(scope);

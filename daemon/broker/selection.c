@@ -4,6 +4,7 @@
 
 #include "broker/finder.h"
 #include "broker/procfs.h"
+#include "broker/pulse.h"
 #include "ipc/request.h"
 
 struct selection {
@@ -197,6 +198,7 @@ static bool add_matches(struct selection *selection, GPtrArray *targets, struct 
     for (guint i = 0; i < running->len; i++) {
         const Pcd__Container *container = running->pdata[i];
         struct target *target = NULL;
+        pulse_beat(selection->finder.brief, false);
         if (is_selected(selection->request, container) &&
             !selection_admit(selection, container->id, &target, err)) {
             if (err->kind != ERROR_NOT_FOUND)

@@ -1,5 +1,7 @@
 #include "broker/target.h"
 
+#include <errno.h>
+
 #include "broker/procfs.h"
 
 struct target *target_of_cgroup(struct cgroup *cgroup, const char *name)
@@ -86,6 +88,16 @@ bool target_holds(const struct target *target, int proc_fd)
                                            : status.pid == target->pid;
     /* Asked last: if the target is there now, its number has meant no one else meanwhile. */
     return by_number && procfs_status(target->proc_fd, &status);
+}
+
+int target_open_task(const struct target *target, pid_t tid)
+{
+    errno = 0;
+    OWNED_FD proc_fd = procfs_open(tid);
+    if (proc_fd >= 0 && target_holds(target, proc_fd))
+        return MOVE_FD(proc_fd);
+    errno = errno == EMFILE || errno == ENFILE ? errno : ESRCH;
+    return -1;
 }
 
 bool target_was_entered_by(const struct target *target, int proc_fd)

@@ -38,6 +38,10 @@ static inline bool target_is_cgroup(const struct target *target)
 /* Whether this task is known to belong, or to share a thread target's code. An orphan of a process
  * target cannot be shown to. */
 bool target_holds(const struct target *target, int proc_fd);
+/* The /proc folder of a task that it holds, or -1 with errno set. Events can be opened only by a
+ * task's number: if this folder still answers afterwards, that number has meant no one else
+ * meanwhile. */
+int target_open_task(const struct target *target, pid_t tid);
 /* Whether this process belongs and its parent does not, as after `docker exec`. */
 bool target_was_entered_by(const struct target *target, int proc_fd);
 /* Whether sampling `outer` already samples all of `inner`. */

@@ -5,7 +5,8 @@ enum {
     LIMIT_SELECTORS = 256,
     LIMIT_REQUEST_BYTES = 64 << 10,
     LIMIT_SEGMENT_S = 60,
-    LIMIT_PLACES = 8, /* in one search for a debug file */
+    LIMIT_STALL_CHECKS = 3, /* of a recording, in the span of the limit `stall` */
+    LIMIT_PLACES = 8,       /* in one search for a debug file */
     LIMIT_NAMES_AT_ONCE = 256,
     LIMIT_NAME_BYTES = 4096,
 };

@@ -7,11 +7,20 @@
 /* A packet starts with one spare byte, or an empty message would read as the channel's end. */
 static uint8_t packet[1 + CHANNEL_MAX_BYTES + 1];
 
+bool socket_pair_failed(int os_errno, struct error *err)
+{
+    if (os_errno == EMFILE || os_errno == ENFILE)
+        return error_set(err, ERROR_LIMIT, 0,
+                         "try again shortly, or raise pcd's hard limit on open files (ulimit -Hn)",
+                         "pcd has too many files open");
+    return error_set(err, ERROR_FAILED, os_errno, NULL, "pcd cannot make a socket");
+}
+
 bool socket_pair_open(struct socket_pair *pair, int type, struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_set(err, ERROR_FAILED, errno, NULL, "pcd cannot make a socket");
+        return socket_pair_failed(errno, err);
     *pair = (struct socket_pair){ends[0], ends[1]};
     return true;
 }

@@ -28,6 +28,8 @@ static inline void socket_pair_close(struct socket_pair *pair)
 
 /* `type` is SOCK_SEQPACKET for a channel. */
 bool socket_pair_open(struct socket_pair *pair, int type, struct error *err);
+/* Explains why no socket could be had. Always yields false. */
+bool socket_pair_failed(int os_errno, struct error *err);
 
 /* Borrows the descriptors. The error's kind is ERROR_CLOSED when the other end has gone. */
 bool channel_send(int channel, const ProtobufCMessage *message, const int *fds, size_t n_fds,

@@ -36,7 +36,8 @@ struct name_source *name_source_new(int fds[NAME_SOURCE_N_FDS], bool kernel,
         .most_dwarf_bytes = most_dwarf_bytes,
     };
     if (files.fd < 0) {
-        error_set(err, ERROR_LIMIT, 0, NULL, "pcd's namer has too many files open");
+        error_set(err, ERROR_LIMIT, 0, NULL,
+                  "pcd's namer has too many files open (its limit is `worker-files`)");
         return NULL;
     }
     struct error may_be_an_archive;

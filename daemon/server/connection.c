@@ -1,8 +1,10 @@
 #include "server/connection.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "ipc/bounds.h"
 #include "ipc/request.h"
 #include "server/audit.h"
 #include "server/job.h"
@@ -34,6 +36,7 @@ struct connection {
     ev_io writable;
     ev_io stream;
     ev_timer deadline;
+    ev_timer check;
 };
 
 static const Ipc__Limits *limits_of(const struct connection *c)
@@ -51,6 +54,7 @@ static void log_request(const struct connection *c, const char *outcome)
 static void end_job(struct connection *c)
 {
     ev_io_stop(c->pool->loop, &c->stream);
+    ev_timer_stop(c->pool->loop, &c->check);
     job_free(MOVE(c->job));
     c->recording = false;
     c->state = CLOSING;
@@ -77,6 +81,8 @@ static void drop(struct connection *c)
     g_hash_table_remove(pool->connections, c);
     if (pool->private)
         ev_break(pool->loop, EVBREAK_ALL);
+    else if (!g_hash_table_size(pool->connections))
+        malloc_trim(0); /* or a rush of clients would be paid for ever after */
 }
 
 static void fail(struct connection *c, const struct error *err)
@@ -148,6 +154,9 @@ static bool start_job(struct connection *c, Ipc__Order *order, struct error *err
     c->recording = order->body_case == IPC__ORDER__BODY_RECORD;
     ev_timer_stop(c->pool->loop, &c->deadline);
     ev_io_set(&c->stream, job_stream_fd(c->job), EV_READ);
+    c->check.repeat = clock_seconds(c->grant->limits->stall_ns) / LIMIT_STALL_CHECKS;
+    if (c->recording)
+        ev_timer_again(c->pool->loop, &c->check);
     return true;
 }
 
@@ -163,6 +172,7 @@ static bool handle_hello(struct connection *c, const Pcd__ClientFrame *frame, st
     if (!c->grant)
         return false;
     c->grant->peer_pid = (uint32_t)c->peer->pid;
+    c->grant->doubted_socket = c->peer->doubted_socket;
     if (token_name) {
         g_free(c->peer->caller);
         c->peer->caller = g_strconcat("token ", token_name, NULL);
@@ -286,6 +296,16 @@ static void on_stream(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC
     flush(c);
 }
 
+static void on_check(struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
+{
+    struct connection *c = watcher->data;
+    struct error err;
+    ev_timer_again(loop, watcher); /* or checks that are overdue would come all at once */
+    if (!job_check(c->job, ev_is_active(&c->stream), &err))
+        fail(c, &err);
+    flush(c);
+}
+
 /* Without waiting for the client to listen, or for TLS to get that far. */
 static void turn_away(struct connection *c, const struct error *err)
 {
@@ -317,29 +337,33 @@ static void greet(struct connection *c)
     frame_append(c->unsent, &frame.base);
 }
 
-void connection_start(struct connection_pool *pool, struct peer *peer)
+void connection_start(struct connection_pool *pool, struct peer *peer, const struct error *refusal)
 {
     struct connection *c = g_new0(struct connection, 1);
     c->pool = pool;
     c->peer = peer;
     c->unsent = duplex_unsent(peer->stream);
     c->started_ns = clock_now_ns();
+    duplex_limit(peer->stream, limits_of(c)->frame_bytes);
     ev_io_init(&c->readable, on_readable, duplex_read_fd(peer->stream), EV_READ);
     ev_io_init(&c->writable, on_writable, duplex_write_fd(peer->stream), EV_WRITE);
     ev_init(&c->stream, on_stream);
+    ev_init(&c->check, on_check);
     ev_timer_init(&c->deadline, on_deadline, clock_seconds(limits_of(c)->handshake_ns), 0);
-    c->readable.data = c->writable.data = c->stream.data = c->deadline.data = c;
+    c->readable.data = c->writable.data = c->stream.data = c->deadline.data = c->check.data = c;
     ev_timer_start(pool->loop, &c->deadline);
     g_hash_table_add(pool->connections, c);
 
     greet(c);
+    struct error err;
     if (g_hash_table_size(pool->connections) >
         share_of(limits_of(c)->connections, peer->is_self || peer->needs_token)) {
-        struct error err;
         error_set(&err, ERROR_LIMIT, 0, "try again shortly",
                   "pcd is at its limit of %u connections", (unsigned)limits_of(c)->connections);
-        turn_away(c, &err);
-    } else {
-        flush(c);
+        refusal = &err;
     }
+    if (refusal)
+        turn_away(c, refusal);
+    else
+        flush(c);
 }

@@ -14,6 +14,7 @@ struct connection_pool {
     bool private;            /* no log, and the loop ends with the last connection */
 };
 
-/* Takes over the peer. The connection joins the pool, and leaves it when it is done. */
-void connection_start(struct connection_pool *pool, struct peer *peer);
+/* Takes over the peer. The connection joins the pool, and leaves it when it is done: at once, if
+ * `refusal` is not NULL. */
+void connection_start(struct connection_pool *pool, struct peer *peer, const struct error *refusal);
 void connection_free(void *connection);

@@ -4,16 +4,24 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include "ipc/bounds.h"
+
 enum {
     END_FRAME_TAG = PCD__FRAME__BODY_END << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED
 };
 
 struct job {
+    uint64_t number;
+    int supervisor; /* borrowed */
     int orders;
     int stream;
     struct frame_reader *frames;
     unsigned orders_sent; /* a bit for each kind */
     bool is_answered;
+    Ipc__Outcome *outcome;
+    /* How many checks there have been since each was last heard: */
+    unsigned broker_silence;
+    unsigned worker_silence;
 };
 
 struct job *job_new(int supervisor, Ipc__Order *order, int peer_pidfd, int command_pidfd,
@@ -31,12 +39,16 @@ struct job *job_new(int supervisor, Ipc__Order *order, int peer_pidfd, int comma
     order->has_command_pidfd = command_pidfd >= 0;
     int pidfds[] = {peer_pidfd, command_pidfd};
     size_t n_pidfds = (size_t)order->has_peer_pidfd + (size_t)order->has_command_pidfd;
-    Ipc__ToSupervisor start = IPC__TO_SUPERVISOR__INIT;
+    static uint64_t last_number;
+    Ipc__ToSupervisor start =
+        WITH_BODY(ipc__to_supervisor, IPC__TO_SUPERVISOR__BODY_START, start, ++last_number);
     if (!channel_send(orders.ours, &order->base, pidfds + !order->has_peer_pidfd, n_pidfds, err) ||
         !channel_send(supervisor, &start.base, (int[]){orders.theirs, stream.theirs}, 2, err))
         return NULL;
 
     struct job *job = g_new0(struct job, 1);
+    job->number = start.start;
+    job->supervisor = supervisor;
     job->orders = MOVE_FD(orders.ours);
     job->stream = MOVE_FD(stream.ours);
     job->frames = frame_reader_new(NULL);
@@ -49,7 +61,11 @@ void job_free(struct job *job)
         return;
     close(job->orders);
     close(job->stream);
+    Ipc__ToSupervisor dismiss =
+        WITH_BODY(ipc__to_supervisor, IPC__TO_SUPERVISOR__BODY_DISMISS, dismiss, job->number);
+    channel_send(job->supervisor, &dismiss.base, NULL, 0, &(struct error){0});
     frame_reader_free(job->frames);
+    message_free(job->outcome);
     g_free(job);
 }
 
@@ -71,15 +87,46 @@ bool job_is_answered(const struct job *job)
     return job->is_answered;
 }
 
-/* The broker holds the stream open until it has sent its outcome, so there is no waiting here. */
-static bool succeeded(const struct job *job, struct error *err)
+static void hear_broker(struct job *job)
 {
-    OWNED_MESSAGE(Ipc__Outcome) outcome =
-        channel_receive(job->orders, &ipc__outcome__descriptor, NULL, 0, 0, err);
-    if (!outcome)
+    while (!job->outcome) {
+        OWNED_MESSAGE(Ipc__FromBroker) news = channel_receive(
+            job->orders, &ipc__from_broker__descriptor, NULL, 0, 0, &(struct error){0});
+        if (!news)
+            return;
+        job->broker_silence = 0;
+        if (news->body_case == IPC__FROM_BROKER__BODY_OUTCOME)
+            job->outcome = MOVE(news->outcome);
+        else if (news->body_case == IPC__FROM_BROKER__BODY_PULSE && !news->pulse->expects_stream)
+            job->worker_silence = 0;
+    }
+}
+
+/* Checks are counted, and not seconds, so that a machine that was suspended loses nothing. */
+bool job_check(struct job *job, bool is_being_read, struct error *err)
+{
+    hear_broker(job);
+    if (!is_being_read)
+        job->broker_silence = job->worker_silence = 0;
+    const char *stalled = job->broker_silence++ >= LIMIT_STALL_CHECKS   ? "broker"
+                          : job->worker_silence++ >= LIMIT_STALL_CHECKS ? "worker"
+                                                                        : NULL;
+    return !stalled ||
+           error_set(
+               err, ERROR_TIMEOUT, 0,
+               "the engine or a target's filesystem may be hung; on a host that is merely slow, "
+               "raise `stall` in pcd.conf's [limits]",
+               "pcd's %s stopped responding", stalled);
+}
+
+/* The broker holds the stream open until it has sent its outcome, so there is no waiting here. */
+static bool succeeded(struct job *job, struct error *err)
+{
+    hear_broker(job);
+    if (!job->outcome)
         return error_set(err, ERROR_FAILED, 0, "pcd's log may say why",
                          "pcd's broker ended unexpectedly");
-    return !outcome->error || wire_error_unpack(outcome->error, err);
+    return !job->outcome->error || wire_error_unpack(job->outcome->error, err);
 }
 
 enum job_status job_relay(struct job *job, GByteArray *out, struct error *err)
@@ -87,6 +134,7 @@ enum job_status job_relay(struct job *job, GByteArray *out, struct error *err)
     ssize_t n = frame_reader_read(job->frames, job->stream);
     if (n == 0 || (n < 0 && errno != EAGAIN && errno != EINTR))
         return succeeded(job, err) ? JOB_DONE : JOB_FAILED;
+    job->worker_silence = 0;
 
     struct frame frame;
     enum frame_status status;

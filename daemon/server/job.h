@@ -17,6 +17,10 @@ void job_pass_on(struct job *job, const Ipc__Order *order);
 /* Its last frame has been relayed, though the broker may not have exited yet. */
 bool job_is_answered(const struct job *job);
 
+/* For a recording, LIMIT_STALL_CHECKS times in the span of the limit `stall`. Gives false if its
+ * broker or its worker has been silent throughout, though the stream was being read. */
+bool job_check(struct job *job, bool is_being_read, struct error *err);
+
 enum job_status {
     JOB_RUNNING,
     JOB_DONE,

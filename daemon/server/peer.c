@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "stream/address.h"
@@ -31,8 +32,11 @@ static void identify_local(struct peer *peer, int fd)
     if (getsockopt(fd, SOL_SOCKET, SO_PEERPIDFD, &peer->pidfd, &(socklen_t){sizeof peer->pidfd}) ==
         0)
         return;
-    if (errno == ENOPROTOOPT) /* before Linux 6.5 */
+    struct stat our_end;
+    if (errno == ENOPROTOOPT && fstat(fd, &our_end) == 0) { /* before Linux 6.5 */
+        peer->doubted_socket = our_end.st_ino;
         peer->pidfd = (int)syscall(SYS_pidfd_open, who.pid, 0);
+    }
     if (peer->pidfd < 0 && errno != ENOSYS)
         peer->pid = 0;
 }

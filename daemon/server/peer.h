@@ -7,11 +7,12 @@ struct peer {
     struct duplex *stream;
     char *listener;
     bool needs_token;
-    bool is_self; /* it came by the self socket */
-    char *caller; /* "uid 1000" or "token ci": whom limits count against */
-    char *origin; /* "pid 4242" or an IP address */
-    pid_t pid;    /* 0 unless it is on this machine */
-    int pidfd;    /* or -1 */
+    bool is_self;            /* it came by the self socket */
+    char *caller;            /* "uid 1000" or "token ci": whom limits count against */
+    char *origin;            /* "pid 4242" or an IP address */
+    pid_t pid;               /* 0 unless it is on this machine */
+    int pidfd;               /* or -1 */
+    uint64_t doubted_socket; /* as in Ipc__Grant */
 };
 
 /* Gives NULL when no client can be taken now. */

@@ -5,48 +5,21 @@
 #include "ipc/channel.h"
 #include "ipc/child.h"
 #include "ipc/sandbox.h"
-#include "server/connection.h"
-
-struct door {
-    ev_io clients;
-    struct connection_pool *pool;
-    Ipc__Entrance *entrance;
-};
+#include "server/door.h"
 
 struct server {
     struct connection_pool pool;
     GPtrArray *doors;
 };
 
-static void free_door(void *element)
-{
-    message_free(((struct door *)element)->entrance);
-    g_free(element);
-}
-
-static void on_client(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
-{
-    const struct door *door = watcher->data;
-    struct peer *peer = peer_accept(watcher->fd, door->entrance, door->pool->policy);
-    if (peer)
-        connection_start(door->pool, peer);
-}
-
 static void add_entrance(struct server *server, const Ipc__Entrance *entrance, const int *fds)
 {
     if (entrance->kind == IPC__ENTRANCE__KIND__STDIO) {
         server->pool.private = true;
-        connection_start(&server->pool, peer_over_stdio(fds[0], fds[1], entrance));
-        return;
+        connection_start(&server->pool, peer_over_stdio(fds[0], fds[1], entrance), NULL);
+    } else {
+        g_ptr_array_add(server->doors, door_new(&server->pool, entrance, fds[0]));
     }
-    struct door *door = g_new0(struct door, 1);
-    g_ptr_array_add(server->doors, door);
-    door->pool = &server->pool;
-    door->entrance = message_copy(&entrance->base);
-    fcntl(fds[0], F_SETFL, O_NONBLOCK);
-    ev_io_init(&door->clients, on_client, fds[0], EV_READ);
-    door->clients.data = door;
-    ev_io_start(server->pool.loop, &door->clients);
 }
 
 static void on_supervisor(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
@@ -64,8 +37,8 @@ static void on_supervisor(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED in
     } else if (message->body_case == IPC__TO_SERVER__BODY_ENTRANCE) {
         add_entrance(server, message->entrance, fds);
     } else {
-        Ipc__ToSupervisor pong = IPC__TO_SUPERVISOR__INIT;
-        pong.pong = true;
+        Ipc__ToSupervisor pong =
+            WITH_BODY(ipc__to_supervisor, IPC__TO_SUPERVISOR__BODY_PONG, pong, true);
         channel_send(watcher->fd, &pong.base, NULL, 0, &err);
     }
 }
@@ -78,7 +51,7 @@ bool server_run(G_GNUC_UNUSED const char *argument, struct error *err)
         .pool = {.loop = ev_loop_new(EVFLAG_NOENV | EVBACKEND_POLL),
                  .supervisor = CHILD_FIRST_FD,
                  .connections = g_hash_table_new_full(NULL, NULL, connection_free, NULL)},
-        .doors = g_ptr_array_new_with_free_func(free_door),
+        .doors = g_ptr_array_new_with_free_func(door_free),
     };
     fcntl(server.pool.supervisor, F_SETFL, O_NONBLOCK);
     ev_io messages = {.data = &server};
@@ -88,8 +61,8 @@ bool server_run(G_GNUC_UNUSED const char *argument, struct error *err)
     ev_run(server.pool.loop, 0);
 
     g_hash_table_unref(server.pool.connections);
-    ev_loop_destroy(server.pool.loop);
     g_ptr_array_unref(server.doors);
+    ev_loop_destroy(server.pool.loop);
     policy_free(server.pool.policy);
     return true;
 }

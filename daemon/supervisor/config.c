@@ -6,8 +6,13 @@
 #include "base/text.h"
 #include "ipc/certificate.h"
 #include "stream/address.h"
+#include "stream/frame.h"
 #include "supervisor/config_values.h"
 #include "supervisor/ini_lines.h"
+
+enum {
+    MAX_KEYS = 9
+};
 
 struct key {
     const char *name;
@@ -20,7 +25,7 @@ struct section_kind {
     const char *word;
     bool is_named;
     void *(*open)(Ipc__Config *config, const char *name); /* gives what its keys fill */
-    struct key keys[8];
+    struct key keys[MAX_KEYS + 1];
 };
 
 struct section {
@@ -28,7 +33,7 @@ struct section {
     char *title; /* "[listen lan]" */
     int line;
     void *message;
-    int key_lines[8];
+    int key_lines[MAX_KEYS];
 };
 
 struct parse {
@@ -114,7 +119,9 @@ static const struct section_kind kinds[] = {
          KEY("recordings", Ipc__Limits, recordings, count, false),
          KEY("recordings-per-caller", Ipc__Limits, recordings_per_caller, count, false),
          KEY("frequency", Ipc__Limits, frequency_hz, count, false),
+         KEY("frame-size", Ipc__Limits, frame_bytes, frame_size, false),
          KEY("handshake", Ipc__Limits, handshake_ns, duration, false),
+         KEY("stall", Ipc__Limits, stall_ns, stall, false),
          KEY("worker-memory", Ipc__Limits, worker_memory_bytes, memory, false),
          KEY("worker-files", Ipc__Limits, worker_files, file_count, false),
      }},
@@ -127,7 +134,9 @@ static Ipc__Config *default_config(void)
     limits.recordings = 64;
     limits.recordings_per_caller = 32;
     limits.frequency_hz = 10000;
+    limits.frame_bytes = FRAME_MAX_BYTES;
     limits.handshake_ns = 5 * NS_PER_S;
+    limits.stall_ns = 30 * NS_PER_S;
     limits.worker_memory_bytes = 1 << 30;
     limits.worker_files = 16384;
     Ipc__Config config = IPC__CONFIG__INIT;

@@ -5,13 +5,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "stream/address.h"
+#include "stream/frame.h"
 
 enum {
     MAX_PEM_BYTES = 32 << 10,
     SHA256_BYTES = 32,
+    LEAST_FRAME_BYTES = 4 << 10,
+    LEAST_STALL_S = 3, /* a worker sends once a second, and a file may take two */
     LEAST_WORKER_FILES = 64,
     LEAST_WORKER_MEMORY_BYTES = 256 << 20,
 };
@@ -131,4 +135,19 @@ bool config_read_memory(void *field, struct config_value value, struct error *er
 {
     return (quantity_bytes(value.text, field) && *(uint64_t *)field >= LEAST_WORKER_MEMORY_BYTES) ||
            is_not(value, "a size of at least 256M", "write it like 512M or 1G", err);
+}
+
+bool config_read_frame_size(void *field, struct config_value value, struct error *err)
+{
+    uint64_t *bytes = field;
+    return (quantity_bytes(value.text, bytes) && *bytes >= LEAST_FRAME_BYTES &&
+            *bytes <= FRAME_MAX_BYTES) ||
+           is_not(value, "a size from 4K to 1M", "write it like 64K", err);
+}
+
+bool config_read_stall(void *field, struct config_value value, struct error *err)
+{
+    return (quantity_duration(value.text, field) &&
+            *(uint64_t *)field >= LEAST_STALL_S * NS_PER_S) ||
+           is_not(value, "a duration of at least 3s", "write it like 30s or 2m", err);
 }

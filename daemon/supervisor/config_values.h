@@ -17,3 +17,4 @@ config_value_fn config_read_level;                             /* Ipc__Level */
 config_value_fn config_read_file, config_read_digest;          /* ProtobufCBinaryData */
 config_value_fn config_read_count, config_read_file_count;     /* uint64_t */
 config_value_fn config_read_duration, config_read_memory;      /* uint64_t */
+config_value_fn config_read_frame_size, config_read_stall;     /* uint64_t */

@@ -9,11 +9,13 @@
 #include "engine/engine.h"
 #include "ipc/child.h"
 #include "ipc/service.h"
+#include "supervisor/brokers.h"
 #include "supervisor/entrances.h"
 
 struct supervisor {
     const struct settings *settings;
     const struct entrances *entrances;
+    struct brokers *brokers;
     char *engines;
     int channel;
     int server_status;
@@ -30,11 +32,15 @@ static void on_server_message(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSE
     OWNED_FD stream = fds[1];
     if (!message && err.kind == ERROR_CLOSED)
         ev_io_stop(loop, watcher);
-    if (message && message->pong)
+    if (!message)
+        return;
+    if (message->body_case == IPC__TO_SUPERVISOR__BODY_PONG)
         service_notify("WATCHDOG=1");
-    /* The server sees a failure as the end of the stream. The loop reaps the broker. */
-    if (orders >= 0 && stream >= 0 &&
-        child_start("broker", supervisor->engines, fds, COUNT_OF(fds), &err) < 0)
+    else if (message->body_case == IPC__TO_SUPERVISOR__BODY_DISMISS)
+        brokers_dismiss(supervisor->brokers, message->dismiss);
+    /* The server sees a failure as the end of the stream. */
+    else if (orders >= 0 && stream >= 0 &&
+             !brokers_start(supervisor->brokers, message->start, supervisor->engines, fds, &err))
         error_print(&err, "pcd");
 }
 
@@ -108,8 +114,9 @@ static void watch(struct ev_loop *loop, struct supervisor *supervisor, pid_t ser
 
 static bool supervise(const struct settings *settings, Ipc__Config *config, struct error *err)
 {
-    struct supervisor supervisor = {.settings = settings};
     struct ev_loop *loop = ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL);
+    OWNED(brokers) brokers = brokers_new(loop);
+    struct supervisor supervisor = {.settings = settings, .brokers = brokers};
     static const int caught[] = {SIGINT, SIGTERM, SIGHUP};
     ev_signal signals[COUNT_OF(caught)];
     for (size_t i = 0; i < COUNT_OF(caught); i++) {

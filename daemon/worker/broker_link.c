@@ -1,5 +1,7 @@
 #include "worker/broker_link.h"
 
+#include "base/io.h"
+
 struct notice {
     Ipc__ToWorker *message;
     int fd;
@@ -71,8 +73,12 @@ Ipc__Answer *broker_link_ask_for_file(struct broker_link *link, const Ipc__Query
                                       struct error *err)
 {
     OWNED_MESSAGE(Ipc__Answer) answer = broker_link_ask(link, query, fd, err);
+    /* A mapped file is kept open, and must leave room for a namer's channel and for memory maps. */
+    if (*fd >= 0 && query->kind == IPC__QUERY__KIND__FILE && !io_has_spare_fds(3))
+        fd_close(fd);
     if (answer && *fd < 0)
-        error_set(err, ERROR_LIMIT, 0, NULL, "pcd's worker has too many files open");
+        error_set(err, ERROR_LIMIT, 0, NULL,
+                  "pcd's worker has too many files open (its limit is `worker-files`)");
     return *fd >= 0 ? MOVE(answer) : NULL;
 }
 

@@ -1,4 +1,5 @@
-/* proc_text.c: the text of cgroup, status and stat in /proc/PID. The input stands for each. */
+/* proc_text.c: the text of cgroup, status, stat and net/unix in /proc/PID. The input stands for
+ * each. */
 #include "fuzz.h"
 
 #include "broker/cgroup.h"
@@ -46,6 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct task_stat stat;
     if (procfs_parse_stat(text, &stat))
         REQUIRE(strchr(text, ')'));
+    if (procfs_socket_inode(text))
+        REQUIRE(strchr(text, ' '));
     uint64_t value;
     if (procfs_field(text, "usage_usec", &value))
         REQUIRE(strstr(text, "usage_usec"));

@@ -62,6 +62,8 @@ MISTAKES = [
     ("[limits]\nfrequency = 10,000", 2, '"10,000" is not a whole number', "digits"),
     ("[limits]\nhandshake = soon", 2, "not a duration", "5s"),
     ("[limits]\nworker-memory = 512", 2, "at least 256M", "512M"),
+    ("[limits]\nframe-size = 2M", 2, "a size from 4K to 1M", "64K"),
+    ("[limits]\nstall = 1s", 2, "at least 3s", "30s"),
     ("[limits]\nworker-files = 3", 2, "at least 64", "digits"),
     ("[pcd]\ndocker-host = tcp://127.0.0.1:1", 2, "Unix socket", "unix://"),
     ("[self]\naddress = tcp://127.0.0.1:1", 2, "Unix socket", "unix://"),
@@ -227,6 +229,14 @@ def test_the_connection_limit_refuses_one_more_until_one_leaves(site, schema):
 def test_the_handshake_limit_ends_a_silent_connection(site, schema):
     with site.serve("[limits]\nhandshake = 100ms\n"):
         assert "within 0.1 s" in wire.Connection.to(schema, site.path).error().cause
+
+
+def test_a_frame_over_the_limit_is_refused_by_its_header_while_others_are_served(site, schema):
+    with site.serve("[limits]\nframe-size = 4K\n"):
+        connection = wire.Connection.to(schema, site.path).greet()
+        connection.socket.sendall((4097).to_bytes(4, "big"))
+        assert "4097 bytes is over the limit of 4096" in connection.error().cause
+        assert listed(site.pcctl) == {"Web", "web", "db"}
 
 
 def test_recordings_are_limited_for_each_caller_and_in_all(site):

@@ -41,7 +41,8 @@ bool program_load(struct bpf_object *object, struct error *err)
                          "must allow the system call bpf",
                          "pcd may not load BPF programs");
     if (failure == ENOMEM || failure == EMFILE)
-        return error_set(err, ERROR_LIMIT, failure, NULL, "pcd's BPF program cannot be loaded");
+        return error_set(err, ERROR_LIMIT, failure, "raise pcd's limits, or use --capture copy",
+                         "pcd's BPF program cannot be loaded");
     return error_set(err, ERROR_UNSUPPORTED, failure,
                      "it needs Linux 5.19, and no lockdown; with PCD_BPF_DEBUG=1 pcd logs why",
                      "the kernel refused pcd's BPF program");

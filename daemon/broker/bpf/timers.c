@@ -118,14 +118,6 @@ static bool start_timer(struct timers *timers, const struct ring *ring, uint32_t
     return true;
 }
 
-static bool holds(const GArray *cpus, int cpu)
-{
-    for (guint i = 0; i < cpus->len; i++)
-        if (g_array_index(cpus, int, i) == cpu)
-            return true;
-    return false;
-}
-
 bool timers_cover(struct timers *timers, const struct cgroup *cgroup, struct error *err)
 {
     const struct plan *plan = timers->plan;
@@ -136,11 +128,11 @@ bool timers_cover(struct timers *timers, const struct cgroup *cgroup, struct err
     g_autoptr(GArray) allowed = text ? perf_parse_cpus(text) : g_array_ref(plan->cpus);
     for (guint i = 0; i < plan->cpus->len; i++) {
         const struct ring *ring = rings_get(timers->rings, i, true);
-        if (timers->has_timer[i] || !holds(allowed, ring->cpu))
+        if (timers->has_timer[i] || !perf_cpus_hold(allowed, ring->cpu))
             continue;
         guint n_before = timers->fds->len;
         for (uint32_t series = 0; series < plan->n_series; series++) {
-            if (!start_timer(timers, ring, series)) {
+            if (!start_timer(timers, ring, series) && errno != ENODEV) { /* offline by now */
                 perf_failed(errno, "on a timer", err);
                 g_array_set_size(timers->fds, n_before);
                 return false;

@@ -28,10 +28,7 @@ int subject_open(const struct subject *subject, struct perf_event_attr attr, int
 
 static bool runs_on(const struct slot *slot, int cpu)
 {
-    for (guint i = 0; cpu >= 0 && slot->cpus && i < slot->cpus->len; i++)
-        if (g_array_index(slot->cpus, int, i) == cpu)
-            return true;
-    return cpu < 0 || !slot->cpus;
+    return cpu < 0 || !slot->cpus || perf_cpus_hold(slot->cpus, cpu);
 }
 
 static bool open_slots(const struct counter_plan *plan, const struct subject *subject, int cpu,

@@ -4,12 +4,14 @@
 #include <poll.h>
 
 #include "broker/perf.h"
+#include "broker/procfs.h"
 
 struct root {
     pid_t tid;
     struct bank *bank;
     GArray *watchers;
     bool is_enabled;
+    bool is_stranger; /* its number changed hands as its events were opened */
 };
 
 struct brood {
@@ -115,7 +117,7 @@ static bool add_root(struct brood *brood, pid_t tid, bool from_exec, size_t n_ro
         tid,  -1, brood->terms.reach, from_exec, tells_exits(brood) ? brood->terms.cpus : NULL,
         false};
     OWNED(root) root = g_new(struct root, 1);
-    *root = (struct root){tid, NULL, g_array_new(false, false, sizeof(int)), false};
+    *root = (struct root){.tid = tid, .watchers = g_array_new(false, false, sizeof(int))};
     g_array_set_clear_func(root->watchers, close_watcher);
     root->bank = bank_new(brood->terms.plan, &subject);
     struct kin *kin = root->bank ? lineage_add_root(brood->lineage, tid, root->watchers) : NULL;
@@ -126,6 +128,16 @@ static bool add_root(struct brood *brood, pid_t tid, bool from_exec, size_t n_ro
     return !brood->census || census_add_root(brood->census, kin, &subject, inherited, n_roots);
 }
 
+static bool check_newest(struct brood *brood, int proc_fd, struct error *err)
+{
+    struct root *root = brood->roots->pdata[brood->roots->len - 1];
+    root->is_stranger =
+        procfs_has_gone(proc_fd) && procfs_status_of(root->tid, &(struct task_status){0});
+    return !root->is_stranger ||
+           error_set(err, ERROR_NOT_FOUND, 0, "try again",
+                     "thread %d has ended, and another has its number", root->tid);
+}
+
 bool brood_add(struct brood *brood, const GArray *tids, bool from_exec, struct error *err)
 {
     brood->awaits_exec = from_exec;
@@ -134,9 +146,13 @@ bool brood_add(struct brood *brood, const GArray *tids, bool from_exec, struct e
         return false;
     for (guint i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
-        if (add_root(brood, tid, from_exec, n_roots) || errno == ESRCH)
-            continue;
+        OWNED_FD proc_fd = target_open_task(brood->terms.target, tid);
+        bool is_added = proc_fd >= 0 && add_root(brood, tid, from_exec, n_roots);
         int failure = errno;
+        if (is_added && !check_newest(brood, proc_fd, err))
+            return false;
+        if (is_added || failure == ESRCH)
+            continue;
         g_autofree char *what = g_strdup_printf("thread %d", tid);
         perf_failed_to("count", failure, what, err);
         if (failure == EINVAL && brood->terms.reach == REACH_THREADS)
@@ -151,7 +167,7 @@ void brood_enable(struct brood *brood)
     brood->reports = true;
     for (guint i = 0; !brood->awaits_exec && i < brood->roots->len; i++) {
         struct root *root = brood->roots->pdata[i];
-        if (root->is_enabled)
+        if (root->is_enabled || root->is_stranger)
             continue;
         root->is_enabled = true;
         /* A thread's own events run within those of the total, so that it is never the greater. */

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "broker/counting/census.h"
+#include "broker/target.h"
 
 struct brood_terms {
+    const struct target *target;
     const struct counter_plan *plan;
     const GArray *cpus;
     enum reach reach;

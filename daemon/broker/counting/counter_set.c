@@ -60,8 +60,9 @@ static struct brood_terms terms_of(struct counter_set *set)
     enum reach reach = target->kind == PCD__TARGET__KIND__THREAD ? REACH_NOBODY
                        : with_children                           ? REACH_FAMILY
                                                                  : REACH_THREADS;
-    return (struct brood_terms){set->rig->counter_plan, set->rig->plan->cpus, reach,
-                                is_whole_cgroup,        report_thread,        set};
+    return (struct brood_terms){target, set->rig->counter_plan, set->rig->plan->cpus,
+                                reach,  is_whole_cgroup,        report_thread,
+                                set};
 }
 
 static GArray *threads_of(const GArray *pids)
