@@ -1,6 +1,7 @@
 """What each export holds. tests/views gives them to their real consumers."""
 
 import json
+import random
 import re
 from collections import Counter
 from xml.etree import ElementTree
@@ -143,3 +144,27 @@ def test_hostile_names_forge_no_sample_in_perf_script_and_no_line_in_a_hint(repo
     assert not CONTROLS.search(text.replace("\n\t", ""))
     for flag in ("--container", "--comm", "--focus"):
         assert not CONTROLS.search(reporter.fail("report", hostile, flag, "absent")[1])
+
+
+def random_script(chance):
+    threads = [scripted.SERVER, scripted.POOL, scripted.CRON, scripted.POSTGRES]
+    frames = [*"abcdef", "größe", "a b", "x" * 300]
+    return [
+        scripted.Run(
+            chance.choice(threads),
+            chance.choices(frames, k=chance.choice([1, 2, 5, 40, 600])),
+            chance.randint(1, 50),
+        )
+        for _ in range(chance.randint(1, 60))
+    ]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_profile_is_the_same_after_being_written_and_read(reporter, seed):
+    script, expected = random_script(random.Random(seed)), Counter()
+    for part in script:
+        expected[";".join([part.thread.container, part.thread.process, *part.frames])] += part.count
+    reporter.save("0.pcprof", script)
+    reporter.succeed("report", "0.pcprof", "-o", "1.pcprof", "-o", "1.folded", "-o", "1.pb.gz")
+    for name in ("0.pcprof", "1.pcprof", "1.folded", "1.pb.gz"):
+        assert reporter.folded(name) == expected, name

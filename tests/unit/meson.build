@@ -16,6 +16,7 @@ unit_tests = {
   'quantity': stream_dep,
   'request': daemon_dep,
   'ring_reader': daemon_dep,
+  'rooted_path': daemon_dep,
   'text': stream_dep,
 }
 subdir('annotate')

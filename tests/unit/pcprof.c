@@ -99,3 +99,35 @@ TEST(later_format_version_is_unsupported_not_malformed)
     assert_new_text(read_back(saved.bytes, saved.size, &err), NULL);
     assert_int_equal(err.kind, ERROR_UNSUPPORTED);
 }
+
+static void add_random_frame(GRand *random, GByteArray *frames, GString *bodies)
+{
+    uint32_t size = (uint32_t)g_rand_int_range(random, 0, 1 << g_rand_int_range(random, 1, 19));
+    int variety = g_rand_int_range(random, 1, 257);
+    for (uint32_t i = 0; i < size; i++)
+        g_string_append_c(bodies, (char)g_rand_int_range(random, 0, variety));
+    g_byte_array_append(frames, (uint8_t *)&(uint32_t){GUINT32_TO_BE(size)}, sizeof size);
+    g_byte_array_append(frames, (uint8_t *)bodies->str + bodies->len - size, size);
+}
+
+TEST(whatever_has_been_appended_can_be_read_at_once)
+{
+    for (uint32_t seed = 0; seed < 30; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autoptr(GString) bodies = g_string_new(NULL);
+        struct error err;
+        OWNED_FD fd = file_of_text("");
+        OWNED(pcprof_writer) writer = pcprof_writer_new(fd, &err);
+        for (int left = g_rand_int_range(random, 1, 8); left-- > 0;) {
+            g_autoptr(GByteArray) frames = g_byte_array_new();
+            for (int n = g_rand_int_range(random, 0, 5); n > 0; n--)
+                add_random_frame(random, frames, bodies);
+            assert_true(pcprof_writer_append(writer, frames->data, frames->len, !left, &err));
+
+            g_autoptr(GString) seen = g_string_new(NULL);
+            lseek(fd, 0, SEEK_SET);
+            assert_text(pcprof_read(fd, collect, seen, &err) ? NULL : err.cause, NULL);
+            assert_true(g_string_equal(seen, bodies));
+        }
+    }
+}

@@ -92,3 +92,57 @@ TEST(record_of_impossible_size_is_not_shown)
         assert_false(ring_reader_peek(ring->reader, &(struct span){0}));
     }
 }
+
+/* Record number `serial` is made of bytes that depend on that, and on their place. */
+static GByteArray *record_of(uint32_t serial, uint16_t size)
+{
+    GByteArray *record = g_byte_array_new();
+    struct perf_event_header header = {.type = serial, .size = size};
+    g_byte_array_append(record, (const uint8_t *)&header, sizeof header);
+    while (record->len < size)
+        g_byte_array_append(record, &(uint8_t){(uint8_t)(serial * 31 + record->len)}, 1);
+    return record;
+}
+
+/* As the kernel does, it spoils all the room that it has, and moves the head last. */
+static bool offer(struct fake_ring *ring, const GByteArray *record)
+{
+    uint64_t head = ring->control->data_head;
+    uint64_t room = RING_BYTES - (head - ring->control->data_tail);
+    for (uint64_t i = 0; i < room; i++)
+        ring->data[(head + i) % RING_BYTES] = i < record->len ? record->data[i] : 0xff;
+    ring->control->data_head += record->len <= room ? record->len : 0;
+    return record->len <= room;
+}
+
+static void run_at_random(GRand *random, struct fake_ring *ring)
+{
+    g_autoptr(GPtrArray) due = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+    int most_words = g_rand_boolean(random) ? 16 : RING_BYTES / 8;
+    for (uint32_t serial = 0; serial < 500; serial++) {
+        struct span shown;
+        assert_int_equal(ring_reader_peek(ring->reader, &shown), due->len > 0);
+        bool pops = due->len && g_rand_int_range(random, 0, 5) < 3;
+        uint16_t size = (uint16_t)(8 * g_rand_int_range(random, 1, most_words + 1));
+        g_autoptr(GByteArray) record = record_of(serial, size);
+        if (offer(ring, record))
+            g_ptr_array_add(due, MOVE(record));
+        if (!pops)
+            continue;
+        const GByteArray *oldest = due->pdata[0];
+        assert_int_equal(shown.size, oldest->len);
+        assert_memory_equal(shown.bytes, oldest->data, oldest->len);
+        ring_reader_pop(ring->reader, shown);
+        g_ptr_array_remove_index(due, 0);
+    }
+}
+
+TEST(records_of_any_sizes_arrive_once_whole_and_in_order_even_as_the_counter_wraps)
+{
+    for (uint32_t seed = 0; seed < 40; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        int64_t words = g_rand_int_range(random, -1000, 1000);
+        OWNED(fake_ring) ring = fake_ring_starting_at((uint64_t)(8 * words));
+        run_at_random(random, ring);
+    }
+}
