@@ -333,6 +333,29 @@ static void many_threads(char **arguments)
     in_main_thread(NULL);
 }
 
+/* Maps its own first page as code so many times, and then works in a library. */
+static void many_mappings(char **arguments)
+{
+    int fd = open("/proc/self/exe", O_RDONLY);
+    for (long i = strtol(arguments[0], NULL, 10); i > 0; i--)
+        if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
+            exit(1);
+    void (*run)(void) = dlsym(dlopen(arguments[1], RTLD_NOW), "plugin_run");
+    puts("ready");
+    fflush(stdout);
+    while (forever)
+        run();
+}
+
+/* Loads all the libraries, and works in each in turn without end. */
+static void many_libraries(char **arguments)
+{
+    for (char **next = arguments; forever; next = next[1] ? next + 1 : arguments) {
+        void (*run)(void) = dlsym(dlopen(*next, RTLD_NOW), "plugin_run");
+        run();
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -355,6 +378,8 @@ int main(int argc, char **argv)
         {"hide", hide},
         {"idle", idle},
         {"late-family", late_family},
+        {"many-libraries", many_libraries},
+        {"many-mappings", many_mappings},
         {"many-threads", many_threads},
         {"odd-name", take_odd_name},
         {"repeat", repeat},

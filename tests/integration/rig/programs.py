@@ -26,13 +26,13 @@ def hiding(*folders):
 class Daemon:
     """A pcd that listens in its own folder."""
 
-    def __init__(self, folder, engine_url, prefix=(), program=PCD):
+    def __init__(self, folder, engine_url, prefix=(), program=PCD, words=(), **options):
         self.path = folder / "pcd.sock"
         self.url = f"unix://{self.path}"
         self.log = folder / "pcd.log"
-        command = [*prefix, program, "--listen", self.url, "--docker-host", engine_url]
+        command = [*prefix, program, "--listen", self.url, "--docker-host", engine_url, *words]
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(command, stderr=log, env=PLAIN_ENVIRONMENT)
+            self.process = subprocess.Popen(command, stderr=log, env=PLAIN_ENVIRONMENT, **options)
         self.pid = self.process.pid
         wait_for(lambda: "listening" in self.log.read_text(), "pcd to listen")
 

@@ -16,5 +16,6 @@ def filtering(action, *calls):
             number = library.seccomp_syscall_resolve_name(call.encode())
             assert library.seccomp_rule_add(rules, action, number, 0) == 0
         assert library.seccomp_load(rules) == 0
+        return rules
 
     return load

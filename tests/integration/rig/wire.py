@@ -11,7 +11,8 @@ MAGIC = b"PCDWIRE\n"
 
 def generate(folder, name="pcd"):
     """Return the module that protoc makes of a schema."""
-    run("protoc", f"--python_out={folder}", "-I", ROOT / "proto", f"{name}.proto")
+    folders = [f"-I{ROOT / place}" for place in ("proto", "daemon/ipc")]
+    run("protoc", f"--python_out={folder}", *folders, f"{name}.proto")
     spec = importlib.util.spec_from_file_location(f"{name}_pb2", folder / f"{name}_pb2.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
