@@ -155,15 +155,15 @@ def test_a_target_inside_the_scope_is_profiled_alone(site, fleet, flags):
 def test_a_later_start_is_followed_only_inside_the_scope(site, shared_engine):
     following = site.pcctl.start(*site.way("tls", "glob"), "--all")
     try:
-        shared_engine.start("safe", "split-c", flags=SLOW)
+        shared_engine.start("strongbox", "split-c", flags=SLOW)
         shared_engine.start("web3", "split", flags=SLOW)
         following.await_function("three_quarters", 5)
         profile = following.interrupt()
     finally:
-        shared_engine.docker("rm", "-f", "safe", "web3")
+        shared_engine.docker("rm", "-f", "strongbox", "web3")
     assert {c["name"] for c in profile.json["containers"]} == {"web1", "web2", "web3"}
     assert "hot_c" not in profile.names
-    assert "safe" not in str(profile.json) + profile.screen
+    assert "strongbox" not in str(profile.json) + profile.screen
 
 
 @pytest.mark.parametrize("event", ["cpu-clock:D", "r01c2", "sched:sched_switch", "no:such_one"])

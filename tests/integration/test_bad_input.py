@@ -83,7 +83,7 @@ def test_what_cannot_be_had_fails(engine, pcctl, flags, cause):
         ),
         ("profile -c web -F 0", '"0" is no value for --frequency', "from 1"),
         ("profile -c web -F 9 --period 9", "contradict", "only one"),
-        ("profile -c web --stack-size 65536", "no value for --stack-size", "65528"),
+        ("profile -c web --stack-size 2M", "no value for --stack-size", "65528"),
         ("profile -c web -o a.xyz", "names no format", "--format"),
         ("profile -c web --format xml", 'unknown format "xml"', "folded"),
         ("profile --pid 1 --container-pid 1", "exactly one --container", "--pid"),
