@@ -18,12 +18,6 @@ static const char *const controllers[HIERARCHY_COUNT] = {
     [HIERARCHY_MEMORY_V1] = "memory",
 };
 
-struct mount {
-    enum hierarchy hierarchy;
-    char *root; /* the cgroup that the mount point shows */
-    char *point;
-};
-
 void hierarchy_join_host_namespace(void)
 {
     static const ino_t initial_namespace = 0xEFFFFFFB; /* the kernel's PROC_CGROUP_INIT_INO */
@@ -68,15 +62,34 @@ static void add_mount(GArray *mounts, const char *line)
         return;
     g_auto(GStrv) before = g_strsplit(line, " ", 6);
     g_auto(GStrv) after = g_strsplit(tail + strlen(" - "), " ", 3);
-    if (g_strv_length(before) < 6 || g_strv_length(after) < 3)
+    if (g_strv_length(before) < 6 || g_strv_length(after) < 3 ||
+        g_str_has_suffix(before[3], "\\") || g_str_has_suffix(before[4], "\\"))
         return;
     const char *list = strcmp(after[0], "cgroup2") == 0 ? "" : after[2];
     for (enum hierarchy hierarchy = 0; hierarchy < HIERARCHY_COUNT; hierarchy++) {
         if (lists_controller(list, hierarchy)) {
-            struct mount mount = {hierarchy, g_strcompress(before[3]), g_strcompress(before[4])};
+            struct hierarchy_mount mount = {hierarchy, g_strcompress(before[3]),
+                                            g_strcompress(before[4])};
             g_array_append_val(mounts, mount);
         }
     }
+}
+
+static void clear_mount(void *element)
+{
+    struct hierarchy_mount *mount = element;
+    g_free(mount->root);
+    g_free(mount->point);
+}
+
+GArray *hierarchy_parse_mounts(const char *text)
+{
+    GArray *mounts = g_array_new(false, false, sizeof(struct hierarchy_mount));
+    g_array_set_clear_func(mounts, clear_mount);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        add_mount(mounts, *line);
+    return mounts;
 }
 
 /* Read once: a busy host has thousands of mounts, and a broker serves one request. */
@@ -84,11 +97,8 @@ static const GArray *cgroup_mounts(void)
 {
     static GArray *mounts;
     if (!mounts) {
-        mounts = g_array_new(false, false, sizeof(struct mount));
         g_autofree char *text = io_read_text_at(AT_FDCWD, "/proc/self/mountinfo");
-        g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-        for (char **line = lines; *line; line++)
-            add_mount(mounts, *line);
+        mounts = hierarchy_parse_mounts(text ? text : "");
     }
     return mounts;
 }
@@ -104,7 +114,7 @@ int hierarchy_open(enum hierarchy hierarchy, const char *path)
 {
     const GArray *mounts = cgroup_mounts();
     for (guint i = 0; i < mounts->len; i++) {
-        const struct mount *mount = &g_array_index(mounts, struct mount, i);
+        const struct hierarchy_mount *mount = &g_array_index(mounts, struct hierarchy_mount, i);
         const char *rest = mount->hierarchy == hierarchy ? path_below(mount->root, path) : NULL;
         if (!rest || path_below("/..", rest)) /* outside our cgroup namespace */
             continue;
@@ -122,7 +132,7 @@ char *hierarchy_locate(const char *folder, enum hierarchy *hierarchy)
 {
     const GArray *mounts = cgroup_mounts();
     for (guint i = 0; i < mounts->len; i++) {
-        const struct mount *mount = &g_array_index(mounts, struct mount, i);
+        const struct hierarchy_mount *mount = &g_array_index(mounts, struct hierarchy_mount, i);
         const char *rest = path_below(mount->point, folder);
         if (rest) {
             *hierarchy = mount->hierarchy;

@@ -14,6 +14,15 @@ enum hierarchy {
     HIERARCHY_COUNT,
 };
 
+struct hierarchy_mount {
+    enum hierarchy hierarchy;
+    char *root; /* the cgroup that the mount point shows */
+    char *point;
+};
+
+/* An array of those, from the text of /proc/PID/mountinfo. */
+GArray *hierarchy_parse_mounts(const char *text);
+
 /* A task's path in one hierarchy, from the text of its /proc/PID/cgroup. For g_free, or NULL. */
 char *hierarchy_path_in(enum hierarchy hierarchy, const char *text);
 

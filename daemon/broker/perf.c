@@ -18,6 +18,10 @@ int perf_open_in_group(const struct perf_event_attr *attr, int subject, int cpu,
                         flags | PERF_FLAG_FD_CLOEXEC);
 }
 
+enum {
+    MAX_CPUS = 8192 /* that a kernel can be built for */
+};
+
 int perf_open(const struct perf_event_attr *attr, int subject, int cpu, unsigned long flags)
 {
     return perf_open_in_group(attr, subject, cpu, -1, flags);
@@ -81,10 +85,10 @@ GArray *perf_parse_cpus(const char *text)
 {
     GArray *cpus = g_array_new(false, false, sizeof(int));
     for (char *at = (char *)text; g_ascii_isdigit(*at); at += *at == ',') {
-        int first = (int)strtol(at, &at, 10);
-        int last = *at == '-' ? (int)strtol(at + 1, &at, 10) : first;
-        for (int cpu = first; cpu <= last; cpu++)
-            g_array_append_val(cpus, cpu);
+        long first = strtol(at, &at, 10);
+        long last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+        for (long cpu = first; cpu <= last && cpu < MAX_CPUS && cpus->len < MAX_CPUS; cpu++)
+            g_array_append_vals(cpus, &(int){(int)cpu}, 1);
     }
     return cpus;
 }

@@ -73,8 +73,7 @@ void thread_watch_free(struct thread_watch *watch)
     g_free(watch);
 }
 
-/* `text` is the system call that the thread sleeps in: its number, then its arguments. */
-static bool waits_for_a_lock(const char *text, uint64_t *address)
+bool thread_watch_is_lock_wait(const char *text, uint64_t *address)
 {
     char *rest;
     long number = strtol(text, &rest, 10);
@@ -95,7 +94,7 @@ static struct lock *find_lock(struct thread_watch *watch, int proc_fd, pid_t pid
     bool is_read = read(fd, text, sizeof text - 1) > 0;
     watch->was_denied |= !is_read && procfs_status(proc_fd, &(struct task_status){0});
     uint64_t address;
-    if (!is_read || !waits_for_a_lock(text, &address))
+    if (!is_read || !thread_watch_is_lock_wait(text, &address))
         return NULL;
     g_autofree char *key = g_strdup_printf("%d %" G_GINT64_MODIFIER "x", pid, address);
     struct lock *lock = g_hash_table_lookup(watch->locks, key);

@@ -1,9 +1,11 @@
-/* proc_text.c: the text of cgroup, status, stat and net/unix in /proc/PID. The input stands for
- * each. */
+/* proc_text.c: the small texts of /proc and /sys. The input stands for each. */
 #include "fuzz.h"
 
+#include "broker/bpf/kernel_release.h"
 #include "broker/cgroup.h"
+#include "broker/perf.h"
 #include "broker/procfs.h"
+#include "broker/thread_watch.h"
 
 #include <fcntl.h>
 
@@ -26,6 +28,18 @@ static void make_folder(void)
     text_fd = openat(proc_fd, "cgroup", O_WRONLY | O_CREAT, 0600);
     REQUIRE(text_fd >= 0 && symlinkat("cgroup", proc_fd, "status") == 0);
     atexit(remove_folder);
+}
+
+static void read_as_facts_of_the_host(const char *text)
+{
+    g_autoptr(GArray) cpus = perf_parse_cpus(text);
+    REQUIRE(!cpus->len || (g_ascii_isdigit(*text) && g_array_index(cpus, int, 0) >= 0));
+    g_autoptr(GArray) mounts = hierarchy_parse_mounts(text);
+    REQUIRE(!mounts->len || strstr(text, " - cgroup"));
+    struct utsname system = {0};
+    g_strlcpy(system.release, text, sizeof system.release);
+    g_strlcpy(system.version, text, sizeof system.version);
+    REQUIRE(!kernel_release_can_deadlock(&system) || strpbrk(text, "0123456789"));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -52,5 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t value;
     if (procfs_field(text, "usage_usec", &value))
         REQUIRE(strstr(text, "usage_usec"));
+    if (thread_watch_is_lock_wait(text, &value))
+        REQUIRE(strpbrk(text, "0123456789"));
+    read_as_facts_of_the_host(text);
     return 0;
 }
