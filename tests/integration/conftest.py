@@ -11,6 +11,11 @@ from rig.engine import Engine
 from rig.programs import NOBODY, Client, Daemon, hiding
 from rig.scripted import Reporter
 
+# A shell ignores these for what it runs in the background, and our children would inherit that.
+for number in (signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.default_int_handler)
+
 
 @pytest.fixture(scope="session")
 def scratch():

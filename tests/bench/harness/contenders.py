@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from rig import PCCTL, ROOT, run, wait_for
-from rig.programs import PLAIN_ENVIRONMENT, Daemon, hiding
+from rig.programs import PLAIN_ENVIRONMENT, Daemon, hiding, size_of
 
 from . import memory, samples
 from .cgroup import Cgroup
@@ -111,7 +111,7 @@ class Pcd(Contender):
         command += ["--capture", self.name, "-e", "cpu-clock", "-F", hz]
         started = self._spawn([*command, "-o", self.output, "-o", "profile.html"], accounted)
         # The file has only its header until the events are armed.
-        self._await_start(lambda: self.output.exists() and self.output.stat().st_size > 12)
+        self._await_start(lambda: size_of(self.output) > 12)
         return started
 
     def read(self):

@@ -23,6 +23,14 @@ def hiding(*folders):
     return ["unshare", "--mount", "sh", "-c", f'{mounts}exec "$@"', "-"]
 
 
+def size_of(path):
+    """An output comes and goes once before it is written, when pcctl tries its place."""
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
 class Daemon:
     """A pcd that listens in its own folder."""
 
@@ -154,7 +162,7 @@ class Client:
         process = self.spawn("profile", *words, "-d", duration, "-o", path)
 
         def has_begun():
-            return process.poll() is not None or (path.exists() and path.stat().st_size > 12)
+            return process.poll() is not None or size_of(path) > 12
 
         wait_for(has_begun, "the recording to begin")
         return Recording(self, process, path)
