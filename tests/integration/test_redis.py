@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from rig import ROOT, run, wait_for
+from rig.programs import NO_HOST_DEBUG_DATA
 
 pytestmark = pytest.mark.usefixtures("capture")
 
@@ -81,10 +82,12 @@ def test_redis_under_load_has_whole_stacks_with_kernel_frames(redis, pcctl):
 
 @pytest.mark.once
 @pytest.mark.parametrize("redis", [["-P", "8"]], ids=["pipelined"], indirect=True)
-def test_redis_under_load_agrees_with_perf(redis, pcctl, on_host):
+def test_redis_under_load_agrees_with_perf(redis, own_daemon, on_host):
     """Both record at once, so that they see the very same load. Pipelining keeps Redis from
     sleeping: at each context switch, one profiler would also measure what the other costs."""
     container, root = redis
+    # With the host's DWARF, a leaf in libc would be an inlined frame, which perf is not asked for.
+    _, pcctl = own_daemon(prefix=NO_HOST_DEBUG_DATA)
     data = pcctl.folder / "perf.data"
     peer = [
         "-e",

@@ -74,13 +74,14 @@ FRAME static void touch_fresh_pages(void)
     STAY();
 }
 
-FRAME static void write_through(void)
+FRAME static void *write_through(void *unused)
 {
     static char block[256 << 10] __attribute__((aligned(PAGE_BYTES)));
     int fd = open("/data/journal", O_WRONLY | O_CREAT | O_DIRECT | O_SYNC, 0600);
     while (pwrite(fd, block, sizeof block, 0) > 0)
         continue;
     perror("/data/journal");
+    return unused;
 }
 
 int main(int argc, char **argv)
@@ -97,9 +98,8 @@ int main(int argc, char **argv)
         run_threads(take_both, 2);
     } else if (!strcmp(by, "idle")) {
         run_threads(await_work, N_THREADS);
-    } else if (!strcmp(by, "disk")) {
-        write_through();
-        return 1;
+    } else if (!strcmp(by, "disk")) { /* one alone would hardly wait for a fast disk */
+        run_threads(write_through, N_THREADS);
     }
     for (int computes = !strcmp(by, "both"); computes || !strcmp(by, "faults");) {
         touch_fresh_pages();

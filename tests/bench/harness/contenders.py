@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from rig import PCCTL, ROOT, run, wait_for
-from rig.programs import PLAIN_ENVIRONMENT, Daemon, hiding, size_of
+from rig.programs import NO_HOST_DEBUG_DATA, PLAIN_ENVIRONMENT, Daemon, size_of
 
 from . import memory, samples
 from .cgroup import Cgroup
@@ -22,7 +22,6 @@ BACK_ENDS = (BPF, COPY)
 ALL = (*BACK_ENDS, PERF_DWARF, PERF_G, SAMPLY)
 PATIENCE_S = 120
 # Or each would pay to read this machine's debug data for libc, which the container lacks.
-NO_HOST_DEBUG_DATA = hiding("/usr/lib/debug") if os.path.isdir("/usr/lib/debug") else []
 
 
 class Contender:

@@ -23,6 +23,9 @@ def hiding(*folders):
     return ["unshare", "--mount", "sh", "-c", f'{mounts}exec "$@"', "-"]
 
 
+NO_HOST_DEBUG_DATA = hiding("/usr/lib/debug") if os.path.isdir("/usr/lib/debug") else []
+
+
 def size_of(path):
     """An output comes and goes once before it is written, when pcctl tries its place."""
     try:
