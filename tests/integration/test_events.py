@@ -31,7 +31,8 @@ def test_the_probed_event_is_stored_and_shown_and_a_named_one_is_never_swapped(e
 
 @pytest.mark.parametrize(
     ("flags", "period_ns"),
-    [(["-F", "200"], 5_000_000), (["-F4000"], 250_000), (["--period", "2000000"], 2_000_000)],
+    # None is in step with the scheduler's tick, on which a busy CPU changes hands.
+    [(["-F", "213"], 4_694_835), (["-F3999"], 250_062), (["--period", "2130000"], 2_130_000)],
 )
 @pytest.mark.once
 def test_frequency_and_period_set_the_rate(engine, pcctl, flags, period_ns):
