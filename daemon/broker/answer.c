@@ -153,9 +153,8 @@ void answer_query(struct crew *crew, struct attachment *attachment, const Ipc__Q
     size_t kind = query->kind;
     if (kind >= COUNT_OF(answerers) || !answerers[kind])
         return;
-    OWNED_FD proc_fd = attachment ? procfs_open((pid_t)query->tid) : -1;
-    if (proc_fd >= 0 && !target_holds(attachment_target(attachment), proc_fd))
-        fd_close(&proc_fd);
+    OWNED_FD proc_fd =
+        attachment ? target_open_task(attachment_target(attachment), (pid_t)query->tid) : -1;
 
     struct exchange x = {crew, attachment, query, proc_fd, IPC__ANSWER__INIT, -1};
     struct error err;

@@ -79,8 +79,8 @@ struct attachment *attachment_new(struct target *target, uint32_t id, const stru
     pid_t first = target->task        ? target->task
                   : target->container ? (pid_t)target->container->pid
                                       : 0;
-    OWNED_FD proc_fd = procfs_open(first);
-    if (target_holds(target, proc_fd))
+    OWNED_FD proc_fd = target_open_task(target, first);
+    if (proc_fd >= 0)
         view_set_meet(a->views, proc_fd);
     return MOVE(a);
 }

@@ -131,8 +131,8 @@ GArray *target_family(const struct target *target, pid_t pid)
 {
     GArray *family = procfs_family(pid);
     for (guint i = family->len; i-- > 0;) {
-        OWNED_FD proc_fd = procfs_open(g_array_index(family, pid_t, i));
-        if (!target_holds(target, proc_fd))
+        OWNED_FD proc_fd = target_open_task(target, g_array_index(family, pid_t, i));
+        if (proc_fd < 0)
             g_array_remove_index(family, i);
     }
     return family;

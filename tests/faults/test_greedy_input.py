@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 import socket
-import struct
 
 import pytest
 import zstandard
@@ -43,7 +42,7 @@ def test_a_small_file_that_unpacks_to_gigabytes_is_refused(reporter, schema, flo
     opening, more = parts(schema, flood)
     packer = zstandard.ZstdCompressor().compressobj()
     packed = b"".join(map(packer.compress, [opening, *[more] * 2000])) + packer.flush()
-    reporter.put("bomb.pcprof", b"PCDPROF\n" + struct.pack(">I", 1) + packed)
+    reporter.put("bomb.pcprof", scripted.FILE_HEADER + packed)
     process = reporter.spawn("report", "bomb.pcprof")
     screen, peak_mib = finish(process)
     assert (process.returncode, "unpacks to over 200 times its size" in screen) == (1, True)
@@ -63,13 +62,13 @@ def test_many_long_names_that_were_found_later_are_no_flood(reporter, schema):
     )
     frames = [*scripted.frames_of(scripted.SHOP, [scripted.CLOCK], ""), *found]
     packed = zstandard.compress(b"".join(wire.framed(schema.Frame(**body)) for body in frames))
-    reporter.put("named.pcprof", b"PCDPROF\n" + struct.pack(">I", 1) + packed)
+    reporter.put("named.pcprof", scripted.FILE_HEADER + packed)
     assert reporter.folded("named.pcprof") == scripted.SHOP_FOLDED
 
 
 def test_a_file_that_asks_for_a_huge_window_is_refused(reporter):
     frame_header = bytes.fromhex("28b52ffd00") + bytes([(31 - 10) << 3])
-    reporter.put("wide.pcprof", b"PCDPROF\n" + struct.pack(">I", 1) + frame_header + bytes(99))
+    reporter.put("wide.pcprof", scripted.FILE_HEADER + frame_header + bytes(99))
     assert "too much memory" in reporter.fail("report", "wide.pcprof")[0]
 
 

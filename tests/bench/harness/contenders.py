@@ -21,7 +21,6 @@ BPF, COPY, PERF_DWARF, PERF_G, SAMPLY = "bpf", "copy", "perf-dwarf", "perf-g", "
 BACK_ENDS = (BPF, COPY)
 ALL = (*BACK_ENDS, PERF_DWARF, PERF_G, SAMPLY)
 PATIENCE_S = 120
-# Or each would pay to read this machine's debug data for libc, which the container lacks.
 
 
 class Contender:

@@ -23,6 +23,7 @@ def hiding(*folders):
     return ["unshare", "--mount", "sh", "-c", f'{mounts}exec "$@"', "-"]
 
 
+# Or a profiler would read the host's debug data for libc, which the container lacks.
 NO_HOST_DEBUG_DATA = hiding("/usr/lib/debug") if os.path.isdir("/usr/lib/debug") else []
 
 

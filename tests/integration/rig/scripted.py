@@ -9,6 +9,7 @@ import zstandard
 from . import wire
 from .programs import Client
 
+FILE_HEADER = b"PCDPROF\n" + struct.pack(">I", 1)
 PERIOD_NS = 1_000_000
 CLOCK = {
     "event": "cpu-clock",
@@ -231,5 +232,5 @@ def write(schema, path, script, series=(CLOCK,), note="", has_ended=False):
         + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
         for body in frames_of(script, series, note, has_ended)
     )
-    path.write_bytes(b"PCDPROF\n" + struct.pack(">I", 1) + packed + packer.flush())
+    path.write_bytes(FILE_HEADER + packed + packer.flush())
     return path
