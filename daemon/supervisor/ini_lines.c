@@ -4,8 +4,8 @@
 #include <ini.h>
 #include <string.h>
 
-/* inih reports keys only. This one follows each section's line, so that an empty one is seen. */
-#define OPENING_KEY "\001"
+/* inih reports keys only. This line follows each section's, so that an empty one is seen. */
+#define OPENING_LINE "opening="
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0" /* comes with text that is pasted from a web page */
@@ -18,6 +18,7 @@ struct reading {
     void *context;
     int line;
     bool owes_opening;
+    bool is_opening; /* the line that inih holds is ours, whatever a file's line may say */
     bool has_failed;
     struct error *err;
 };
@@ -64,9 +65,10 @@ static bool read_line(FILE *file, GString *text)
 static char *next_line(char *buffer, int room, void *context)
 {
     struct reading *r = context;
-    if (r->owes_opening && !r->has_failed) {
+    r->is_opening = r->owes_opening && !r->has_failed;
+    if (r->is_opening) {
         r->owes_opening = false;
-        return g_strlcpy(buffer, OPENING_KEY "=", (size_t)room) ? buffer : NULL;
+        return g_strlcpy(buffer, OPENING_LINE, (size_t)room) ? buffer : NULL;
     }
     if (r->has_failed || !read_line(r->file, r->text))
         return NULL;
@@ -94,8 +96,8 @@ static int on_key(void *context, G_GNUC_UNUSED const char *section, const char *
                   const char *value)
 {
     struct reading *r = context;
-    r->has_failed = !r->on_line(r->context, r->line, r->section,
-                                strcmp(key, OPENING_KEY) ? key : NULL, value, r->err);
+    r->has_failed =
+        !r->on_line(r->context, r->line, r->section, r->is_opening ? NULL : key, value, r->err);
     return true;
 }
 
