@@ -58,6 +58,8 @@ class Scene:
     def strike(self, pid, fault, start=True):
         """Then let the recording go on, as far as it can."""
         os.kill(pid, fault)
+        if fault == KILL:  # or a worker that was held may finish before its broker has gone
+            wait_for(lambda: not processes.status(pid), "the victim to end")
         if self.held and self.held != pid:
             send(self.held, signal.SIGCONT)
         if self.stage == "waiting" and start:
