@@ -4,9 +4,6 @@
 #include <ini.h>
 #include <string.h>
 
-/* inih reports keys only. This line follows each section's, so that an empty one is seen. */
-#define OPENING_LINE "opening="
-
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0" /* comes with text that is pasted from a web page */
 
@@ -17,8 +14,6 @@ struct reading {
     ini_line_fn *on_line;
     void *context;
     int line;
-    bool owes_opening;
-    bool is_opening; /* the line that inih holds is ours, whatever a file's line may say */
     bool has_failed;
     struct error *err;
 };
@@ -65,11 +60,6 @@ static bool read_line(FILE *file, GString *text)
 static char *next_line(char *buffer, int room, void *context)
 {
     struct reading *r = context;
-    r->is_opening = r->owes_opening && !r->has_failed;
-    if (r->is_opening) {
-        r->owes_opening = false;
-        return g_strlcpy(buffer, OPENING_LINE, (size_t)room) ? buffer : NULL;
-    }
     if (r->has_failed || !read_line(r->file, r->text))
         return NULL;
     r->line++;
@@ -83,10 +73,11 @@ static char *next_line(char *buffer, int room, void *context)
     char *text = r->text->str;
     drop_comment(text);
     r->has_failed = !check_line(g_strstrip(text), room, r->err);
-    r->owes_opening = text[0] == '[';
-    if (r->owes_opening) {
+    /* inih reports keys only, so an empty section would go unseen. */
+    if (!r->has_failed && text[0] == '[') {
         g_free(r->section);
         r->section = g_strstrip(g_strndup(text + 1, strcspn(text + 1, "]")));
+        r->has_failed = !r->on_line(r->context, r->line, r->section, NULL, "", r->err);
     }
     g_strlcpy(buffer, text, (size_t)room);
     return r->has_failed ? NULL : buffer;
@@ -96,8 +87,7 @@ static int on_key(void *context, G_GNUC_UNUSED const char *section, const char *
                   const char *value)
 {
     struct reading *r = context;
-    r->has_failed =
-        !r->on_line(r->context, r->line, r->section, r->is_opening ? NULL : key, value, r->err);
+    r->has_failed = !r->on_line(r->context, r->line, r->section, key, value, r->err);
     return true;
 }
 
