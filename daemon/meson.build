@@ -5,6 +5,7 @@ subdir('broker/counting')
 subdir('broker/doctor')
 subdir('namer')
 subdir('worker')
+subdir('worker/runtimes')
 subdir('worker/unwind')
 
 daemon_deps = [
@@ -64,6 +65,7 @@ daemon_lib = static_library(
   'broker/hierarchy.c',
   'broker/listing.c',
   'broker/perf.c',
+  'broker/perf_map_claim.c',
   'broker/plan.c',
   'broker/procfs.c',
   'broker/pulse.c',
@@ -85,6 +87,7 @@ daemon_lib = static_library(
   counting_sources,
   doctor_sources,
   worker_sources,
+  runtimes_sources,
   unwind_sources,
   namer_sources,
   dependencies: daemon_deps,

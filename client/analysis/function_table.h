@@ -29,6 +29,12 @@ static inline bool function_is_code(const struct function *function)
     return function->kind == FUNCTION_USER || function->kind == FUNCTION_KERNEL;
 }
 
+/* Whether it is a function of a runtime's language, such as Python. */
+static inline bool function_has_language(const struct function *function)
+{
+    return function_is_code(function) && *function->module->language;
+}
+
 struct function_table;
 /* Borrows the profile, which must grow no further. */
 struct function_table *function_table_new(const struct profile *profile);

@@ -5,6 +5,7 @@
 #include "base/sorted.h"
 
 enum {
+    MAX_BY_LANGUAGE = 5,
     MAX_BY_SELF = 7,
     MAX_ROWS = 12,
 };
@@ -70,7 +71,10 @@ static double *add_up_calls(const GArray *tree, const struct function_table *fun
     for (guint i = 1; i < tree->len; i++) {
         const struct call_node *node = call_tree_node(tree, i);
         uint32_t caller = nearest[node->depth - 1];
-        nearest[node->depth] = is_landmark[node->function] ? node->function : caller;
+        /* A runtime's users know their own functions, and not the runtime's. */
+        bool is_better = function_has_language(function_table_get(functions, node->function)) ||
+                         !function_has_language(function_table_get(functions, caller));
+        nearest[node->depth] = is_landmark[node->function] && is_better ? node->function : caller;
         if (row_of[node->function] && caller != node->function)
             calls[(row_of[node->function] - 1) * n + caller] += node->total;
     }
@@ -128,13 +132,41 @@ static bool spends_time_itself(const struct function *function, double all)
     return function->self >= (is_plumbing ? LEAST_PLUMBING_SHARE : LEAST_SELF_SHARE) * all;
 }
 
+/* A language's functions spend much of their time in the runtime's code, which says little. */
+static void add_by_language(const GArray *tree, const struct function_table *functions,
+                            GArray *rows)
+{
+    size_t n = function_table_size(functions);
+    g_autofree double *spent = g_new0(double, n);
+    g_autofree uint32_t *nearest = g_new0(uint32_t, tree->len); /* by depth, plus one */
+    for (guint i = 1; i < tree->len; i++) {
+        const struct call_node *node = call_tree_node(tree, i);
+        bool is_own = function_has_language(function_table_get(functions, node->function));
+        nearest[node->depth] = is_own ? node->function + 1 : nearest[node->depth - 1];
+        if (nearest[node->depth])
+            spent[nearest[node->depth] - 1] += node->self;
+    }
+    while (n && rows->len < MAX_BY_LANGUAGE) {
+        size_t best = 0;
+        for (size_t i = 1; i < n; i++)
+            best = spent[i] > spent[best] ? i : best;
+        if (spent[best] <= LEAST_SELF_SHARE * call_tree_node(tree, 0)->total)
+            return;
+        g_array_append_vals(
+            rows, &(struct highlight){.function = function_table_get(functions, best)}, 1);
+        spent[best] = 0;
+    }
+}
+
 GArray *highlights_pick(const GArray *tree, const struct function_table *functions)
 {
     GArray *rows = g_array_new(false, false, sizeof(struct highlight));
+    add_by_language(tree, functions, rows);
     g_autoptr(GPtrArray) ranked = highlights_rank(functions);
     for (guint i = 0; i < ranked->len && rows->len < MAX_BY_SELF; i++) {
         struct highlight row = {.function = ranked->pdata[i]};
-        if (!i || spends_time_itself(row.function, call_tree_node(tree, 0)->total))
+        if (!has_row(rows, row.function) &&
+            (!i || spends_time_itself(row.function, call_tree_node(tree, 0)->total)))
             g_array_append_val(rows, row);
     }
     g_autoptr(GArray) branches = find_branches(tree, functions);

@@ -8,9 +8,11 @@ client_sources += files(
   'function_table.c',
   'highlights.c',
   'naming_advice.c',
+  'native_frames.c',
   'outline.c',
   'path_set.c',
   'quality.c',
+  'runtime_advice.c',
   'task_table.c',
   'weights.c',
 )

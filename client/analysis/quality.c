@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "analysis/naming_advice.h"
+#include "analysis/runtime_advice.h"
 #include "base/clock.h"
 #include "base/sorted.h"
 
@@ -241,8 +243,14 @@ static void warn_of_module(struct profile *profile, const struct unnamed *unname
         warn(profile, "missing_symbols", *module->path == '[' ? "" : advice,
              "%.0f%% of the frames are in functions that %s has no symbols for%s", 100 * part,
              module->path, id);
+    else if (*module->language)
+        warn(profile, "runtime_frames", "",
+             "%.0f%% of the frames are %s functions with no name, because the runtime moved or "
+             "replaced them before pcd could read them",
+             100 * part, module->language);
     else if (module->kind == PCD__MODULE__KIND__MEMORY)
-        warn(profile, "code_in_no_file", "",
+        warn(profile, "code_in_no_file",
+             strcmp(module->path, "[anon]") ? "" : runtime_advice_on_maps(profile),
              "%.0f%% of the frames are in %s, which is no file that could name them", 100 * part,
              module->path);
 }
@@ -305,5 +313,6 @@ struct quality quality_assess(struct profile *profile, struct weights weights, c
     warn_of_losses(profile);
     assess_walks(profile, &quality);
     assess_names(profile, tree, functions, &quality);
+    runtime_advice_warn(profile, functions, call_tree_node(tree, 0)->total);
     return quality;
 }

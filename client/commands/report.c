@@ -1,6 +1,7 @@
 /* report.c: `pcctl report`, which shows, merges and converts saved profiles. */
 #include <stdio.h>
 
+#include "analysis/native_frames.h"
 #include "annotate/source_flags.h"
 #include "commands/command.h"
 #include "commands/destinations.h"
@@ -19,6 +20,7 @@ static const char *const view_names[] = {
 struct settings {
     enum report_view view;
     const char *event;
+    bool hides_native;
     struct filter *filter;
     struct naming naming;
     struct source_finder *sources;
@@ -44,9 +46,18 @@ static bool set_series(void *settings, G_GNUC_UNUSED const struct flag *flag, co
     return true;
 }
 
+static bool hide_native(void *settings, G_GNUC_UNUSED const struct flag *flag,
+                        G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
+{
+    ((struct settings *)settings)->hides_native = true;
+    return true;
+}
+
 static const struct flag view_flags[] = {
     {"view", 0, "V", VIEW_NAMES, set_view, 0},
     {"series", 0, "EVENT", "the event or pprof sample type to show, of several", set_series, 0},
+    {"hide-native", 0, NULL, "only a runtime's own functions, with their native calls' time",
+     hide_native, 0},
     {0},
 };
 
@@ -62,7 +73,8 @@ static const struct format *output_that(const struct settings *settings, enum fo
 
 static bool check_outputs(const struct settings *settings, struct error *err)
 {
-    if (!filter_is_empty(settings->filter) && output_that(settings, FORMAT_IS_THE_RECORDING))
+    if ((!filter_is_empty(settings->filter) || settings->hides_native) &&
+        output_that(settings, FORMAT_IS_THE_RECORDING))
         return error_set(err, ERROR_USAGE, 0,
                          "write the filtered part in another format, such as .pb.gz or .html",
                          "a .pcprof is a whole recording, and cannot be filtered");
@@ -162,7 +174,8 @@ static bool report(const struct settings *settings, char **paths, struct error *
     profile->sources = settings->sources;
     naming_run(&settings->naming, profile, frames);
     note_where_saved(profile, paths, settings->destinations);
-    return show(settings, profile, frames, err);
+    return (!settings->hides_native || native_frames_hide(profile, err)) &&
+           show(settings, profile, frames, err);
 }
 
 int command_report(struct command_line *line, struct error *err)

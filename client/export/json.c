@@ -64,14 +64,15 @@ static json_t *functions_of(const struct analysis *analysis)
     g_autoptr(GPtrArray) ranked = highlights_rank(analysis->functions);
     for (guint i = 0; i < ranked->len; i++) {
         const struct function *function = ranked->pdata[i];
-        json_array_append_new(list, json_pack("{ss so so so so sb so}", "name", function->name,
-                                              "module", json_text_or_null(function->module->path),
-                                              "file", json_text_or_null(function->file), "self",
-                                              json_parts_weight(analysis->weights, function->self),
-                                              "total",
-                                              json_parts_weight(analysis->weights, function->total),
-                                              "named", function->is_named, "build_id",
-                                              json_text_or_null(function->module->build_id)));
+        json_array_append_new(
+            list,
+            json_pack("{ss so so so so sb so so}", "name", function->name, "module",
+                      json_text_or_null(function->module->path), "file",
+                      json_text_or_null(function->file), "self",
+                      json_parts_weight(analysis->weights, function->self), "total",
+                      json_parts_weight(analysis->weights, function->total), "named",
+                      function->is_named, "build_id", json_text_or_null(function->module->build_id),
+                      "language", json_text_or_null(function->module->language)));
     }
     return list;
 }

@@ -96,7 +96,8 @@ static void add_code(struct batch_reader *r, const Pcd__Batch *batch)
         define(r, MODULES, profile->modules,
                &(struct profile_module){
                    module->kind, string_of(r, module->path), string_of(r, module->build_id),
-                   string_of(r, module->problem), string_of(r, module->distribution)});
+                   string_of(r, module->problem), string_of(r, module->distribution),
+                   string_of(r, module->language)});
     }
     for (size_t i = 0; i < batch->n_locations; i++) {
         const Pcd__Location *location = batch->locations[i];

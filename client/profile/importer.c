@@ -140,7 +140,7 @@ uint32_t importer_module(struct importer *importer, Pcd__Module__Kind kind, cons
     const char *empty = profile_string(importer->profile, "");
     return intern(&importer->modules, (uintptr_t)path, id_of(importer, build_id, kind),
                   importer->profile->modules,
-                  &(struct profile_module){kind, path, build_id, empty, empty});
+                  &(struct profile_module){kind, path, build_id, empty, empty, empty});
 }
 
 uint32_t importer_frame(struct importer *importer, uint32_t module, const char *name)

@@ -76,6 +76,7 @@ struct profile_module {
     const char *build_id;
     const char *problem;
     const char *distribution; /* such as "debian 12", or empty */
+    const char *language;     /* empty for native code */
 };
 
 struct profile_line {

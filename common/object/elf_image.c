@@ -313,6 +313,14 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64
     return segment;
 }
 
+bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *offset)
+{
+    const GElf_Phdr *segment = segment_at_address(image, address);
+    if (segment)
+        *offset = image->start + segment->p_offset + address - segment->p_vaddr;
+    return segment;
+}
+
 bool elf_image_has_code_at(const struct elf_image *image, uint64_t offset)
 {
     const GElf_Phdr *segment = segment_at_offset(image, offset);

@@ -47,6 +47,7 @@ size_t elf_image_read_some(const struct elf_image *image, uint64_t address, void
 /* How far an address is from the start of its segment. */
 uint64_t elf_image_bytes_before(const struct elf_image *image, uint64_t address);
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address);
+bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *offset);
 /* Whether an executable segment holds this offset. */
 bool elf_image_has_code_at(const struct elf_image *image, uint64_t offset);
 /* Reads up to the end of that segment, and gives the number of bytes read: 0 outside one. */

@@ -2,6 +2,7 @@ object_sources = files(
   'architecture.c',
   'arm64_decoder.c',
   'elf_image.c',
+  'export_table.c',
   'frame_finder.c',
   'frame_model.c',
   'function_index.c',

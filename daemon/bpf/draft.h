@@ -17,6 +17,7 @@ struct draft {
     __u64 kernel_frames[LIVE_MAX_KERNEL_FRAMES];
     struct live_run runs[LIVE_MAX_RUNS];
     __u64 n_stack_bytes;
+    __u64 n_described_bytes; /* sent ahead of it */
     /* Of the thread: */
     __u64 word_bytes;
     __u64 thread_pointer;

@@ -1,6 +1,6 @@
 /* sampler.bpf.c: runs at each overflow of a sampling event, and sends the worker the thread's
- * registers, its kernel frames and the live part of its user stack. */
-#include "live_stack.h"
+ * registers, its kernel frames, its Python frames and the live part of its user stack. */
+#include "python_frames.h"
 
 enum {
     MAX_TARGETS = 16384,
@@ -33,23 +33,6 @@ struct {
     __type(key, __u32);
     __type(value, struct draft);
 } drafts SEC(".maps");
-
-/* Not a map of maps, since filling one makes the broker wait for the kernel once for each. */
-struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-} ring0 SEC(".maps"), ring1 SEC(".maps"), ring2 SEC(".maps"), ring3 SEC(".maps"),
-    ring4 SEC(".maps"), ring5 SEC(".maps"), ring6 SEC(".maps"), ring7 SEC(".maps");
-
-/* The tests of n_rings spare the verifier the paths of the rings that are not in use. */
-#define WITH_RING(index, call, ...)                                                                \
-    (settings.n_rings > 7 && (index) == 7   ? call(&ring7, __VA_ARGS__)                            \
-     : settings.n_rings > 6 && (index) == 6 ? call(&ring6, __VA_ARGS__)                            \
-     : settings.n_rings > 5 && (index) == 5 ? call(&ring5, __VA_ARGS__)                            \
-     : settings.n_rings > 4 && (index) == 4 ? call(&ring4, __VA_ARGS__)                            \
-     : settings.n_rings > 3 && (index) == 3 ? call(&ring3, __VA_ARGS__)                            \
-     : settings.n_rings > 2 && (index) == 2 ? call(&ring2, __VA_ARGS__)                            \
-     : settings.n_rings > 1 && (index) == 1 ? call(&ring1, __VA_ARGS__)                            \
-                                            : call(&ring0, __VA_ARGS__))
 
 /* ---- Whose it is ---- */
 
@@ -133,17 +116,23 @@ static __noinline __u32 send(struct draft *draft, __u32 ring)
     __u64 head_bytes = sizeof draft->sample +
                        least(draft->sample.n_kernel_frames, LIVE_MAX_KERNEL_FRAMES) * sizeof(__u64);
     __u64 run_bytes = least(draft->sample.n_runs, LIVE_MAX_RUNS) * sizeof(struct live_run);
-    __u32 size = head_bytes + run_bytes + draft->n_stack_bytes;
+    struct python_draft *python = python_draft();
+    __u64 python_bytes =
+        least(draft->sample.n_python_frames, LIVE_PYTHON_MAX_FRAMES) * sizeof *python->frames;
+    if (!python)
+        return 0;
+    __u32 size = head_bytes + python_bytes + run_bytes + draft->n_stack_bytes;
     struct sending sending = {.draft = draft};
     if (WITH_RING(ring, bpf_ringbuf_reserve_dynptr, size, 0, &sending.record)) {
         bpf_ringbuf_discard_dynptr(&sending.record, BPF_RB_NO_WAKEUP);
         return 0;
     }
-    draft->offset = head_bytes + run_bytes;
+    draft->offset = head_bytes + python_bytes + run_bytes;
     draft->at = draft->run = 0;
     bpf_loop(LIVE_MAX_STACK_BYTES / PIECE_BYTES + LIVE_MAX_RUNS, send_piece, &sending, 0);
     bpf_dynptr_write(&sending.record, 0, draft, head_bytes, 0);
-    bpf_dynptr_write(&sending.record, head_bytes, draft->runs, run_bytes, 0);
+    bpf_dynptr_write(&sending.record, head_bytes, python->frames, python_bytes, 0);
+    bpf_dynptr_write(&sending.record, head_bytes + python_bytes, draft->runs, run_bytes, 0);
     bpf_ringbuf_submit_dynptr(&sending.record, BPF_RB_NO_WAKEUP);
     return size;
 }
@@ -154,14 +143,16 @@ static inline void take_user_stack(struct draft *draft, __u64 task,
                                    const struct live_control *shared)
 {
     struct saved_registers *saved = (void *)draft->piece;
-    if (!kernel_word(task, settings.layout.task_mm) ||
-        bpf_probe_read_kernel(saved, sizeof *saved,
-                              (void *)bpf_task_pt_regs(bpf_get_current_task_btf())))
+    __u64 mm = kernel_word(task, settings.layout.task_mm);
+    if (!mm || bpf_probe_read_kernel(saved, sizeof *saved,
+                                     (void *)bpf_task_pt_regs(bpf_get_current_task_btf())))
         return;
     copy_registers(&draft->sample, saved);
     if (!draft->sample.registers[PC_INDEX]) /* a thread that the kernel runs for the process */
         return;
     draft->sample.flags |= LIVE_HAS_USER;
+    draft->sample.program = live_program_key(kernel_word(mm, settings.layout.mm_start_stack),
+                                             kernel_word(mm, settings.layout.mm_end_code));
     live_stack_find(draft, task, shared, settings.stack_bytes);
 }
 
@@ -185,7 +176,7 @@ int sample(struct sample_context *context)
     if (!draft || !shared)
         return 0;
     __u32 cpu = bpf_get_smp_processor_id();
-    __u32 ring = cpu % settings.n_rings;
+    __u32 ring = ring_of(cpu);
     __u64 used_bytes = WITH_RING(ring, bpf_ringbuf_query, BPF_RB_AVAIL_DATA);
     __u32 stride = stride_for(shared, used_bytes);
     if (bpf_get_prandom_u32() % stride)
@@ -198,7 +189,8 @@ int sample(struct sample_context *context)
     sample->cpu = cpu;
     sample->weight = stride;
     sample->n_kernel_frames = sample->n_runs = sample->flags = sample->window_log2 = 0;
-    draft->n_stack_bytes = 0;
+    sample->program = sample->n_python_frames = 0;
+    draft->n_stack_bytes = draft->n_described_bytes = 0;
     __u64 task = bpf_get_current_task();
     identify(sample, context, task);
     if (!is_user_mode(context)) {
@@ -207,11 +199,13 @@ int sample(struct sample_context *context)
         sample->flags = LIVE_IN_KERNEL;
     }
     take_user_stack(draft, task, shared);
+    python_frames_take(draft, &shared->python);
 
     __u32 size = send(draft, ring);
     if (!size)
         __sync_fetch_and_add(&shared->n_lost, sample->weight);
     __u32 part_bytes = settings.ring_bytes / WAKE_PARTS;
+    size += draft->n_described_bytes;
     /* With the ring's own header and padding, so that no boundary is passed unnoticed. */
     return (used_bytes + size + 2ULL * BPF_RINGBUF_HDR_SZ) / part_bytes != used_bytes / part_bytes;
 }

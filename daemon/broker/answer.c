@@ -7,6 +7,7 @@
 #include "broker/procfs.h"
 #include "broker/vdso.h"
 #include "ipc/bounds.h"
+#include "ipc/live_python.h"
 #include "symbols/debug_link.h"
 
 struct exchange {
@@ -41,6 +42,36 @@ static bool answer_maps(struct exchange *x, struct error *err)
 {
     return answer_thread(x, err) &&
            opened(x, procfs_open_private(x->proc_fd, "maps", O_RDONLY), "its memory map", err);
+}
+
+static bool answer_program(struct exchange *x, struct error *err)
+{
+    struct task_stat stat;
+    if (procfs_stat(x->proc_fd, &stat))
+        x->answer.program = live_program_key(stat.start_stack, stat.end_code);
+    return answer_thread(x, err);
+}
+
+static bool answer_memory(struct exchange *x, struct error *err)
+{
+    if (!answer_thread(x, err))
+        return false;
+    x->fd = procfs_open_private(x->proc_fd, "mem", O_RDONLY);
+    if (x->fd >= 0)
+        return true;
+    if (errno == ENOENT || errno == ESRCH)
+        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its process had already exited");
+    return error_set(err, ERROR_DENIED, errno, "run pcd as root, with CAP_SYS_PTRACE",
+                     "pcd cannot read the process's memory");
+}
+
+static bool answer_perf_map(struct exchange *x, struct error *err)
+{
+    struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
+    if (!views || x->proc_fd < 0)
+        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its process had already exited");
+    x->fd = view_set_open(views, x->proc_fd, x->query, &x->answer, err);
+    return x->fd >= 0;
 }
 
 static bool answer_file(struct exchange *x, struct error *err)
@@ -146,6 +177,9 @@ static bool (*const answerers[])(struct exchange *x, struct error *err) = {
     [IPC__QUERY__KIND__DEBUG_FILE] = answer_debug_file,
     [IPC__QUERY__KIND__HOST_DEBUG_FILE] = answer_host_debug_file,
     [IPC__QUERY__KIND__OS_RELEASE] = answer_os_release,
+    [IPC__QUERY__KIND__PROGRAM] = answer_program,
+    [IPC__QUERY__KIND__MEMORY] = answer_memory,
+    [IPC__QUERY__KIND__PERF_MAP] = answer_perf_map,
 };
 
 void answer_query(struct crew *crew, struct attachment *attachment, const Ipc__Query *query)

@@ -16,6 +16,7 @@
 #include <sys/vfs.h>
 
 #include "broker/errand.h"
+#include "broker/perf_map_claim.h"
 #include "broker/procfs.h"
 #include "broker/rooted_path.h"
 #include "ipc/bounds.h"
@@ -171,6 +172,12 @@ static bool starts_like_elf(int fd)
     return pread(fd, magic, sizeof magic, 0) == sizeof magic && !memcmp(magic, ELFMAG, SELFMAG);
 }
 
+static bool starts_like_jit_dump(int fd)
+{
+    uint32_t magic;
+    return pread(fd, &magic, sizeof magic, 0) == sizeof magic && magic == JIT_DUMP_MAGIC;
+}
+
 static void become_the_owner(const struct lookup *lookup)
 {
     struct task_status user = lookup->view->owner;
@@ -182,7 +189,7 @@ static void become_the_owner(const struct lookup *lookup)
 }
 
 /* Nothing but the worker's word says that this path was mapped. So it is opened with the target's
- * own rights, and handed over only if it is a program. */
+ * own rights, and handed over only if it is a program or a jitdump. */
 static int open_by_path(const struct lookup *lookup, struct error *err)
 {
     /* The kernel gives some paths from the task's root and some from its namespace's. */
@@ -190,7 +197,7 @@ static int open_by_path(const struct lookup *lookup, struct error *err)
     int roots[] = {task_root, lookup->view->root_fd};
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
         OWNED_FD fd = open_checked(lookup, find_under(roots[i], lookup->mapping->path), err);
-        if (fd >= 0 && starts_like_elf(fd))
+        if (fd >= 0 && (starts_like_elf(fd) || starts_like_jit_dump(fd)))
             return MOVE_FD(fd);
         if (fd >= 0)
             error_set(err, ERROR_MALFORMED, 0, NULL, "it is not an ELF file");
@@ -305,6 +312,24 @@ static int open_first(const struct lookup *lookup, const Ipc__Query *search, Ipc
     return -1;
 }
 
+static int open_perf_map(const struct lookup *lookup, struct error *err)
+{
+    OWNED_FD root = procfs_open_private(lookup->proc_fd, "root", O_PATH | O_DIRECTORY);
+    struct perf_map_claim claim;
+    if (root < 0 || !perf_map_claim_of(lookup->proc_fd, root, &claim)) {
+        error_set(err, ERROR_NOT_FOUND, 0, NULL, "its process had already exited");
+        return -1;
+    }
+    become_the_owner(lookup);
+    int handle = rooted_path_find(root, claim.path);
+    if (handle < 0) {
+        error_set(err, ERROR_NOT_FOUND, 0, NULL, "there is no such file");
+        return -1;
+    }
+    OWNED_FD fd = open_checked(lookup, handle, err);
+    return fd >= 0 && perf_map_claim_holds(&claim, fd, err) ? MOVE_FD(fd) : -1;
+}
+
 static int look_up(void *context, const Ipc__Query *query, int proc_fd, Ipc__Answer *answer,
                    struct error *err)
 {
@@ -314,8 +339,9 @@ static int look_up(void *context, const Ipc__Query *query, int proc_fd, Ipc__Ans
         view->own_root = open("/", O_PATH | O_DIRECTORY);
     }
     struct lookup lookup = {view, proc_fd, query->kind == IPC__QUERY__KIND__FILE ? query : NULL};
-    int fd = lookup.mapping ? open_as_mapped(&lookup, answer, err)
-                            : open_first(&lookup, query, answer, err);
+    int fd = lookup.mapping                              ? open_as_mapped(&lookup, answer, err)
+             : query->kind == IPC__QUERY__KIND__PERF_MAP ? open_perf_map(&lookup, err)
+                                                         : open_first(&lookup, query, answer, err);
     become_ourselves();
     return fd;
 }
@@ -335,6 +361,8 @@ static int ask(struct file_view *view, int proc_fd, const Ipc__Query *query, Ipc
 int file_view_open(struct file_view *view, int proc_fd, const Ipc__Query *mapping,
                    Ipc__Answer *answer, struct error *err)
 {
+    if (mapping->kind == IPC__QUERY__KIND__PERF_MAP)
+        return file_view_search(view, proc_fd, mapping, answer, err);
     if (view->hung_device && view->hung_device == mapping->device) {
         error_set(err, ERROR_TIMEOUT, 0, NULL, "its filesystem does not answer");
         return -1;

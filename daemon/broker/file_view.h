@@ -13,7 +13,7 @@ DEFINE_OWNED(file_view);
 /* Opens the file of a mapping for reading, or gives -1. proc_fd is the task that mapped it, or -1
  * if it has gone. The file is always a regular one, and the very one that was mapped. Where another
  * process might have other contents under the same inode, the answer is given this one's PID, and
- * such a process gets ERROR_MALFORMED. */
+ * such a process gets ERROR_MALFORMED. It also takes the query PERF_MAP. */
 int file_view_open(struct file_view *view, int proc_fd, const Ipc__Query *mapping,
                    Ipc__Answer *answer, struct error *err);
 

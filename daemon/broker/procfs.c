@@ -82,7 +82,10 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
         KERNEL,
         CHILDREN_USER,
         CHILDREN_KERNEL,
+        START_TIME = 22,
         RESIDENT = 24,
+        END_CODE = 27,
+        START_STACK,
         FORKED_WITHOUT_EXEC = 0x40,
     };
     char *at = text ? strrchr(text, ')') : NULL; /* the name before it may hold anything */
@@ -90,13 +93,16 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
         return false;
     stat->state = at[2];
     at += strlen(") R");
-    uint64_t fields[RESIDENT + 1];
-    for (size_t i = STATE + 1; i <= RESIDENT; i++)
+    uint64_t fields[START_STACK + 1];
+    for (size_t i = STATE + 1; i <= START_STACK; i++)
         fields[i] = strtoull(at, &at, 10);
     stat->has_execed = !(fields[FLAGS] & FORKED_WITHOUT_EXEC);
     stat->user_ticks = fields[USER] + fields[CHILDREN_USER];
     stat->kernel_ticks = fields[KERNEL] + fields[CHILDREN_KERNEL];
     stat->resident_pages = fields[RESIDENT];
+    stat->start_ticks = fields[START_TIME];
+    stat->end_code = fields[END_CODE];
+    stat->start_stack = fields[START_STACK];
     return true;
 }
 

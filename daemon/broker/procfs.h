@@ -43,6 +43,10 @@ struct task_stat {
     uint64_t user_ticks;
     uint64_t kernel_ticks;
     uint64_t resident_pages;
+    uint64_t start_ticks; /* since boot */
+    /* Addresses, which are hidden from those who may not trace it: */
+    uint64_t end_code;
+    uint64_t start_stack;
 };
 
 bool procfs_stat(int proc_fd, struct task_stat *stat);

@@ -34,8 +34,7 @@ int vdso_copy_own(struct error *err)
     return -1;
 }
 
-/* By the kernel's word, not the worker's, which could otherwise read any of the task's memory. A
- * file cannot pass for it, since a file's name begins with a slash. */
+/* A file cannot pass for it, since a file's name begins with a slash. */
 static bool find_range(int proc_fd, uint64_t *start, uint64_t *end)
 {
     g_autoptr(FILE) maps = fdopen(procfs_open_private(proc_fd, "maps", O_RDONLY), "r");

@@ -10,3 +10,6 @@ enum {
     LIMIT_NAMES_AT_ONCE = 256,
     LIMIT_NAME_BYTES = 4096,
 };
+
+/* How a jitdump begins. Besides programs, it is the one mapped file that is opened by its path. */
+#define JIT_DUMP_MAGIC 0x4A695444

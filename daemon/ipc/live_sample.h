@@ -2,7 +2,7 @@
  * sampler, the broker and the worker all build on it. */
 #pragma once
 
-#include <linux/types.h>
+#include "ipc/live_python.h"
 
 enum {
 #if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
@@ -22,15 +22,19 @@ enum {
 enum live_flag {
     LIVE_IN_KERNEL = 1,
     LIVE_HAS_USER = 2,
-    LIVE_IS_NARROW = 4, /* a 32-bit task */
+    LIVE_IS_NARROW = 4,    /* a 32-bit task */
+    LIVE_KNOWS_PYTHON = 8, /* its program has a slot, so it has all the Python frames that it had */
+    LIVE_PYTHON_IS_CUT = 16,
+    LIVE_IS_CODE = 32, /* it is no sample: only a live_python_code follows */
 };
 
-/* It is followed by its kernel frames, its runs, and the bytes of each run. */
+/* It is followed by its kernel frames, its Python frames, its runs, and the bytes of each run. */
 struct live_sample {
     __u64 time_ns;
     __u64 event_id; /* the kernel's, or a live_timer_id */
     __u64 period;
-    __u32 pid; /* as the broker sees them, or 0 */
+    __u64 program; /* a live_program_key */
+    __u32 pid;     /* as the broker sees them, or 0 */
     __u32 tid;
     __u32 container_pid;
     __u32 cpu;
@@ -39,6 +43,8 @@ struct live_sample {
     __u16 n_runs;
     __u8 flags;
     __u8 window_log2; /* 0 unless the end of its stack was unknown, and so much was copied */
+    __u32 n_python_frames;
+    __u32 unused;
     __u64 registers[LIVE_REGISTERS];
 };
 
@@ -53,6 +59,7 @@ struct live_control {
     __u64 n_lost;
     __u32 stride;                    /* keep one sample in so many; 0 is 1 */
     __u8 windows_log2[LIVE_WINDOWS]; /* by PID, modulo their number; 0 is the first window */
+    struct live_python_control python;
 };
 
 /* Where the running kernel keeps each field, within the structure that its name begins with. */
@@ -67,6 +74,7 @@ struct live_layout {
     __u32 number_bytes; /* the size of one of them */
     __u32 number_value;
     __u32 number_namespace;
+    __u32 mm_end_code;
     __u32 mm_start_stack;
     __u32 task_mm;
     __u32 task_leader;

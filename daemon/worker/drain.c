@@ -100,6 +100,8 @@ static void park(struct parking *parking, const struct record *record, bool side
         g_byte_array_append(parking->tails, record->data.bytes, (guint)record->data.size);
         g_byte_array_append(parking->tails, record->kernel_chain.bytes,
                             (guint)record->kernel_chain.size);
+        g_byte_array_append(parking->tails, record->python_frames.bytes,
+                            (guint)record->python_frames.size);
         if (record->kind == RECORD_EXEC)
             g_array_append_vals(parking->execs, &(struct exec){record->time_ns, record->pid}, 1);
     }
@@ -113,7 +115,8 @@ static void empty_live_ring(struct drain *drain, struct live_ring *ring, uint64_
             continue;
         if (record.time_ns > cut_ns)
             break;
-        if (survives_thinning(drain, &record, 1)) /* the sampler has applied the stride */
+        /* The sampler has applied the stride. */
+        if (record.kind != RECORD_SAMPLE || survives_thinning(drain, &record, 1))
             park(&drain->filling, &record, false);
     }
 }
@@ -280,7 +283,8 @@ struct haul drain_take(struct drain *drain)
         struct record *record = &g_array_index(records, struct record, i);
         record->data.bytes = tail;
         record->kernel_chain.bytes = tail + record->data.size;
-        tail += record->data.size + record->kernel_chain.size;
+        record->python_frames.bytes = record->kernel_chain.bytes + record->kernel_chain.size;
+        tail = record->python_frames.bytes + record->python_frames.size;
     }
     g_array_sort(records, sorted_compare);
 

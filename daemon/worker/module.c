@@ -1,5 +1,6 @@
 #include "worker/module.h"
 
+#include <string.h>
 #include <zlib.h>
 
 #include "base/clock.h"
@@ -32,6 +33,10 @@ struct module *module_new(uint32_t id, Pcd__Module__Kind kind, const char *path,
     module->sites = g_ptr_array_new();
     if (fstat(fd, &module->as_opened) == 0 && kind == PCD__MODULE__KIND__FILE)
         module->sum_of_ends = sum_ends(module);
+    char magic[SELFMAG];
+    module->starts_like_elf = kind == PCD__MODULE__KIND__FILE &&
+                              pread(fd, magic, SELFMAG, 0) == SELFMAG &&
+                              memcmp(magic, ELFMAG, SELFMAG) == 0;
     return module;
 }
 
@@ -61,6 +66,7 @@ void module_unref(struct module *module)
     rule_book_free(module->rules);
     elf_image_free(module->image);
     debug_files_close(&module->debug);
+    g_free(module->runtime_build);
     g_free(module->distribution);
     fd_close(&module->fd);
     g_free(module->problem);

@@ -36,14 +36,19 @@ struct module {
     unsigned n_references;
     Pcd__Module__Kind kind;
     char *path;
-    int fd;             /* -1 for memory, and where there is a problem */
-    char *problem;      /* why it cannot be read, or NULL */
-    char *distribution; /* of the root that it came from, or NULL */
+    int fd;               /* -1 for memory, and where there is a problem */
+    char *problem;        /* why it cannot be read, or NULL */
+    char *distribution;   /* of the root that it came from, or NULL */
+    const char *language; /* NULL, unless its sites are the glossary's */
     struct debug_files debug;
+    bool is_generated; /* it stands for all code that processes make as they run */
+    bool starts_like_elf;
     bool may_differ_by_process; /* though all have it mapped under one inode */
     struct segment_id entry;
     unsigned namer;          /* the last one that has read it, counted from 1 */
     struct rule_book *rules; /* NULL before its first site, and for what is no readable file */
+    bool is_studied;
+    struct runtime_build *runtime_build; /* for g_free; NULL unless it was found to be a runtime */
     /* For module.c alone: */
     struct stat as_opened;
     uint32_t sum_of_ends;

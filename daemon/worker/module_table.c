@@ -57,6 +57,7 @@ struct module_table *module_table_new(struct broker_link *broker, module_forget_
     table->replaced = g_ptr_array_new_with_free_func(free_entry);
     table->distributions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     table->anonymous = module_new(++table->last_id, PCD__MODULE__KIND__MEMORY, "[anon]", -1, NULL);
+    table->anonymous->is_generated = true;
     table->unknown = module_new(++table->last_id, PCD__MODULE__KIND__MEMORY, "[unknown]", -1, NULL);
     return table;
 }
@@ -118,7 +119,7 @@ static const char *distribution_of(struct module_table *table, uint32_t target, 
     return distribution;
 }
 
-static Ipc__Query query_for(const struct sighting *seen, const char *path)
+Ipc__Query module_table_query(const struct sighting *seen, const char *path)
 {
     Ipc__Query query = IPC__QUERY__INIT;
     query.kind = strcmp(path, VDSO_PATH) ? IPC__QUERY__KIND__FILE : IPC__QUERY__KIND__TASK_VDSO;
@@ -135,7 +136,7 @@ static Ipc__Query query_for(const struct sighting *seen, const char *path)
 static struct module *open_file(struct module_table *table, const struct sighting *seen,
                                 const char *path)
 {
-    Ipc__Query query = query_for(seen, path);
+    Ipc__Query query = module_table_query(seen, path);
     struct module *module = open_module(table, &query, PCD__MODULE__KIND__FILE, path);
     if (query.kind == IPC__QUERY__KIND__TASK_VDSO)
         return module;
@@ -167,7 +168,7 @@ static struct module *set_aside(struct module_table *table, struct module *modul
 static struct module *confirm(struct module_table *table, const struct sighting *seen,
                               struct module *module)
 {
-    Ipc__Query query = query_for(seen, module->path);
+    Ipc__Query query = module_table_query(seen, module->path);
     struct error err;
     OWNED_FD fd = broker_link_open(table->broker, &query, &err);
     if (fd >= 0 || err.kind != ERROR_MALFORMED)
@@ -206,6 +207,14 @@ static struct module *find_file(struct module_table *table, const struct sightin
     return entry->module;
 }
 
+/* A runtime that will not have memory both writable and executable maps such a file twice. */
+static bool holds_generated_code(const struct module *module)
+{
+    return (g_str_has_prefix(module->path, "/memfd:") ||
+            g_str_has_prefix(module->path, "/dev/shm/")) &&
+           !module->starts_like_elf;
+}
+
 struct module *module_table_find(struct module_table *table, const struct sighting *seen)
 {
     /* A 32-bit process has another vDSO, which lies low, and is to be had only from its memory. */
@@ -215,7 +224,10 @@ struct module *module_table_find(struct module_table *table, const struct sighti
                          VDSO_PATH);
     bool is_file =
         seen->mapping->inode && seen->path[0] == '/' && !g_str_has_prefix(seen->path, "/dev/zero");
-    return is_file || is_vdso ? find_file(table, seen) : table->anonymous;
+    if (!is_file && !is_vdso)
+        return table->anonymous;
+    struct module *module = find_file(table, seen);
+    return holds_generated_code(module) ? table->anonymous : module;
 }
 
 struct module *module_table_kernel(struct module_table *table)

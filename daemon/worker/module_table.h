@@ -25,6 +25,9 @@ struct sighting {
     uint64_t mapped_ns; /* on the monotonic clock; 0 if /proc lists it as mapped now */
 };
 
+/* The query for the file of this mapping. It borrows the path. */
+Ipc__Query module_table_query(const struct sighting *seen, const char *path);
+
 /* Modules are borrowed: a sweep may free one that nothing else refers to. */
 struct module *module_table_find(struct module_table *table, const struct sighting *seen);
 struct module *module_table_kernel(struct module_table *table);

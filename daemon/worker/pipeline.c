@@ -31,6 +31,7 @@ struct pipeline {
     Ipc__Start *start;
     struct roster *roster;
     struct module_table *modules;
+    struct workshop *workshop;
     struct process_table *processes;
     struct sampler *sampler;
     struct namer_link *namer;
@@ -207,6 +208,7 @@ static void take_haul(struct pipeline *p)
 {
     p->haul = drain_take(p->drain);
     p->n_done = 0;
+    runtime_look_at_all(p->workshop);
     segment_add_losses(p->segment, p->haul.losses);
     p->n_lost_unannounced -= (int64_t)p->haul.losses.lost;
     if (p->haul.lost_side_band) {
@@ -345,6 +347,11 @@ bool pipeline_advance(struct pipeline *p, bool must_tick)
     return ticks;
 }
 
+uint64_t pipeline_pause_ns(const struct pipeline *p)
+{
+    return p->segment ? workshop_pause_ns(p->workshop) : 0;
+}
+
 /* ---- Names ---- */
 
 static void on_name(void *context, struct site *site)
@@ -377,6 +384,11 @@ static void on_naming_flaw(void *context, const struct module *module, const cha
         warn(p, "debug_data", message, "");
 }
 
+static void on_runtime_problem(void *context, const char *message, const char *hint)
+{
+    warn(context, "runtime_frames", message, hint);
+}
+
 static void on_naming_progress(void *context)
 {
     struct pipeline *p = context;
@@ -402,7 +414,8 @@ struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, 
                               (struct namer_callbacks){on_name, on_naming_problem, on_naming_flaw,
                                                        on_naming_progress, p});
     p->modules = module_table_new(broker, on_module_closed, p->namer);
-    p->processes = process_table_new(broker, p->modules, drain);
+    p->workshop = workshop_new(broker, drain, on_runtime_problem, p);
+    p->processes = process_table_new(broker, p->modules, drain, p->workshop);
     p->sampler = sampler_new(p->modules, drain_live_control(drain));
     p->outlet = outlet_new(loop, stream_fd);
     open_segment(p);
@@ -417,6 +430,7 @@ void pipeline_free(struct pipeline *p)
     outlet_free(p->outlet);
     sampler_free(p->sampler);
     process_table_free(p->processes);
+    workshop_free(p->workshop);
     module_table_free(p->modules);
     namer_link_free(p->namer);
     roster_free(p->roster);

@@ -17,3 +17,5 @@ DEFINE_OWNED(pipeline);
 /* Processes the records that have come, and the broker's notices. At a tick, be it the broker's or
  * the caller's, it also sends what there is, and gives true. */
 bool pipeline_advance(struct pipeline *pipeline, bool must_tick);
+/* How soon it wants to advance again even if nothing wakes it, or 0. */
+uint64_t pipeline_pause_ns(const struct pipeline *pipeline);

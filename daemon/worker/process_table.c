@@ -22,6 +22,7 @@ struct process_table {
     struct broker_link *broker;
     struct module_table *modules;
     struct drain *drain;
+    struct workshop *workshop;
     GHashTable *processes; /* by key_of */
     GArray *departures;    /* oldest first */
     uint64_t last_serial;
@@ -39,16 +40,18 @@ static void free_process(void *element)
     struct process *process = element;
     g_hash_table_unref(process->threads);
     address_space_free(process->space);
+    runtime_free(process->runtime);
     g_free(process);
 }
 
 struct process_table *process_table_new(struct broker_link *broker, struct module_table *modules,
-                                        struct drain *drain)
+                                        struct drain *drain, struct workshop *workshop)
 {
     struct process_table *table = g_new0(struct process_table, 1);
     table->broker = broker;
     table->modules = modules;
     table->drain = drain;
+    table->workshop = workshop;
     table->processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
     table->departures = g_array_new(false, false, sizeof(struct departure));
     return table;
@@ -99,14 +102,16 @@ static struct thread *find_thread(const struct process *process, uint32_t tid)
 
 /* Replaces any earlier process of that PID. */
 static struct process *add_process(struct process_table *table, uint32_t target, uint32_t pid,
-                                   const char *name, const struct address_space *parent_space)
+                                   const char *name, const struct process *parent)
 {
     struct process *process = g_new0(struct process, 1);
     process->serial = ++table->last_serial;
     process->target = target;
     process->pid = pid;
     g_strlcpy(process->name, name, sizeof process->name);
-    process->space = address_space_new(parent_space);
+    process->space = address_space_new(parent ? parent->space : NULL);
+    if (parent && parent->runtime)
+        process->runtime = runtime_new(table->workshop, pid, parent->runtime);
     process->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
     add_thread(process, pid, name);
     g_hash_table_insert(table->processes, key_of(target, pid), process);
@@ -125,10 +130,18 @@ static Ipc__Answer *ask(const struct process_table *table, Ipc__Query__Kind kind
     return answer && answer->pid == process->pid ? MOVE(answer) : NULL;
 }
 
-static void map(struct process_table *table, struct process *process, struct sighting seen)
+static void map(struct process_table *table, struct process *process, struct sighting seen,
+                uint64_t time_ns)
 {
     seen.target = process->target;
-    address_space_map(process->space, seen.mapping, module_table_find(table->modules, &seen));
+    struct module *module = module_table_find(table->modules, &seen);
+    address_space_map(process->space, seen.mapping, module);
+    if (!runtime_is_needed(&seen, module))
+        return;
+    if (!process->runtime)
+        process->runtime = runtime_new(table->workshop, process->pid, NULL);
+    runtime_turn_to(process->runtime, process->target, seen.tid, time_ns);
+    runtime_map(process->runtime, &seen, module);
 }
 
 /* /proc shows the present, and `time_ns` is a moment ago. */
@@ -158,7 +171,8 @@ static void read_process(struct process_table *table, struct process *process, u
     for (guint i = 0; i < entries->len; i++) {
         const struct maps_entry *entry = &g_array_index(entries, struct maps_entry, i);
         map(table, process,
-            (struct sighting){.tid = tid, .mapping = &entry->mapping, .path = entry->path});
+            (struct sighting){.tid = tid, .mapping = &entry->mapping, .path = entry->path},
+            time_ns);
     }
 }
 
@@ -200,7 +214,7 @@ static void follow_fork(struct process_table *table, uint32_t target, const stru
     if (record->pid == parent->pid)
         add_thread(parent, record->tid, name);
     else
-        add_process(table, target, record->pid, *name ? name : parent->name, parent->space);
+        add_process(table, target, record->pid, *name ? name : parent->name, parent);
 }
 
 static void follow_exec(struct process_table *table, uint32_t target, const struct record *record)
@@ -252,11 +266,16 @@ void process_table_follow(struct process_table *table, uint32_t target, const st
             (struct sighting){.tid = record->tid,
                               .mapping = &record->map,
                               .path = (const char *)record->data.bytes,
-                              .mapped_ns = record->time_ns});
+                              .mapped_ns = record->time_ns},
+            record->time_ns);
         break;
     case RECORD_RENAME:
         follow_rename(need_process(table, target, record->pid, record->tid, record->time_ns),
                       record);
+        break;
+    case RECORD_CODE:
+        if (known && known->runtime)
+            runtime_learn(known->runtime, record);
         break;
     case RECORD_EXIT:
         if (known)
@@ -294,6 +313,8 @@ struct thread *process_table_thread(struct process_table *table, uint32_t target
     thread->has_exited |= !tid;
     if (sample->sample.container_pid && pid)
         process->container_pid = sample->sample.container_pid;
+    if (process->runtime)
+        runtime_turn_to(process->runtime, target, tid, sample->time_ns);
     bool is_new = !thread->entry.id;
     if (is_new && (!*thread->name || !process->container_pid))
         describe_thread(table, thread);
@@ -313,6 +334,7 @@ void process_table_doubt_all(struct process_table *table)
         /* It may have called exec unseen, and the old mappings would then give wrong names. */
         address_space_free(process->space);
         process->space = address_space_new(NULL);
+        runtime_free(MOVE(process->runtime));
         process->is_stale = true;
     }
 }

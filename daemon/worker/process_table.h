@@ -5,6 +5,7 @@
 #include "worker/address_space.h"
 #include "worker/drain.h"
 #include "worker/module_table.h"
+#include "worker/runtimes/runtime.h"
 #include "worker/stack_window.h"
 
 /* One program: an exec ends it and begins another. */
@@ -15,7 +16,8 @@ struct process {
     uint32_t container_pid;
     char name[TASK_NAME_BYTES];
     struct address_space *space;
-    bool in_exec; /* its user registers may still be those of the program before */
+    struct runtime *runtime; /* NULL unless it has one, or has generated code */
+    bool in_exec;            /* its user registers may still be those of the program before */
     struct stack_window window;
     struct segment_id entry;
     /* For process_table.c alone: */
@@ -36,9 +38,9 @@ struct thread {
 };
 
 struct process_table;
-/* Borrows all three. */
+/* Borrows all four. */
 struct process_table *process_table_new(struct broker_link *broker, struct module_table *modules,
-                                        struct drain *drain);
+                                        struct drain *drain, struct workshop *workshop);
 void process_table_free(struct process_table *table);
 DEFINE_OWNED(process_table);
 

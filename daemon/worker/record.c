@@ -30,6 +30,11 @@ static void decode_registers(struct cursor *c, bool is_narrow, struct record *re
     }
 }
 
+static struct span take_array(struct cursor *c, uint64_t count, size_t width)
+{
+    return (struct span){cursor_take(c, count, width), count * width};
+}
+
 static void decode_sample(struct cursor *c, bool has_period, struct record *record)
 {
     record->kind = RECORD_SAMPLE;
@@ -40,9 +45,7 @@ static void decode_sample(struct cursor *c, bool has_period, struct record *reco
     record->sample.weight = 1;
     record->sample.period = has_period ? cursor_u64(c) : 0;
 
-    uint64_t depth = cursor_u64(c);
-    record->kernel_chain.bytes = cursor_take(c, depth, sizeof(uint64_t));
-    record->kernel_chain.size = depth * sizeof(uint64_t);
+    record->kernel_chain = take_array(c, cursor_u64(c), sizeof(uint64_t));
 
     uint64_t abi = cursor_u64(c);
     if (abi != PERF_SAMPLE_REGS_ABI_NONE)
@@ -146,20 +149,26 @@ bool record_decode_live(struct span raw, struct record *record)
     memcpy(&head, head_bytes, sizeof head);
     *record = (struct record){
         .time_ns = head.time_ns,
-        .kind = RECORD_SAMPLE,
+        .kind = head.flags & LIVE_IS_CODE ? RECORD_CODE : RECORD_SAMPLE,
         .cpu = head.cpu,
         .pid = head.pid,
         .tid = head.tid,
         .event_id = head.event_id,
-        .kernel_chain = {cursor_take(&c, head.n_kernel_frames, sizeof(uint64_t)),
-                         head.n_kernel_frames * sizeof(uint64_t)},
+        .data = {c.at, c.left},
         .sample = {.period = head.period,
+                   .program = head.program,
                    .weight = MAX(head.weight, 1),
                    .container_pid = head.container_pid,
                    .n_runs = head.n_runs,
                    .window_log2 = head.window_log2,
-                   .in_kernel = head.flags & LIVE_IN_KERNEL},
+                   .in_kernel = head.flags & LIVE_IN_KERNEL,
+                   .knows_python = head.flags & LIVE_KNOWS_PYTHON,
+                   .python_is_cut = head.flags & LIVE_PYTHON_IS_CUT},
     };
+    if (record->kind == RECORD_CODE)
+        return true;
+    record->kernel_chain = take_array(&c, head.n_kernel_frames, sizeof(uint64_t));
+    record->python_frames = take_array(&c, head.n_python_frames, sizeof(struct live_python_frame));
     if (head.flags & LIVE_HAS_USER) {
         struct cursor registers = cursor_over(head.registers, sizeof head.registers);
         decode_registers(&registers, head.flags & LIVE_IS_NARROW, record);

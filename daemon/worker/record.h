@@ -28,6 +28,7 @@ struct record {
         RECORD_RENAME, /* data: the new name */
         RECORD_FORK,   /* pid and tid are the child's */
         RECORD_EXIT,
+        RECORD_CODE, /* data: a live_python_code, and its strings */
         RECORD_LOST,
         RECORD_THROTTLE,
     } kind;
@@ -40,14 +41,18 @@ struct record {
     struct span data;
     struct span
         kernel_chain; /* 64-bit addresses and context markers, leaf first; then the user's */
+    struct span python_frames; /* of struct live_python_frame, leaf first */
     union {
         struct {
             uint64_t period;        /* 0 where it is fixed */
+            uint64_t program;       /* a live_program_key, or 0 */
             uint32_t weight;        /* how many samples it stands for */
             uint32_t container_pid; /* or 0 */
             uint16_t n_runs;        /* of struct live_run */
             uint8_t window_log2;    /* as in struct live_sample */
             bool in_kernel;
+            bool knows_python; /* as the flags of struct live_sample */
+            bool python_is_cut;
             const struct architecture *architecture; /* NULL for one that pcd cannot walk */
             struct registers user; /* none are known if there was no user context */
         } sample;

@@ -14,6 +14,7 @@ struct sampler {
     struct module_table *modules;
     struct live_control *control;
     struct site *frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
+    uint64_t sps[MAX_USER_FRAMES];
 };
 
 struct sampler *sampler_new(struct module_table *modules, struct live_control *control)
@@ -48,11 +49,14 @@ static size_t walk_kernel(struct sampler *sampler, struct span chain, struct poi
     return n_frames;
 }
 
-static struct unwind_code find_code(void *space, uint64_t address, enum arrival arrival)
+static struct unwind_code find_code(void *context, uint64_t address, enum arrival arrival)
 {
-    struct site *site = address_space_find(space, address);
+    const struct process *process = context;
+    struct site *site = address_space_find(process->space, address);
     if (!site)
         return (struct unwind_code){0};
+    if (process->runtime && runtime_claims(process->runtime, site))
+        return (struct unwind_code){.frame = site, .is_guided = true};
     struct rule_book *book = site->module->rules;
     if (!book)
         return (struct unwind_code){.frame = site, .has_unread_rules = site->module->problem};
@@ -71,6 +75,21 @@ static void *find_hidden(void *the_switch, void *caller, bool *is_exact)
         book ? rule_book_find_hidden(book, site->offset, from->offset, &site->memo) : 0;
     *is_exact = site->memo.hidden_is_exact;
     return offset ? module_site(site->module, offset) : NULL;
+}
+
+static enum guidance guide(void *process, struct guided_step *step)
+{
+    return runtime_guide(((struct process *)process)->runtime, step);
+}
+
+static void weave(struct runtime *runtime, const struct record *record, struct unwinder *unwinder,
+                  struct sample *sample)
+{
+    struct woven_stack stack = {(struct site **)unwinder->frames, unwinder->sps, unwinder->n_frames,
+                                MAX_USER_FRAMES, sample->walk};
+    runtime_weave(runtime, record, &stack);
+    unwinder->n_frames = stack.n_frames;
+    sample->walk = stack.walk;
 }
 
 /* While exec builds an address space, and while exit tears one down, the kernel still reports user
@@ -120,15 +139,19 @@ void sampler_walk(struct sampler *sampler, const struct record *record, bool hid
     struct unwinder unwinder = {.architecture = walked,
                                 .find = find_code,
                                 .find_hidden = find_hidden,
-                                .context = process->space,
+                                .guide = guide,
+                                .context = process,
                                 .chain = chain,
                                 .frames = (void **)&sampler->frames[sample->n_frames],
+                                .sps = process->runtime ? sampler->sps : NULL,
                                 .max_frames = architecture ? MAX_USER_FRAMES : 1};
     sample->walk = unwinder_walk(&unwinder, &record->sample.user, &memory);
     if (record->sample.window_log2)
         tune_window(sampler, record, sample, unwinder.last_sp);
     if (!architecture)
         sample->walk = PCD__WALK__WALK_CUT_UNSUPPORTED;
+    else if (process->runtime && unwinder.n_frames)
+        weave(process->runtime, record, &unwinder, sample);
     sample->n_frames += unwinder.n_frames;
 
     if (!unwinder.n_frames) {

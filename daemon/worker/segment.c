@@ -199,6 +199,7 @@ static uint32_t module_id(struct segment *segment, struct module *module)
         entry.build_id = string_id(segment, module_build_id(module));
         entry.problem = string_id(segment, module->problem);
         entry.distribution = string_id(segment, module->distribution);
+        entry.language = string_id(segment, module->language);
         module->entry = send_entry(segment, MODULES, &entry.base);
     }
     return module->entry.id;
@@ -276,7 +277,9 @@ static uint32_t location_id(struct segment *segment, struct site *site)
         Pcd__Location entry = PCD__LOCATION__INIT;
         entry.module = module_id(segment, site->module);
         /* A kernel address would give away where the kernel is loaded. */
-        entry.offset = site->module->kind == PCD__MODULE__KIND__KERNEL ? 0 : site->offset;
+        bool has_offset =
+            site->module->kind != PCD__MODULE__KIND__KERNEL && !site->module->language;
+        entry.offset = has_offset ? site->offset : 0;
         entry.address = module_address_of(site->module, site->offset);
         site->location = send_entry(segment, LOCATIONS, &entry.base);
         segment_add_name(segment, site);

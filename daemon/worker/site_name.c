@@ -18,6 +18,15 @@ struct site_name *site_name_new(const Ipc__Naming *naming)
     return name;
 }
 
+struct site_name *site_name_of_line(struct site_line line)
+{
+    struct site_name *name = g_malloc0(sizeof *name + sizeof line);
+    name->lines[name->n_lines++] = line;
+    g_ref_string_acquire(line.function);
+    g_ref_string_acquire(line.file);
+    return name;
+}
+
 void site_name_free(struct site_name *name)
 {
     for (size_t i = 0; name && i < name->n_lines; i++) {

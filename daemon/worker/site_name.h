@@ -20,4 +20,6 @@ struct site_name {
 
 /* NULL if it said nothing. */
 struct site_name *site_name_new(const Ipc__Naming *naming);
+/* The strings are GRefStrings, to which it takes references. */
+struct site_name *site_name_of_line(struct site_line line);
 void site_name_free(struct site_name *name);

@@ -2,6 +2,7 @@
 
 #include <ev.h>
 
+#include "base/clock.h"
 #include "ipc/child.h"
 #include "ipc/sandbox.h"
 #include "worker/pipeline.h"
@@ -17,6 +18,7 @@ struct worker {
     ev_io notices;
     ev_async records;
     ev_timer tick;
+    ev_timer pause;
     bool failed;
     struct error *err;
 };
@@ -73,6 +75,9 @@ static void work(struct worker *worker, bool must_tick)
     worker->failed = !set_up(worker);
     if (!worker->failed && worker->pipeline && pipeline_advance(worker->pipeline, must_tick))
         ev_timer_again(worker->loop, &worker->tick);
+    worker->pause.repeat =
+        worker->pipeline ? clock_seconds(pipeline_pause_ns(worker->pipeline)) : 0;
+    ev_timer_again(worker->loop, &worker->pause);
     worker->failed = worker->failed || !broker_link_check(worker->broker, worker->err);
     if (worker->failed)
         ev_break(worker->loop, EVBREAK_ALL);
@@ -94,6 +99,12 @@ static void on_tick(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNU
     work(watcher->data, true);
 }
 
+static void on_pause_over(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
+                          G_GNUC_UNUSED int events)
+{
+    work(watcher->data, false);
+}
+
 bool worker_run(const char *limits, struct error *err)
 {
     if (!sandbox_enter(limits, err))
@@ -107,7 +118,8 @@ bool worker_run(const char *limits, struct error *err)
     ev_io_init(&worker.notices, on_notice, CHILD_FIRST_FD, EV_READ);
     ev_async_init(&worker.records, on_records);
     ev_timer_init(&worker.tick, on_tick, 0, TICK_S);
-    worker.notices.data = worker.records.data = worker.tick.data = &worker;
+    ev_timer_init(&worker.pause, on_pause_over, 0, 0);
+    worker.notices.data = worker.pause.data = worker.records.data = worker.tick.data = &worker;
     ev_io_start(worker.loop, &worker.notices);
     ev_async_start(worker.loop, &worker.records);
     ev_run(worker.loop, 0);

@@ -138,9 +138,10 @@ TEST(cycles_recorded_at_two_frequencies_merge_to_their_true_cpu_time)
 
 static char *advice_for(const struct profile *profile, const char *distribution, const char *path)
 {
-    return naming_advice(
-        profile,
-        &(struct profile_module){.path = path, .build_id = "abcd", .distribution = distribution});
+    return naming_advice(profile, &(struct profile_module){.path = path,
+                                                           .build_id = "abcd",
+                                                           .distribution = distribution,
+                                                           .language = ""});
 }
 
 TEST(advice_names_a_server_only_for_what_a_known_distribution_packages)

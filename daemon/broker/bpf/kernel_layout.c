@@ -29,6 +29,7 @@ static const struct field {
     {"upid", NULL, AT(number_bytes)},
     {"upid", "nr", AT(number_value)},
     {"upid", "ns", AT(number_namespace)},
+    {"mm_struct", "end_code", AT(mm_end_code)},
     {"mm_struct", "start_stack", AT(mm_start_stack)},
     {"task_struct", "mm", AT(task_mm)},
     {"task_struct", "group_leader", AT(task_leader)},

@@ -153,11 +153,12 @@ static bool arrive(const struct walk *walk, struct position *position, bool is_d
     return position->code.frame;
 }
 
-static bool add_frame(const struct walk *walk, void *frame)
+static bool add_frame(struct unwinder *unwinder, void *frame)
 {
-    struct unwinder *unwinder = walk->unwinder;
     if (unwinder->n_frames == unwinder->max_frames)
         return false;
+    if (unwinder->sps)
+        unwinder->sps[unwinder->n_frames] = unwinder->last_sp;
     unwinder->frames[unwinder->n_frames++] = frame;
     return true;
 }
@@ -171,7 +172,7 @@ static void fill_gap(struct walk *walk, const struct unwind_rule *rule, void *ca
         rule->switches && unwinder->find_hidden
             ? unwinder->find_hidden(unwinder->frames[unwinder->n_frames - 1], caller, &is_exact)
             : NULL;
-    if (!hidden || !add_frame(walk, hidden) || !is_exact)
+    if (!hidden || !add_frame(walk->unwinder, hidden) || !is_exact)
         walk->complete = PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS;
 }
 
@@ -206,7 +207,7 @@ static Pcd__Walk follow_chain(struct walk *walk, const struct position *here)
             find_code(walk, pointer_chain_at(chain, i), is_exact ? ARRIVAL_EXACT : ARRIVAL_DOUBTED);
         if (code.frame && last->skips)
             fill_gap(walk, last, code.frame);
-        if (!code.frame || !add_frame(walk, code.frame) || !code.rule)
+        if (!code.frame || !add_frame(walk->unwinder, code.frame) || !code.rule)
             break;
         if (code.rule->outermost)
             return walk->complete;
@@ -292,6 +293,40 @@ static bool step(struct walk *walk, const struct position *here, struct position
     return false;
 }
 
+void guided_step_add(struct guided_step *step, void *frame)
+{
+    step->is_told = true;
+    add_frame(step->unwinder, frame);
+}
+
+/* This one adds the frames too, since one native frame may hold several of a runtime's, or none. */
+static bool step_by_guide(struct walk *walk, const struct position *here, struct position *caller,
+                          Pcd__Walk *end)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    struct guided_step step = {unwinder, walk->memory, &here->registers, here->code.frame,
+                               .is_exact = here->is_exact};
+    enum guidance guidance = unwinder->guide(unwinder->context, &step);
+    if (!step.is_told)
+        add_frame(unwinder, here->code.frame);
+    *end = PCD__WALK__WALK_CUT_COPY_ENDED;
+    if (unwinder->n_frames == unwinder->max_frames)
+        return false;
+    if (guidance == GUIDANCE_NONE)
+        return step_without_rule(walk, here, caller, end);
+
+    *caller = (struct position){.registers = step.caller};
+    uint64_t sp = here->registers.value[REGISTER_SP];
+    if (guidance == GUIDANCE_CALLER && step.caller.value[REGISTER_SP] + here->is_exact > sp &&
+        arrive(walk, caller, true))
+        return true;
+    if (guidance != GUIDANCE_BEYOND_COPY)
+        *end = PCD__WALK__WALK_CUT_NO_RULE;
+    if (!unwinder->n_frames)
+        add_frame(unwinder, here->code.frame);
+    return false;
+}
+
 Pcd__Walk unwinder_walk(struct unwinder *unwinder, const struct registers *registers,
                         const struct stack_memory *memory)
 {
@@ -304,11 +339,13 @@ Pcd__Walk unwinder_walk(struct unwinder *unwinder, const struct registers *regis
     unwinder->n_frames = 0;
     if (!arrive(&walk, &positions[0], false))
         return PCD__WALK__WALK_CUT_UNMAPPED;
-    for (size_t here = 0; add_frame(&walk, positions[here].code.frame); here = !here) {
-        Pcd__Walk end;
-        unwinder->last_sp = positions[here].registers.value[REGISTER_SP];
-        if (!step(&walk, &positions[here], &positions[!here], &end))
+    for (size_t i = 0;; i = !i) {
+        const struct position *here = &positions[i];
+        Pcd__Walk end = PCD__WALK__WALK_CUT_COPY_ENDED;
+        unwinder->last_sp = here->registers.value[REGISTER_SP];
+        if (here->code.is_guided ? !step_by_guide(&walk, here, &positions[!i], &end)
+                                 : !add_frame(unwinder, here->code.frame) ||
+                                       !step(&walk, here, &positions[!i], &end))
             return end;
     }
-    return PCD__WALK__WALK_CUT_COPY_ENDED;
 }

@@ -17,7 +17,12 @@ import { Functions } from "./functions.js";
 
 const KERNEL = 1;
 const UNNAMED = 2;
-const LIBRARY = /\.so(\.[\d.]+)?$|^\[vdso\]$/;
+// Shared objects, a runtime's own program, and the packages of Python and Node.js.
+const LIBRARY = new RegExp([
+  /\.so(\.[\d.]+)?$|^\[vdso\]$/,
+  /\/(python[\d.]*|node|nodejs|java)$/,
+  /\/lib\/python[\d.]*\/|\/site-packages\/|^<frozen |\/node_modules\/|^node:/,
+].map((part) => part.source).join("|"));
 
 /**
  * @template {string} Column

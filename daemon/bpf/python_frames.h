@@ -1,0 +1,295 @@
+/* python_frames.h: takes the Python frames of the sampled thread, and describes each code object
+ * the first time that it is seen. Everything read here is the target's, and may be garbage. */
+#pragma once
+
+#include "live_stack.h"
+#include "rings.h"
+
+enum {
+    MAX_PYTHON_THREADS = 4096,
+    /* A thread's pthread_t is its thread pointer, or on arm64 lies just below it. */
+    THREAD_DATA_BYTES = 4096,
+    MAX_DESCRIBED_BYTES = 256 << 10, /* for one sample */
+    OWNED_BY_C = 3,                  /* and above */
+    TAIL_WORDS = 8,
+    /* The same in every version: */
+    OBJECT_TYPE = 8,
+    TYPE_NAME = 24,
+    BYTES_TEXT = 32,
+    STRING_COMPACT = 0x20,
+    STRING_ASCII = 0x40,
+};
+
+/* How strings and bytes objects begin. */
+struct python_text {
+    __u64 references;
+    __u64 type;
+    __u64 length;
+    __s64 hash;
+    __u8 state;
+};
+
+struct python_span {
+    __u64 address;
+    __u64 size;
+    __u64 width;
+};
+
+struct python_draft {
+    struct live_python_program program;
+    __u64 interpreter;
+    __u64 thread;
+    __u64 cframe;
+    __u64 frame;
+    __u64 code; /* of the last frame */
+    __u64 fingerprint;
+    __s64 first_line;
+    struct python_span name;
+    struct python_span file;
+    struct python_span table;
+    __u64 tail[TAIL_WORDS];
+    struct live_python_frame frames[LIVE_PYTHON_MAX_FRAMES];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct python_draft);
+} python_drafts SEC(".maps");
+
+struct python_turn {
+    struct draft *draft;
+    struct python_draft *python;
+    struct live_python_control *control;
+};
+
+/* Each gives 0 for what cannot be read. */
+static __always_inline __u64 user_word(__u64 structure, __u32 offset)
+{
+    __u64 word = 0;
+    bpf_probe_read_user(&word, sizeof word, (void *)(structure + offset));
+    return word;
+}
+
+static __always_inline __s32 user_int(__u64 structure, __u32 offset)
+{
+    __s32 value = 0;
+    bpf_probe_read_user(&value, sizeof value, (void *)(structure + offset));
+    return value;
+}
+
+static __always_inline __u8 user_byte(__u64 structure, __u32 offset)
+{
+    __u8 value = 0;
+    bpf_probe_read_user(&value, sizeof value, (void *)(structure + offset));
+    return value;
+}
+
+static inline bool has_cframes(const struct live_python_layout *at)
+{
+    return at->minor == 11 || at->minor == 12;
+}
+
+/* A thread may have a state in several interpreters, but runs in one. */
+static long seek_python_thread(__attribute__((unused)) __u32 index, struct python_turn *turn)
+{
+    struct python_draft *python = turn->python;
+    const struct live_python_layout *at = &python->program.layout;
+    if (!python->thread) {
+        if (!python->interpreter)
+            return 1;
+        python->thread = user_word(python->interpreter, at->interpreter_threads);
+        python->interpreter = user_word(python->interpreter, at->interpreter_next);
+        return 0;
+    }
+    if (turn->draft->thread_pointer - user_word(python->thread, at->thread_id) <
+        THREAD_DATA_BYTES) {
+        python->cframe = python->frame = user_word(python->thread, at->thread_frame);
+        if (has_cframes(at))
+            python->frame = user_word(python->cframe, at->cframe_frame);
+    }
+    python->thread = user_word(python->thread, at->thread_next);
+    return python->frame != 0;
+}
+
+static __always_inline void stir(struct python_draft *python, __u64 word)
+{
+    __u64 mixed = (python->fingerprint ^ word) * 0x9e3779b97f4a7c15ULL;
+    python->fingerprint = mixed ^ mixed >> 29;
+}
+
+/* An object's address is soon used again, so what it holds goes into the fingerprint too. */
+static __noinline void find_text(struct python_draft *python, __u64 object,
+                                 struct python_span *span, bool is_bytes)
+{
+    const struct live_python_layout *at = &python->program.layout;
+    struct python_text text = {0};
+    bpf_probe_read_user(&text, offsetof(struct python_text, state) + 1, (void *)object);
+    span->width = is_bytes ? 1 : text.state >> 2 & 7;
+    span->size = is_bytes || text.state & STRING_COMPACT ? text.length * span->width : 0;
+    span->address = object + (is_bytes                    ? BYTES_TEXT
+                              : text.state & STRING_ASCII ? at->string_ascii
+                                                          : at->string_other);
+    stir(python, object ^ span->size << 48);
+    if (!is_bytes && text.hash != -1) {
+        stir(python, text.hash);
+        return;
+    }
+    __u64 size = span->size;
+    if (size > sizeof python->tail)
+        size = sizeof python->tail;
+    __builtin_memset(python->tail, 0, sizeof python->tail);
+    bpf_probe_read_user(python->tail, size, (void *)(span->address + span->size - size));
+    for (int i = 0; i < TAIL_WORDS; i++)
+        stir(python, python->tail[i]);
+}
+
+/* Gives the number of bytes that it has put in the draft's piece. */
+static __always_inline __u64 copy_text(struct draft *draft, __u64 offset,
+                                       const struct python_span *span, __u64 most)
+{
+    __u64 size = span->size;
+    barrier_var(size);
+    if (size > most)
+        size = most;
+    barrier_var(offset);
+    if (offset > PIECE_BYTES - most ||
+        bpf_probe_read_user(draft->piece + offset, size, (void *)span->address))
+        return 0;
+    return size;
+}
+
+static __noinline bool describe_code(struct draft *draft, struct python_draft *python)
+{
+    struct {
+        struct live_sample head;
+        struct live_python_code code;
+    } *record = (void *)draft->piece;
+    bpf_probe_read_kernel(&record->head, sizeof record->head, &draft->sample);
+    record->head.flags = LIVE_IS_CODE;
+    struct live_python_code *code = &record->code;
+    *code = (struct live_python_code){.fingerprint = python->fingerprint,
+                                      .first_line = (__s32)python->first_line,
+                                      .name_width = python->name.width,
+                                      .file_width = python->file.width};
+    /* The sizes are read back from the map, which keeps the verifier from trying each. */
+    const volatile struct live_python_code *sizes = code;
+    code->name_bytes = copy_text(draft, sizeof *record, &python->name, LIVE_PYTHON_NAME_BYTES);
+    code->file_bytes =
+        copy_text(draft, sizeof *record + sizes->name_bytes, &python->file, LIVE_PYTHON_FILE_BYTES);
+    code->table_bytes = copy_text(draft, sizeof *record + sizes->name_bytes + sizes->file_bytes,
+                                  &python->table, LIVE_PYTHON_TABLE_BYTES);
+    __u64 size = sizeof *record + sizes->name_bytes + sizes->file_bytes + sizes->table_bytes;
+    __u32 ring = ring_of(draft->sample.cpu);
+    if (size > PIECE_BYTES ||
+        WITH_RING(ring, bpf_ringbuf_output, draft->piece, size, BPF_RB_NO_WAKEUP))
+        return false;
+    draft->n_described_bytes += size + 2ULL * BPF_RINGBUF_HDR_SZ;
+    return true;
+}
+
+/* Sets the draft's fingerprint. A program that embeds Python may have its own copy of the type. */
+static __noinline bool take_code(struct draft *draft, struct python_draft *python,
+                                 struct live_python_control *control)
+{
+    const struct live_python_layout *at = &python->program.layout;
+    __u64 type = user_word(python->code, OBJECT_TYPE);
+    python->fingerprint = 0;
+    if (type != python->program.code_type &&
+        (!user_word(type, TYPE_NAME) ||
+         user_word(type, TYPE_NAME) != user_word(python->program.code_type, TYPE_NAME)))
+        return false;
+    python->first_line = user_int(python->code, at->code_first_line);
+    stir(python, draft->sample.program + draft->sample.pid);
+    stir(python, python->code ^ (__u64)python->first_line << 48);
+    find_text(python, user_word(python->code, at->code_name), &python->name, false);
+    find_text(python, user_word(python->code, at->code_file), &python->file, false);
+    find_text(python, user_word(python->code, at->code_table), &python->table, true);
+
+    __u32 *told = &control->told[python->fingerprint % LIVE_PYTHON_TOLD];
+    __u32 mark = python->fingerprint >> 32;
+    if (*told != mark && draft->n_described_bytes < MAX_DESCRIBED_BYTES &&
+        describe_code(draft, python))
+        *told = mark;
+    return true;
+}
+
+static inline __u32 anchor_at(const struct draft *draft, __u64 address)
+{
+    return least(address - draft->sample.registers[SP_INDEX], ~0U - 1) + 1;
+}
+
+static long take_python_frame(__attribute__((unused)) __u32 index, struct python_turn *turn)
+{
+    struct draft *draft = turn->draft;
+    struct python_draft *python = turn->python;
+    const struct live_python_layout *at = &python->program.layout;
+    __u64 frame = python->frame;
+    __u64 n_frames = draft->sample.n_python_frames;
+    barrier_var(n_frames);
+    if (!frame || n_frames >= LIVE_PYTHON_MAX_FRAMES)
+        return 1;
+    struct live_python_frame *taken = &python->frames[n_frames];
+    __u64 previous;
+    if (bpf_probe_read_user(&previous, sizeof previous, (void *)(frame + at->frame_previous)))
+        return 1;
+    __u8 mark = user_byte(frame, at->frame_mark);
+    if (at->minor >= 12 && mark >= OWNED_BY_C) {
+        n_frames--;
+        barrier_var(n_frames);
+        if (n_frames < LIVE_PYTHON_MAX_FRAMES && !python->frames[n_frames].anchor)
+            python->frames[n_frames].anchor = anchor_at(draft, frame);
+        python->frame = previous;
+        return 0;
+    }
+
+    __u64 code = user_word(frame, at->frame_code) & ~7ULL; /* 3.14 tags its references */
+    if (code != python->code || !python->fingerprint) {
+        python->code = code;
+        if (!take_code(draft, python, turn->control) && n_frames)
+            return 1;
+    }
+    taken->fingerprint = python->fingerprint;
+    taken->position =
+        at->minor >= 11 ? (__s32)(user_word(frame, at->frame_position) - code - at->code_bytecode)
+                        : (__s32)((__u32)user_int(frame, at->frame_position) << (at->minor == 10));
+    taken->anchor = 0;
+    if (at->minor == 11 && mark) {
+        taken->anchor = anchor_at(draft, python->cframe);
+        python->cframe = user_word(python->cframe, at->cframe_previous);
+    }
+    draft->sample.n_python_frames++;
+    python->frame = previous;
+    return 0;
+}
+
+static inline struct python_draft *python_draft(void)
+{
+    const __u32 only = 0;
+    return bpf_map_lookup_elem(&python_drafts, &only);
+}
+
+/* The draft has its registers, its program and its thread pointer. */
+static __noinline void python_frames_take(struct draft *draft, struct live_python_control *control)
+{
+    struct python_draft *python = python_draft();
+    if (!python || !control->n_programs || !draft->sample.program)
+        return;
+    python->program.key = 0;
+    for (__u32 way = 0; way < LIVE_PYTHON_WAYS; way++) {
+        struct live_python_program *program =
+            &control->programs[live_python_slot(draft->sample.program, way)];
+        if (program->key == draft->sample.program)
+            bpf_probe_read_kernel(&python->program, sizeof *program, program);
+    }
+    if (python->program.key != draft->sample.program)
+        return;
+    draft->sample.flags |= LIVE_KNOWS_PYTHON;
+    python->interpreter = user_word(python->program.interpreters, 0);
+    python->thread = python->frame = python->fingerprint = 0;
+    struct python_turn turn = {draft, python, control};
+    bpf_loop(MAX_PYTHON_THREADS, seek_python_thread, &turn, 0);
+    bpf_loop(2 * LIVE_PYTHON_MAX_FRAMES + 2, take_python_frame, &turn, 0);
+    draft->sample.flags |= python->frame ? LIVE_PYTHON_IS_CUT : 0;
+}

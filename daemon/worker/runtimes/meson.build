@@ -1,0 +1,18 @@
+runtimes_sources = files(
+  'code_index.c',
+  'glossary.c',
+  'jit.c',
+  'jit_dump.c',
+  'jit_file.c',
+  'jit_map.c',
+  'perf_map.c',
+  'python.c',
+  'python_build.c',
+  'python_code.c',
+  'python_slots.c',
+  'python_weave.c',
+  'runtime.c',
+  'subject.c',
+  'target_memory.c',
+  'workshop.c',
+)
