@@ -1,6 +1,10 @@
 runtimes_sources = files(
   'code_index.c',
   'glossary.c',
+  'hotspot.c',
+  'hotspot_code.c',
+  'hotspot_layout.c',
+  'hotspot_methods.c',
   'jit.c',
   'jit_dump.c',
   'jit_file.c',
@@ -15,4 +19,5 @@ runtimes_sources = files(
   'subject.c',
   'target_memory.c',
   'workshop.c',
+  'x86_bytes.c',
 )

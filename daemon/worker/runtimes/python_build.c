@@ -68,9 +68,10 @@ static bool lay_out(struct python_build *build, const struct export_table *expor
     bool has_list = minor >= FIRST_WITH_DEBUG_OFFSETS;
     if (has_list)
         elf_image_read(exports->image, runtime, list, sizeof list);
-    if (export_table_find(exports, "_Py_ForgetReference").address ||
-        (has_list &&
-         (memcmp(&list[DEBUG_COOKIE], "xdebugpy", sizeof *list) != 0 || list[DEBUG_FREE_THREADED])))
+    /* Before 3.13, a build that traces references has larger objects, and only it exports this. */
+    if (has_list ? memcmp(&list[DEBUG_COOKIE], "xdebugpy", sizeof *list) != 0 ||
+                       list[DEBUG_FREE_THREADED]
+                 : export_table_find(exports, "_Py_ForgetReference").address != 0)
         return error_set(problem, ERROR_UNSUPPORTED, 0, SUPPORTED,
                          "Python frames are missing: this CPython 3.%u is free-threaded, or lays "
                          "out its objects in another way",
