@@ -99,6 +99,11 @@ const struct routine *glossary_routine(struct glossary *glossary, struct routine
     return routine;
 }
 
+uint32_t routine_start_line(const struct routine *routine)
+{
+    return routine->start_line;
+}
+
 struct site *glossary_site(struct glossary *glossary, const struct routine *routine, uint32_t line)
 {
     struct site *site = module_site(routine->module, (uint64_t)routine->number << 32 | line);

@@ -212,7 +212,16 @@ static bool step_stub(struct jvm_frame *f, struct hotspot_blob *blob)
     if (blob->kind == BLOB_FRAMELESS && is_exact)
         return try_caller(f, register_of(f, X86_RAX), register_of(f, X86_R13), f->fp) &&
                register_of(f, X86_R13) - f->sp < MAX_SENDER_BYTES;
-    return try_frame_pointer(f, blob->frame_bytes + NEAR_BYTES) || try_place(f, blob, 0);
+    if (try_frame_pointer(f, blob->frame_bytes + NEAR_BYTES) || try_place(f, blob, 0))
+        return true;
+    /* The barrier at a method's entry pushes a word before it builds its frame. */
+    if (f->fp - f->sp < NEAR_BYTES && word_at(f, f->fp, 1) == UINT64_MAX)
+        return try_caller(f, word_at(f, f->fp, 2), f->fp + UINT64_C(3) * X86_WORD,
+                          word_at(f, f->fp, 0));
+    /* The JVM's own code calls some. The unwinder checks for a call there. */
+    uint64_t top = word_at(f, f->sp, 0);
+    set_caller(f, top, f->sp + X86_WORD, f->fp);
+    return is_exact && !hotspot_code_find(jvm->code, top);
 }
 
 static void add_method(struct jvm_frame *f, uint64_t address, uint64_t position,

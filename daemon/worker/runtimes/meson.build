@@ -18,6 +18,12 @@ runtimes_sources = files(
   'runtime.c',
   'subject.c',
   'target_memory.c',
+  'v8.c',
+  'v8_build.c',
+  'v8_code.c',
+  'v8_functions.c',
+  'v8_heap.c',
+  'v8_positions.c',
   'workshop.c',
   'x86_bytes.c',
 )

@@ -11,7 +11,7 @@ enum {
     MAX_HELD_BYTES = 128 << 20,
 };
 
-static const struct runtime_kind *const kinds[] = {&hotspot_kind, &python_kind};
+static const struct runtime_kind *const kinds[] = {&hotspot_kind, &python_kind, &v8_kind};
 
 struct part {
     struct module *module; /* NULL if the process has no runtime of this kind */
