@@ -22,7 +22,6 @@ struct v8 {
     struct subject *subject;
     const struct v8_build *build;
     const struct module *module;
-    uint64_t bias;
     uint64_t tried_look;
     struct v8_heap heap;
     struct v8_functions *functions; /* both are NULL until the memory has been opened */
@@ -113,17 +112,22 @@ static struct site *interpreted_site(struct v8_frame *f)
                                offset - (f->v8->build->layout.bytecode_data - 1));
 }
 
-/* For a function's frame whose PC is in a builtin, and so says nothing of it. */
-static void add_by_content(struct v8_frame *f)
+/* NULL unless the frame is that of a builtin function, such as forEach. Such a closure never moves,
+ * whereas any other may have given way to that of another function. */
+static struct site *builtin_site(struct v8_frame *f)
 {
     struct v8 *v8 = f->v8;
+    uint64_t shared = v8_shared_of(&v8->heap, slot(f, SLOT_CLOSURE));
+    return shared && v8_is_builtin(&v8->heap, shared)
+               ? v8_functions_site(v8->functions, v8_functions_read(v8->functions, shared), -1)
+               : NULL;
+}
+
+/* For a function's frame whose PC says nothing of it. */
+static void add_by_content(struct v8_frame *f)
+{
     struct site *site = interpreted_site(f);
-    uint64_t shared = site ? 0 : v8_shared_of(&v8->heap, slot(f, SLOT_CLOSURE));
-    struct v8_function function =
-        shared ? v8_functions_read(v8->functions, shared) : (struct v8_function){0};
-    /* A builtin's closure never moves. Any other may have given way to that of another function. */
-    if (!site && function.routine && !function.script)
-        site = v8_functions_site(v8->functions, function, -1);
+    site = site ? site : builtin_site(f);
     if (site)
         guided_step_add(f->step, site);
     else if (v8_is_object(slot(f, SLOT_CLOSURE)))
@@ -138,7 +142,10 @@ static void add_compiled(struct v8_frame *f, struct v8_machine_code *machine, ui
     if (machine->kind == CODE_BASELINE) {
         struct site *site = v8_code_unoptimized(code, closure, slot(f, SLOT_BYTECODE), machine,
                                                 (int64_t)f->pc - !is_exact);
-        site ? guided_step_add(f->step, site) : add_unnamed(f);
+        if (site)
+            guided_step_add(f->step, site);
+        else
+            add_unnamed(f);
         return;
     }
     const struct place *place = v8_code_place(code, machine, f->pc, is_exact);
@@ -227,23 +234,40 @@ static enum guidance step_generated(struct v8_frame *f)
     return leave_frame(f);
 }
 
+/* For a builtin with no frame that compiled code has called. */
+static bool find_compiled_caller(struct v8_frame *f)
+{
+    for (uint64_t at = f->sp; at <= f->sp + (uint64_t)MAX_PUSHED_WORDS * X86_WORD && at < f->fp;
+         at += X86_WORD) {
+        if (function_returned_to(f, word_at(f, at, 0))) {
+            set_caller(f, word_at(f, at, 0), at + X86_WORD, f->fp);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Native code calls the builtin that enters V8, and may use rbp for anything. */
+static bool is_at_the_door(struct v8_frame *f)
+{
+    struct target_memory *memory = f->v8->heap.memory;
+    return (x86_bytes_match(memory, f->pc, "c3") ||
+            x86_bytes_match(memory, f->pc, "55 48 89 e5")) &&
+           !may_return_to(f, word_at(f, f->sp, 0));
+}
+
 /* The innermost builtin is shown, unless it is the interpreter. The others only pass calls on. */
 static enum guidance step_builtin(struct v8_frame *f)
 {
     bool is_function = v8_is_object(slot(f, SLOT_CONTEXT));
     if (f->step->is_exact) {
-        if (!is_function || !interpreted_site(f) || function_returned_to(f, word_at(f, f->sp, 0)))
+        bool has_caller = is_function && !builtin_site(f) && find_compiled_caller(f);
+        if (has_caller || !is_function || !interpreted_site(f))
             guided_step_add(f->step, f->step->frame);
-        for (int64_t i = 0;
-             is_function && i <= MAX_PUSHED_WORDS && f->sp + (uint64_t)i * X86_WORD < f->fp; i++)
-            if (function_returned_to(f, word_at(f, f->sp, i)))
-                return set_caller(f, word_at(f, f->sp, i), f->sp + (uint64_t)(i + 1) * X86_WORD,
-                                  f->fp);
-        /* Native code calls the builtin that enters V8. */
-        if (x86_bytes_match(f->v8->heap.memory, f->pc, "c3") ||
-            x86_bytes_match(f->v8->heap.memory, f->pc, "55 48 89 e5"))
-            if (!may_return_to(f, word_at(f, f->sp, 0)))
-                return leave_frameless(f);
+        if (has_caller)
+            return GUIDANCE_CALLER;
+        if (is_at_the_door(f))
+            return leave_frameless(f);
     }
     if (is_function)
         add_by_content(f);
@@ -259,7 +283,6 @@ static enum guidance guide(void *reader, struct guided_step *step)
     const struct site *site = step->frame;
     if (!registers_get(step->registers, REGISTER_FP, &f.fp) || !is_ready(v8))
         return GUIDANCE_NONE;
-    /* V8 keeps a copy of its builtins beside its other code, which is mapped or else anonymous. */
     enum guidance guidance = claims(v8, site) ? step_builtin(&f) : step_generated(&f);
     if (v8_code_has_grown(v8->code))
         workshop_stir(v8->subject->workshop);
@@ -267,10 +290,10 @@ static enum guidance guide(void *reader, struct guided_step *step)
 }
 
 static void *open_v8(struct subject *subject, const struct runtime_build *build,
-                     const struct module *module, uint64_t bias)
+                     const struct module *module, G_GNUC_UNUSED uint64_t bias)
 {
     struct v8 *v8 = g_new(struct v8, 1);
-    *v8 = (struct v8){subject, (const struct v8_build *)build, module, bias,
+    *v8 = (struct v8){subject, (const struct v8_build *)build, module,
                       .heap.memory = &subject->memory};
     v8->heap.at = &v8->build->layout;
     workshop_hurry(subject->workshop);

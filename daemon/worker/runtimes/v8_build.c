@@ -104,7 +104,7 @@ static bool find_builtins(struct v8_build *build, const struct export_table *exp
 {
     uint32_t size = 0;
     uint64_t size_address = address_in_getter(exports, INTERNAL "27DefaultEmbeddedBlobCodeSizeEv");
-    build->builtins_address = address_in_getter(exports, INTERNAL "23DefaultEmbeddedBlobCodeEv");
+    uint64_t address = address_in_getter(exports, INTERNAL "23DefaultEmbeddedBlobCodeEv");
     elf_image_read(exports->image, size_address, &size, sizeof size);
     build->builtins_bytes = size;
 
@@ -113,8 +113,8 @@ static bool find_builtins(struct v8_build *build, const struct export_table *exp
     if (sizes.size <= sizeof build->opcode_bytes &&
         elf_image_read(exports->image, sizes.address, build->opcode_bytes, sizes.size))
         build->n_opcodes = sizes.size / V8_OPERAND_SCALES;
-    return size_address && build->builtins_address &&
-           elf_image_offset_of(exports->image, build->builtins_address, &build->builtins_offset);
+    return size_address && address &&
+           elf_image_offset_of(exports->image, address, &build->builtins_offset);
 }
 
 struct runtime_build *v8_build_study(const struct export_table *exports)

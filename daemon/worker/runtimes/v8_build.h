@@ -46,7 +46,6 @@ struct v8_build {
     struct v8_layout layout;
     /* Its builtins are in its file, with no unwind tables. */
     uint64_t builtins_offset;
-    uint64_t builtins_address;
     uint64_t builtins_bytes;
     size_t n_opcodes;
     uint8_t opcode_bytes[V8_OPERAND_SCALES * V8_MAX_OPCODES]; /* for each scale in turn */

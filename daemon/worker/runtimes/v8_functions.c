@@ -128,6 +128,13 @@ uint64_t v8_shared_of(const struct v8_heap *heap, uint64_t closure)
     return v8_type(heap, shared) == heap->at->type_shared ? shared : 0;
 }
 
+/* After its flags comes its number among the functions of its script. */
+bool v8_is_builtin(const struct v8_heap *heap, uint64_t shared)
+{
+    return (int32_t)target_memory_u32(heap->memory,
+                                      v8_address(shared, heap->at->shared_flags + 4)) < 0;
+}
+
 /* After its locals, a function's scope has its name and that name's slot, then the name that V8
  * has inferred, and then where it starts. Gives the name for g_free, or NULL. */
 static char *read_scope(const struct v8_heap *heap, uint64_t scope, int64_t *start)
@@ -158,8 +165,7 @@ struct v8_function v8_functions_read(struct v8_functions *f, uint64_t shared)
                             : v8_is_object(naming) ? v8_string_text(heap, naming)
                                                    : g_strdup("");
     uint64_t object = v8_field(heap, shared, at->shared_script);
-    bool is_builtin =
-        (int32_t)target_memory_u32(heap->memory, v8_address(shared, at->shared_flags + 4)) < 0;
+    bool is_builtin = v8_is_builtin(heap, shared);
     if (!is_builtin && v8_type(heap, object) != at->type_script)
         object = v8_field(heap, object, DEBUG_INFO_SCRIPT);
     if (!name || heap->memory->n_failures != n_failures)

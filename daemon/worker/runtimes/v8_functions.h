@@ -18,6 +18,7 @@ void v8_functions_free(struct v8_functions *functions);
 
 /* The SharedFunctionInfo of a closure, or 0 if this is no longer one. */
 uint64_t v8_shared_of(const struct v8_heap *heap, uint64_t closure);
+bool v8_is_builtin(const struct v8_heap *heap, uint64_t shared);
 struct v8_function v8_functions_read(struct v8_functions *functions, uint64_t shared);
 /* `position` counts UTF-16 units in its script. If it is negative, this gives the first line. */
 struct site *v8_functions_site(struct v8_functions *functions, struct v8_function function,
