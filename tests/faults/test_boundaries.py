@@ -126,7 +126,7 @@ def test_the_broker_gives_a_worker_nothing_from_outside_its_target(
             for number in (0, 1, 2):
                 queries += [
                     (kind, {"target": number, "tid": pid})
-                    for kind in ("THREAD", "MAPS", "TASK_VDSO")
+                    for kind in ("THREAD", "MAPS", "TASK_VDSO", "PROGRAM", "MEMORY", "PERF_MAP")
                 ]
         for tid in (outsider.pid, target.pid):
             for way in ways_out(programs / "split-c", outsider.pid):
@@ -142,6 +142,7 @@ def test_the_broker_gives_a_worker_nothing_from_outside_its_target(
             )
         for kind, fields in queries:
             answer, path = channel.ask(kind, **fields)
+            assert not answer.program
             assert (path, answer.process_name, bool(answer.error.cause)) == (None, b"", True), (
                 kind,
                 fields,

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from rig import PCCTL, PCD, processes, wait_for, wire, workloads
+from rig import PCCTL, PCD, processes, runtimes, wait_for, wire, workloads
 from rig.engine import Engine
 from rig.programs import NOBODY, Client, Daemon, hiding
 from rig.scripted import Reporter
@@ -44,6 +44,17 @@ def shared_engine(scratch, programs):
     engine.make_image("workloads:1", programs.parents[1])
     yield engine
     engine.stop()
+
+
+@pytest.fixture(scope="session")
+def runtime_images(shared_engine, scratch):
+    return runtimes.Stage(shared_engine, scratch())
+
+
+@pytest.fixture
+def apps(runtime_images, engine):
+    """Start the programs of tests/workloads/runtimes, and remove them afterwards."""
+    return runtime_images
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ subdir('annotate')
 subdir('counting')
 subdir('diff')
 subdir('names')
+subdir('runtimes')
 subdir('stacks')
 subdir('web')
 

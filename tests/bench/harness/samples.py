@@ -51,16 +51,10 @@ def of_perf_script(text: str, loader_entry: int = 0) -> Samples:
 
 
 def of_pcprof(path: Path, schema: ModuleType, capture: str) -> Samples:
-    import zstandard  # here, since the first run installs it after this module has been loaded
+    from rig import frames  # here, since the first run installs what it needs only after this loads
 
-    with path.open("rb") as file:
-        file.seek(12)
-        data = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read()
-    samples, at, origin_ns = Samples(), 0, None
-    while at < len(data):
-        (size,) = struct.unpack_from(">I", data, at)
-        frame = schema.Frame.FromString(data[at + 4 : at + 4 + size])
-        at += 4 + size
+    samples, origin_ns = Samples(), None
+    for frame in frames.stream_of(path, schema):
         if frame.HasField("segment"):
             if frame.segment.capture != capture:
                 raise RuntimeError(f"pcd used {frame.segment.capture} when asked for {capture}")

@@ -17,6 +17,8 @@ RECIPES = {
     **{f"{x}.so": [*CC, "-shared", "-fPIC", f"-DHOT=plugin_{x}", "plugin.c"] for x in "ab"},
     "acts": [*CC, "acts.c"],
     "bound": [*CC, "bound.c"],
+    "jit": [*CC, "-fno-omit-frame-pointer", "jit.c"],
+    "impostor": [*CC, "-rdynamic", "impostor.c"],
     "tree": [*CC, "tree.c"],
     "names-cpp": ["g++", "-O2", "-static", "names.cpp"],
     "names-rust": [*RUSTC, "names.rs"],

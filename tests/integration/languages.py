@@ -1,0 +1,80 @@
+"""What is asked of every runtime, in the default tier and in that of runtimes."""
+
+import json
+import re
+from collections import Counter
+
+from rig import frames
+from rig.frames import line_of, share
+from rig.runtimes import SOURCES
+
+SPLITS = {
+    "python": ("split.py", ["split.py"], "<module>;", ""),
+    "java": ("Split.java", ["Split"], "", "Split."),
+    "javascript": ("split.js", ["split.js"], r".*;\(anonymous split.js:1\);", ""),
+}
+
+
+def record(pcctl, schema, at_least=2000):
+    """Return a profile of the container `app` with so many samples, and those."""
+    recording = pcctl.start("-c", "app", "-F", 1999)
+    recording.await_function("", at_least)
+    profile = recording.interrupt()
+    return profile, frames.samples_of(profile, schema)
+
+
+def assert_chain(samples, pattern, least=0.98, own=True):
+    chains = Counter(x.own_chain if own else x.chain for x in samples)
+    others = [f"{n} {chain}" for chain, n in chains.most_common() if not re.fullmatch(pattern, chain)]
+    found = share(samples, lambda x: x.is_whole and re.fullmatch(pattern, x.own_chain if own else x.chain))
+    assert found >= least, "\n".join([f"{found:.2%}", *others[:8]])
+
+
+def check_split(runtime, pcctl, schema):
+    """Hold a recording of the running split against its known shares, chain and lines."""
+    source, _, start, prefix = SPLITS[runtime.language]
+    profile, samples = record(pcctl, schema, 5200)
+    assert_chain(samples, start + ";".join(prefix + x for x in ("main", "serve")) + r"(;[^?]+)?")
+    assert share(samples, lambda x: not x.frames[0].language) > 0.98
+    hot, cold = (profile.share(f"{prefix}serve;{prefix}handle;{prefix}{x}") for x in ("hot", "cold"))
+    print(f"{runtime}: {hot:.1%} hot, {cold:.1%} cold, of {profile.total}; {profile.quality}")
+    assert abs(hot - 0.75) < 0.03
+    assert abs(cold - 0.25) < 0.03
+
+    for name in ("hot", "cold"):
+        calls = [
+            (caller, callee)
+            for sample in samples
+            for caller, callee in zip(sample.own, sample.own[1:], strict=False)
+            if callee.name == prefix + name
+        ]
+        assert all(frame.file.endswith(source) for call in calls for frame in call)
+        call_line, loop_line = (line_of(SOURCES / source, x) for x in (f"calls {name}", f"{name} line"))
+        assert share(calls, lambda call, line=call_line: call[0].line == line) > 0.98
+        assert share(calls, lambda call, line=loop_line: call[1].line in (line - 1, line)) > 0.95
+    return profile
+
+
+def check_churn(samples, line_for, least_named):
+    """Each made function is called by `even` or by `odd`, as its number is."""
+    made = []
+    for sample in samples:
+        for caller, callee in zip(sample.own, sample.own[1:], strict=False):
+            if re.search(r"\b(even|odd)$", caller.name):
+                made.append((caller.name.endswith("odd"), callee))
+    named = [(is_odd, frame, int(x[1])) for is_odd, frame in made if (x := re.search(r"ade_?(\d{4,})", frame.name))]
+    n_unnamed = sum(not frame.name for _, frame in made)
+    print(f"{len(named)} named, {n_unnamed} unnamed, of {len({x[2] for x in named})} functions")
+    assert len({number for *_, number in named}) >= 10
+    assert len(named) >= least_named * (len(named) + n_unnamed)
+    assert not [x for x in named if x[2] % 2 != x[0] or str(x[2]) not in x[1].file]
+    assert share(named, lambda x: x[1].line == line_for(x[2])) > 0.95
+    # A wrong name of the right parity would be out of turn.
+    numbers = [number for *_, number in named]
+    assert numbers == sorted(numbers)
+
+
+def top_functions(pcctl, profile, count=10):
+    """Return the functions of a language with the most time of their own, native calls included."""
+    text = pcctl.succeed("report", profile.path, "--hide-native", "--format", "json").stdout
+    return [x for x in json.loads(text)["functions"] if x["language"]][:count]
