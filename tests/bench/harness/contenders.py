@@ -12,12 +12,14 @@ from types import ModuleType
 
 from rig import PCCTL, ROOT, run, wait_for
 from rig.programs import NO_HOST_DEBUG_DATA, PLAIN_ENVIRONMENT, Daemon, size_of
+from rig.runtimes import conda
 
 from . import memory, samples
 from .cgroup import Cgroup
 from .workloads import Workload, loader_entry
 
 BPF, COPY, PERF_DWARF, PERF_G, SAMPLY = "bpf", "copy", "perf-dwarf", "perf-g", "samply"
+PY_SPY = "py-spy"
 BACK_ENDS = (BPF, COPY)
 ALL = (*BACK_ENDS, PERF_DWARF, PERF_G, SAMPLY)
 PATIENCE_S = 120
@@ -186,3 +188,14 @@ class Samply(Contender):
 
     def read(self):
         return samples.of_samply(self.output)
+
+
+class PySpy(Contender):
+    output_name = "stacks.txt"
+
+    def start(self, workload, hz, *, accounted=True, flags=()):
+        (pid,) = workload.pids()
+        command = [conda("py-spy") / "bin/py-spy", "record", "-f", "raw", "-o", self.output, *flags]
+        started = self._spawn([*command, "-r", hz, "-p", pid], accounted)
+        self._await_start(lambda: "Sampling process" in self.log.read_text())
+        return started

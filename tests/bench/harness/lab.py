@@ -15,7 +15,7 @@ from rig.engine import Engine
 
 from . import signals, trial
 from .cgroup import Cgroup
-from .contenders import BACK_ENDS, SAMPLY, Contender, Pcd, Perf, Samply
+from .contenders import BACK_ENDS, PY_SPY, SAMPLY, Contender, Pcd, Perf, PySpy, Samply
 from .sheet import Sheet
 from .workloads import Workloads
 
@@ -59,7 +59,7 @@ class Lab:
         self._cleanup.callback(cgroup.remove)
         if name in BACK_ENDS:
             return Pcd(name, cgroup, folder, engine, self._schema)
-        return (Samply if name == SAMPLY else Perf)(name, cgroup, folder)
+        return {SAMPLY: Samply, PY_SPY: PySpy}.get(name, Perf)(name, cgroup, folder)
 
     @functools.cached_property
     def contenders(self) -> dict[str, Contender]:

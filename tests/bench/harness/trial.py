@@ -188,6 +188,24 @@ def alone(
         return Trial(_watch(workload, [], seconds))
 
 
+def cpu_shares(
+    contender: Contender, workload: Workload, slices: int, seconds: float, hz: int, settle_s: float
+) -> list[float]:
+    """Return the profiler's CPU over the target's, in consecutive slices of one recording."""
+    meter, shares = Meter(contender), []
+    try:
+        with _running(workload):
+            contender.start(workload, hz)
+            time.sleep(settle_s)
+            for _ in range(slices):
+                window = _watch(workload, [meter], seconds)
+                shares.append(meter.trial.window_cpu_s / window.target_cpu_s)
+            meter.stop()
+    finally:
+        contender.reset()
+    return shares
+
+
 def slowdowns(trials: Sequence[Trial], controls: Sequence[Trial]) -> list[float]:
     """Return, for each round, how much longer the same work took."""
     return [c.window.speed / t.window.speed - 1 for t, c in zip(trials, controls, strict=True)]

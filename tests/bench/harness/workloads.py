@@ -1,6 +1,7 @@
 """What is profiled: containers of a private engine, which are frozen except during a trial."""
 
 import contextlib
+import functools
 import itertools
 import os
 import re
@@ -9,12 +10,13 @@ import socket
 import struct
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rig import ROOT, run, wait_for
 from rig.engine import Container, Engine
+from rig.runtimes import Stage
 
 from .cgroup import Cgroup
 
@@ -87,6 +89,13 @@ class Spawner(Workload):
         return [self.containers[0].pid]
 
 
+class App(Workload):
+    def progress(self) -> tuple[float, float]:
+        """A real program counts nothing, so its work is its CPU time."""
+        work, clock = super().progress()
+        return work or self.cpu_seconds(), clock
+
+
 class Redis(Workload):
     def progress(self) -> tuple[float, float]:
         with socket.socket(socket.AF_UNIX) as connection:
@@ -155,6 +164,23 @@ class Workloads:
     def cpp(self) -> Iterator[Workload]:
         with self._one(Workload, self._new_folder(), ["ledger", PROGRESS], CPUS[-1:]) as workload:
             yield self._ready(workload)
+
+    @functools.cached_property
+    def apps(self) -> Stage:
+        return Stage(self.engine, self._new_folder())
+
+    @contextlib.contextmanager
+    def app(self, start: Callable[..., Container]) -> Iterator[Workload]:
+        """Run a program of tests/workloads/runtimes, which `start` begins through `apps`."""
+        shared = self._new_folder()
+        (shared / "progress").chmod(0o666)
+        container = start(name=shared.name, flags=["-v", f"{shared}:/shared"])
+        workload = App([container], shared, ["-c", container.name])
+        try:
+            yield workload
+        finally:
+            workload.freeze(False)
+            self.engine.docker("rm", "-f", container.id)
 
     @contextlib.contextmanager
     def redis(self) -> Iterator[Workload]:
