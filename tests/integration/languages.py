@@ -25,8 +25,12 @@ def record(pcctl, schema, at_least=2000):
 
 def assert_chain(samples, pattern, least=0.98, own=True):
     chains = Counter(x.own_chain if own else x.chain for x in samples)
-    others = [f"{n} {chain}" for chain, n in chains.most_common() if not re.fullmatch(pattern, chain)]
-    found = share(samples, lambda x: x.is_whole and re.fullmatch(pattern, x.own_chain if own else x.chain))
+    others = [
+        f"{n} {chain}" for chain, n in chains.most_common() if not re.fullmatch(pattern, chain)
+    ]
+    found = share(
+        samples, lambda x: x.is_whole and re.fullmatch(pattern, x.own_chain if own else x.chain)
+    )
     assert found >= least, "\n".join([f"{found:.2%}", *others[:8]])
 
 
@@ -36,7 +40,9 @@ def check_split(runtime, pcctl, schema):
     profile, samples = record(pcctl, schema, 5200)
     assert_chain(samples, start + ";".join(prefix + x for x in ("main", "serve")) + r"(;[^?]+)?")
     assert share(samples, lambda x: not x.frames[0].language) > 0.98
-    hot, cold = (profile.share(f"{prefix}serve;{prefix}handle;{prefix}{x}") for x in ("hot", "cold"))
+    hot, cold = (
+        profile.share(f"{prefix}serve;{prefix}handle;{prefix}{x}") for x in ("hot", "cold")
+    )
     print(f"{runtime}: {hot:.1%} hot, {cold:.1%} cold, of {profile.total}; {profile.quality}")
     assert abs(hot - 0.75) < 0.03
     assert abs(cold - 0.25) < 0.03
@@ -49,7 +55,9 @@ def check_split(runtime, pcctl, schema):
             if callee.name == prefix + name
         ]
         assert all(frame.file.endswith(source) for call in calls for frame in call)
-        call_line, loop_line = (line_of(SOURCES / source, x) for x in (f"calls {name}", f"{name} line"))
+        call_line, loop_line = (
+            line_of(SOURCES / source, x) for x in (f"calls {name}", f"{name} line")
+        )
         assert share(calls, lambda call, line=call_line: call[0].line == line) > 0.98
         assert share(calls, lambda call, line=loop_line: call[1].line in (line - 1, line)) > 0.95
     return profile
@@ -62,7 +70,11 @@ def check_churn(samples, line_for, least_named):
         for caller, callee in zip(sample.own, sample.own[1:], strict=False):
             if re.search(r"\b(even|odd)$", caller.name):
                 made.append((caller.name.endswith("odd"), callee))
-    named = [(is_odd, frame, int(x[1])) for is_odd, frame in made if (x := re.search(r"ade_?(\d{4,})", frame.name))]
+    named = [
+        (is_odd, frame, int(x[1]))
+        for is_odd, frame in made
+        if (x := re.search(r"ade_?(\d{4,})", frame.name))
+    ]
     n_unnamed = sum(not frame.name for _, frame in made)
     print(f"{len(named)} named, {n_unnamed} unnamed, of {len({x[2] for x in named})} functions")
     assert len({number for *_, number in named}) >= 10

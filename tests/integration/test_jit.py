@@ -94,7 +94,9 @@ def test_code_with_no_map_keeps_its_stack_and_says_how_to_get_names(engine, pcct
         ("FIFO", "another file has taken its place"),
     ],
 )
-def test_a_map_that_is_not_the_process_s_own_names_nothing(engine, pcctl, scratch, trick, complaint):
+def test_a_map_that_is_not_the_process_s_own_names_nothing(
+    engine, pcctl, scratch, trick, complaint
+):
     tmp, host = scratch(), scratch()
     start(engine, "map", "silent", flags=["--user", "1000", "-v", f"{tmp}:/tmp"])
     address = engine.docker("logs", "jit").split()[1]

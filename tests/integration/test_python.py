@@ -26,7 +26,9 @@ def test_a_known_split_has_its_shares_chain_and_lines(apps, pcctl, schema, pytho
 def test_an_extension_stands_between_its_caller_and_its_callback(apps, pcctl, schema, python):
     apps.start(python, "acts.py", "extension")
     _, samples = record(pcctl, schema)
-    assert_chain(samples, r"_start;.*;<module>;extension;bridge_call;called_back;spin(;.*)?", own=False)
+    assert_chain(
+        samples, r"_start;.*;<module>;extension;bridge_call;called_back;spin(;.*)?", own=False
+    )
 
 
 def test_each_sample_has_the_frames_of_its_own_thread(apps, pcctl, schema, python):
@@ -46,9 +48,13 @@ def test_coroutines_generators_and_names_in_any_script(apps, pcctl, schema, pyth
     assert_chain(samples, chain, least=0.85)
 
 
-def test_a_deep_stack_is_whole_and_a_deeper_one_says_that_it_is_cut(apps, engine, pcctl, schema, python):
+def test_a_deep_stack_is_whole_and_a_deeper_one_says_that_it_is_cut(
+    apps, engine, pcctl, schema, python
+):
     apps.start(python, "acts.py", "deep", 900)
-    assert_chain(record(pcctl, schema, 1500)[1], "<module>;deep(;descend){900};with_gil(;spin)?", 0.95)
+    assert_chain(
+        record(pcctl, schema, 1500)[1], "<module>;deep(;descend){900};with_gil(;spin)?", 0.95
+    )
     engine.clear()
     apps.start(python, "acts.py", "deep", 2500)
     profile, _ = record(pcctl, schema, 500)

@@ -16,7 +16,9 @@ def python(request):
     [(("python=3.8",), "older than 3.9"), (("python-freethreading=3.14",), "free-threaded")],
 )
 def test_an_unknown_build_keeps_its_native_stack_and_says_so(apps, pcctl, packages, complaint):
-    apps.start(Runtime(packages[0].replace("=", "-"), "python", "bin/python3", packages), "split.py")
+    apps.start(
+        Runtime(packages[0].replace("=", "-"), "python", "bin/python3", packages), "split.py"
+    )
     profile = pcctl.profile("-c", "app")
     assert profile.share(";_start;.*_PyEval_EvalFrameDefault") > 0.9
     assert complaint in profile.warnings["runtime_frames"]["message"]

@@ -5,7 +5,9 @@ from pathlib import Path
 from rig.runtimes import Runtime
 
 HOME = Path("/usr/lib/erlang")
-LOOP = 'io:format("ready~n"), (fun F() -> lists:foldl(fun max/2, 0, lists:seq(1, 9999)), F() end)().'
+LOOP = (
+    'io:format("ready~n"), (fun F() -> lists:foldl(fun max/2, 0, lists:seq(1, 9999)), F() end)().'
+)
 
 
 def start(apps, *flags):

@@ -37,7 +37,9 @@ def test_inlined_methods_appear_with_their_lines(apps, engine, pcctl, schema, ja
     _, samples = record(pcctl, schema)
     assert "Acts::middle (7 bytes)   inline (hot)" in engine.docker("logs", "app")
     assert_chain(samples, "Acts.main;Acts.inlined;Acts.outermost;Acts.middle;Acts.innermost", 0.9)
-    lines = [line_of(SOURCES / "Acts.java", f"{x} line") for x in ("outermost", "middle", "innermost")]
+    lines = [
+        line_of(SOURCES / "Acts.java", f"{x} line") for x in ("outermost", "middle", "innermost")
+    ]
     assert share(samples, lambda x: [frame.line for frame in x.own[2:]] == lines) > 0.9
 
 

@@ -25,7 +25,14 @@ def test_a_known_split_has_its_shares_chain_and_lines(apps, pcctl, schema, captu
 @each_node
 @pytest.mark.parametrize("tier", range(2), ids=["interpreted", "baseline"])
 def test_so_it_has_before_it_is_optimized(apps, pcctl, schema, node, tier):
-    start(apps, node, f"--max-optimized-bytecode-size=0", "--no-maglev", "--sparkplug" if tier else "--no-sparkplug", "split.js")
+    start(
+        apps,
+        node,
+        "--max-optimized-bytecode-size=0",
+        "--no-maglev",
+        "--sparkplug" if tier else "--no-sparkplug",
+        "split.js",
+    )
     check_split(node, pcctl, schema)
 
 
@@ -73,5 +80,8 @@ def test_an_unknown_node_says_so_and_is_named_by_its_map_or_its_jitdump(apps, pc
     apps.start(node, *words, flags=["--workdir", "/tmp"])
     time.sleep(1)
     profile = pcctl.profile("-c", "app", duration=2)
-    assert profile.share(r"node::Start.*;JS:\W*main /app/split.js.*;JS:\W*(serve|handle|hot|cold) ") > 0.9
+    assert (
+        profile.share(r"node::Start.*;JS:\W*main /app/split.js.*;JS:\W*(serve|handle|hot|cold) ")
+        > 0.9
+    )
     assert "--perf-basic-prof" in profile.warnings["runtime_frames"]["hint"]

@@ -29,7 +29,9 @@ def compare(runtime, profile, schema, ours, theirs):
     ranks = [ours.index(name) + 1 if name in ours else None for name, _ in top]
     samples = [x for x in frames.samples_of(profile, schema) if x.own]
     whole = share(samples, lambda x: x.is_whole)
-    named = sum(bool(frame.name) for x in samples for frame in x.own) / sum(len(x.own) for x in samples)
+    named = sum(bool(frame.name) for x in samples for frame in x.own) / sum(
+        len(x.own) for x in samples
+    )
     print(f"{runtime}: ranks {ranks}, {whole:.2%} whole, {named:.2%} named; the peer took {total}")
     assert sum(map(bool, ranks)) >= 4, (ours, [(name, f"{n / total:.1%}") for name, n in top])
     assert min(whole, named) >= 0.98

@@ -4,7 +4,6 @@ import gzip
 import itertools
 import json
 import re
-import struct
 import time
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -62,12 +62,16 @@ def _samples_in(header, batches, schema):
         frames = [Frame(strings[x.function], strings[x.file], x.line, *where) for x in lines]
         places.append(() if module.kind == schema.Module.KERNEL else tuple(frames))
     stacks = [()]
-    for parent, location in zip(table("stack_parent")[1:], table("stack_location")[1:], strict=True):
+    for parent, location in zip(
+        table("stack_parent")[1:], table("stack_location")[1:], strict=True
+    ):
         stacks.append(stacks[parent] + places[location])
     origin_ns = header.start_unix_ns - header.start_ns
     for batch in batches:
         times = itertools.accumulate(batch.time_delta_ns)
-        for ns, stack, number, walk in zip(times, batch.stack, batch.thread, batch.walk, strict=True):
+        for ns, stack, number, walk in zip(
+            times, batch.stack, batch.thread, batch.walk, strict=True
+        ):
             thread, is_whole = threads[number], walk <= schema.WALK_NO_USER_STACK
             pid = processes[thread.process].container_pid
             yield Sample((origin_ns + ns) / 1e9, pid, strings[thread.name], is_whole, stacks[stack])
@@ -90,5 +94,7 @@ def share(samples, predicate):
 
 def line_of(source, remark):
     """Return the number of the one line of a workload that ends with this remark."""
-    (number,) = (n for n, text in enumerate(source.read_text().splitlines(), 1) if text.endswith(remark))
+    (number,) = (
+        n for n, text in enumerate(source.read_text().splitlines(), 1) if text.endswith(remark)
+    )
     return number
