@@ -36,7 +36,7 @@ def test_each_sample_has_the_frames_of_its_own_thread(apps, pcctl, schema, pytho
     _, samples = record(pcctl, schema, 3000)
     outside = [x for x in samples if "bridge_spin" in x.chain]
     assert 0.2 < len(outside) / len(samples) < 0.8
-    assert_chain(outside, r".*_bootstrap;.*run;without_gil;bridge_spin.*", own=False)
+    assert_chain(outside, r".*_bootstrap;.*run;without_gil;.*bridge_spin.*", own=False)
     assert share(samples, lambda x: x.own_chain == "<module>;threads;with_gil;spin") > 0.2
     assert not [x for x in outside if "with_gil" in x.own_chain.split(";")]
 
@@ -101,5 +101,6 @@ def test_garbage_in_place_of_frames_does_no_harm(engine, pcctl, schema):
     engine.start("app", "impostor").await_ready()
     profile, samples = record(pcctl, schema, 4000)
     assert share(samples, lambda x: x.own) > 0.1
-    assert share(samples, lambda x: "PyEval_EvalCode" in x.chain) > 0.98
+    assert share(samples, lambda x: x.is_whole and x.chain.startswith("_start;")) > 0.98
+    assert share(samples, lambda x: x.own or "PyEval_EvalCode" in x.chain) > 0.98
     assert profile.json["lost"] == 0

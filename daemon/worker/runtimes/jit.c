@@ -100,10 +100,12 @@ static void seek_perf_map(struct jit *jit, uint64_t now_ns)
     struct error err;
     int fd = -1;
     OWNED_MESSAGE(Ipc__Answer) answer = subject_ask(jit->subject, &query, &fd, &err);
-    if (answer)
+    if (answer) {
         replace_file(&jit->perf_map, fd);
-    else if (err.kind != ERROR_NOT_FOUND)
+        jit->retry_ns = jit->retry_ms = 0; /* or a next one would be found too late */
+    } else if (err.kind != ERROR_NOT_FOUND) {
         workshop_warn(jit->subject->workshop, err.hint, "a perf map was not read: %s", err.cause);
+    }
 }
 
 static void catch_up(struct workshop *workshop, struct source *source, jit_parse_fn *parse,

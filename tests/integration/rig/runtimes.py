@@ -11,7 +11,7 @@ from . import ROOT, run
 
 SOURCES = ROOT / "tests/workloads/runtimes"
 INSTALLED = ROOT / "build/runtimes"
-NOT_ROOT = ["--user", "1000:1000", "--tmpfs", "/tmp"]
+NOT_ROOT = ["--user", "1000:1000", "--tmpfs", "/tmp:exec"]
 LIBRARIES = "c.so.6 m.so.6 dl.so.2 pthread.so.0 rt.so.1 util.so.1 z.so.1 stdc++.so.6 gcc_s.so.1"
 UNUSED = ["*.a", "include", "jmods", "src.zip", "share/man", "share/doc", "npm", "test", "tests"]
 CC = ["gcc", "-D_GNU_SOURCE", "-O2", "-fomit-frame-pointer"]
