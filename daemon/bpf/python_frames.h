@@ -41,6 +41,7 @@ struct python_draft {
     __u64 thread;
     __u64 cframe;
     __u64 frame;
+    __u64 milestone; /* an earlier frame: to meet it again is to go round in a loop */
     __u64 code; /* of the last frame */
     __u64 fingerprint;
     __s64 first_line;
@@ -220,7 +221,7 @@ static inline __u32 anchor_at(const struct draft *draft, __u64 address)
     return least(address - draft->sample.registers[SP_INDEX], ~0U - 1) + 1;
 }
 
-static long take_python_frame(__attribute__((unused)) __u32 index, struct python_turn *turn)
+static long take_python_frame(__u32 index, struct python_turn *turn)
 {
     struct draft *draft = turn->draft;
     struct python_draft *python = turn->python;
@@ -228,8 +229,10 @@ static long take_python_frame(__attribute__((unused)) __u32 index, struct python
     __u64 frame = python->frame;
     __u64 n_frames = draft->sample.n_python_frames;
     barrier_var(n_frames);
-    if (!frame || n_frames >= LIVE_PYTHON_MAX_FRAMES)
+    if (!frame || frame == python->milestone || n_frames >= LIVE_PYTHON_MAX_FRAMES)
         return 1;
+    if (!(index & (index - 1)))
+        python->milestone = frame;
     struct live_python_frame *taken = &python->frames[n_frames];
     __u64 previous;
     if (bpf_probe_read_user(&previous, sizeof previous, (void *)(frame + at->frame_previous)))
@@ -287,7 +290,7 @@ static __noinline void python_frames_take(struct draft *draft, struct live_pytho
         return;
     draft->sample.flags |= LIVE_KNOWS_PYTHON;
     python->interpreter = user_word(python->program.interpreters, 0);
-    python->thread = python->frame = python->fingerprint = 0;
+    python->thread = python->frame = python->milestone = python->fingerprint = 0;
     struct python_turn turn = {draft, python, control};
     bpf_loop(MAX_PYTHON_THREADS, seek_python_thread, &turn, 0);
     bpf_loop(2 * LIVE_PYTHON_MAX_FRAMES + 2, take_python_frame, &turn, 0);

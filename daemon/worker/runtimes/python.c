@@ -145,6 +145,9 @@ static void weave(void *reader, const struct record *sample, struct woven_stack 
         frames[i] = (struct python_frame){site_of(python, &frame),
                                           frame.anchor ? sp + frame.anchor - 1 : 0};
     }
+    if (sample->sample.python_is_cut && n_frames < COUNT_OF(frames)) /* the rest were garbage */
+        frames[n_frames++] = (struct python_frame){
+            glossary_unnamed(python->subject->workshop->glossary, "python"), 0};
     python_weave(&python->loom, frames, n_frames, sample->sample.python_is_cut, stack);
 }
 

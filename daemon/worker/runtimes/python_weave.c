@@ -107,7 +107,8 @@ void python_weave(struct python_loom *loom, const struct python_frame *frames, s
         memmove(stack->frames + n_frames, stack->frames, n_native * sizeof(struct site *));
     size_t n_woven = 0;
     size_t next = 0;
-    for (size_t i = 0; i <= n_native && !(are_cut && next == n_frames); i++) {
+    bool is_too_deep = are_cut && n_frames == LIVE_PYTHON_MAX_FRAMES;
+    for (size_t i = 0; i <= n_native && !(is_too_deep && next == n_frames); i++) {
         struct site *site = i < n_native ? native[i] : NULL;
         bool is_host = next < n_frames && hosts[next] == i;
         for (; next < n_frames && hosts[next] == i; next++)
@@ -118,6 +119,6 @@ void python_weave(struct python_loom *loom, const struct python_frame *frames, s
             stack->frames[n_woven++] = site;
     }
     stack->n_frames = n_woven;
-    if (are_cut)
+    if (is_too_deep)
         stack->walk = PCD__WALK__WALK_CUT_COPY_ENDED;
 }

@@ -15,8 +15,8 @@ struct python_loom {
     uint64_t evaluator_frame_bytes; /* 0 until one has been seen */
 };
 
-/* The frames come leaf first. If they are cut, the stack ends with them. The interpreter's own
- * functions are left out between two Python frames, and kept outside them. */
+/* The frames come leaf first. If they are cut for being too many, the stack ends with them. The
+ * interpreter's own functions are left out between two Python frames, and kept outside them. */
 void python_weave(struct python_loom *loom, const struct python_frame *frames, size_t n_frames,
                   bool are_cut, struct woven_stack *stack);
 /* Whether the native stack shows that Python code was running. */
