@@ -2,6 +2,17 @@
 
 #include "base/pair_map.h"
 
+/* So are V8's builtins, which have no file, and the stubs of both it and HotSpot. */
+static bool is_native(const struct profile *profile, const struct profile_location *location)
+{
+    const char *language = profile_module(profile, location->module)->language;
+    const struct profile_line *line =
+        location->n_lines ? profile_line(profile, location->first_line) : NULL;
+    return !*language || (line && !*line->file &&
+                          (g_str_equal(language, "javascript") ||
+                           (g_str_equal(language, "java") && *line->function == '[')));
+}
+
 bool native_frames_hide(struct profile *profile, struct error *err)
 {
     guint n_stacks = profile->stacks->len;
@@ -10,7 +21,7 @@ bool native_frames_hide(struct profile *profile, struct error *err)
     for (guint i = 1; i < n_stacks; i++) {
         struct profile_stack stack = *profile_stack(profile, i);
         bare[i] = stack.parent = bare[stack.parent];
-        if (!*profile_module(profile, profile_location(profile, stack.location)->module)->language)
+        if (is_native(profile, profile_location(profile, stack.location)))
             continue;
         if (!(bare[i] = pair_map_get(&added, stack.parent, stack.location))) {
             bare[i] = profile->stacks->len;

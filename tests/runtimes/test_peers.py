@@ -1,5 +1,6 @@
 """Real programs, recorded at once by pcd and by each runtime's usual profiler."""
 
+import itertools
 import json
 import re
 import time
@@ -73,12 +74,18 @@ def test_javac_against_flight_recorder(apps, engine, pcctl, schema, results, jav
 def test_typescript_against_cpu_prof(apps, engine, pcctl, schema, results, node):
     flags = ["--cpu-prof", "--cpu-prof-dir=/results", "--cpu-prof-name=it.json"]
     apps.start(node, *flags, "compile.js", SECONDS, flags=["-v", f"{results}:/results"])
+    start_us = 1e6 * time.monotonic()
     profile = pcctl.profile("-c", "app", duration=SECONDS)
     engine.docker("wait", "app")
+    document = json.loads((results / "it.json").read_text())
+    places = {entry["id"]: entry["callFrame"] for entry in document["nodes"]}
+    times = itertools.accumulate(document["timeDeltas"], initial=document["startTime"])
     theirs = Counter()
-    for entry in json.loads((results / "it.json").read_text())["nodes"]:
-        place = entry["callFrame"]
+    for number, time_us in zip(document["samples"], times, strict=False):
+        place = places[number]
+        if not start_us < time_us < start_us + 1e6 * SECONDS:  # it has the start-up too
+            continue
         if place["url"]:  # the others, such as "(garbage collector)", are no functions
             unnamed = f"(anonymous {place['url'].split('/')[-1]}:{place['lineNumber'] + 1})"
-            theirs[place["functionName"] or unnamed] += entry["hitCount"]
+            theirs[place["functionName"] or unnamed] += 1
     compare(node, profile, schema, [x["name"] for x in top_functions(pcctl, profile)], theirs)

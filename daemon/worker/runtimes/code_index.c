@@ -27,7 +27,7 @@ struct code_index {
     uint64_t look;
     GPtrArray *retired;
     struct pair_map vacant; /* addresses */
-    bool has_grown;
+    enum code_change change;
 };
 
 static void free_piece(void *element)
@@ -102,7 +102,7 @@ static void insert(struct code_index *index, struct piece *piece)
     g_array_remove_range(index->entries, (guint)first, (guint)(last - first));
     g_array_insert_vals(index->entries, (guint)first, &(struct entry){piece->start, piece}, 1);
     piece->checked_look = index->look;
-    index->has_grown = true;
+    index->change = MAX(index->change, code_index_doubts(index, piece) ? CODE_REPLACED : CODE_ADDED);
     glossary_charge(index->glossary, PIECE_BYTES);
 }
 
@@ -137,11 +137,17 @@ bool code_index_doubts(const struct code_index *index, const struct piece *piece
     return piece->doubted_look == index->look;
 }
 
-bool code_index_has_grown(struct code_index *index)
+void code_index_doubt(struct code_index *index, struct piece *piece)
 {
-    bool has_grown = index->has_grown;
-    index->has_grown = false;
-    return has_grown;
+    piece->doubted_look = index->look;
+    index->change = CODE_REPLACED;
+}
+
+enum code_change code_index_take_change(struct code_index *index)
+{
+    enum code_change change = index->change;
+    index->change = CODE_UNCHANGED;
+    return change;
 }
 
 uint64_t piece_witness(struct piece *piece, struct target_memory *memory, uint64_t address,

@@ -51,8 +51,17 @@ struct piece *code_index_find(struct code_index *index, uint64_t address);
 /* Whether it has just taken the place of another, so that a sample of this look may be of either.
  */
 bool code_index_doubts(const struct code_index *index, const struct piece *piece);
-/* Whether any piece has been read since this was last asked. */
-bool code_index_has_grown(struct code_index *index);
+/* For a piece that has turned out to be another, though its witnesses are the same. */
+void code_index_doubt(struct code_index *index, struct piece *piece);
+
+enum code_change {
+    CODE_UNCHANGED,
+    CODE_ADDED,
+    CODE_REPLACED,
+};
+
+/* The most that has happened since this was last asked. */
+enum code_change code_index_take_change(struct code_index *index);
 
 /* Reads a number, and makes it a witness of the piece. */
 uint64_t piece_witness(struct piece *piece, struct target_memory *memory, uint64_t address,

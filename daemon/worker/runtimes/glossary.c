@@ -99,6 +99,11 @@ const struct routine *glossary_routine(struct glossary *glossary, struct routine
     return routine;
 }
 
+uint32_t routine_number(const struct routine *routine)
+{
+    return routine->number;
+}
+
 uint32_t routine_start_line(const struct routine *routine)
 {
     return routine->start_line;

@@ -21,6 +21,8 @@ DEFINE_OWNED(glossary);
 
 /* Routines and sites live as long as the glossary. The facts are copied. */
 const struct routine *glossary_routine(struct glossary *glossary, struct routine_facts facts);
+/* Never 0, and its own in the glossary. */
+uint32_t routine_number(const struct routine *routine);
 uint32_t routine_start_line(const struct routine *routine);
 /* The line may be 0. */
 struct site *glossary_site(struct glossary *glossary, const struct routine *routine, uint32_t line);

@@ -297,8 +297,7 @@ static enum guidance guide(void *reader, struct guided_step *step)
     bool has_caller = blob->kind == BLOB_COMPILED      ? step_compiled(&f, blob)
                       : blob->kind == BLOB_INTERPRETER ? step_interpreted(&f, blob)
                                                        : step_stub(&f, blob);
-    if (code_index_has_grown(hotspot_code_index(jvm->code)))
-        workshop_stir(jvm->subject->workshop);
+    workshop_note_change(jvm->subject->workshop, code_index_take_change(hotspot_code_index(jvm->code)));
     return has_caller ? GUIDANCE_CALLER : f.lacks_memory ? GUIDANCE_BEYOND_COPY : GUIDANCE_STUCK;
 }
 
@@ -309,7 +308,7 @@ static void *open_hotspot(struct subject *subject, const struct runtime_build *b
     jvm->subject = subject;
     jvm->build = (const struct hotspot_build *)build;
     jvm->bias = bias;
-    workshop_stir(subject->workshop);
+    workshop_note_change(subject->workshop, CODE_ADDED);
     return jvm;
 }
 

@@ -130,12 +130,15 @@ void hotspot_methods_free(struct hotspot_methods *methods)
     g_free(methods);
 }
 
+struct hotspot_method *hotspot_methods_find_present(struct hotspot_methods *methods, uint64_t address)
+{
+    return address % sizeof(uint64_t) ? NULL : (struct hotspot_method *)code_index_find(methods->index, address);
+}
+
 struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t address)
 {
-    struct piece *piece =
-        address % sizeof(uint64_t) ? NULL : code_index_find(methods->index, address);
-    return piece && !code_index_doubts(methods->index, piece) ? (struct hotspot_method *)piece
-                                                              : NULL;
+    struct hotspot_method *method = hotspot_methods_find_present(methods, address);
+    return method && !code_index_doubts(methods->index, &method->piece) ? method : NULL;
 }
 
 /* The entries need not be in order. The nearest at or before the index has its line. */

@@ -120,7 +120,7 @@ static void catch_up(struct workshop *workshop, struct source *source, jit_parse
     source->is_current = jit_file_catch_up(file, parse, source->map, workshop->cache,
                                            memory_cache_look(workshop->cache));
     if (file->offset != offset || !source->is_current)
-        workshop_stir(workshop);
+        workshop_note_change(workshop, CODE_ADDED);
     if (file->n_rejected && !source->has_told_of_rejects)
         workshop_warn(workshop, "",
                       "%s has %" PRIu64 " entries that make no sense, and were left out", title,

@@ -284,8 +284,7 @@ static enum guidance guide(void *reader, struct guided_step *step)
     if (!registers_get(step->registers, REGISTER_FP, &f.fp) || !is_ready(v8))
         return GUIDANCE_NONE;
     enum guidance guidance = claims(v8, site) ? step_builtin(&f) : step_generated(&f);
-    if (v8_code_has_grown(v8->code))
-        workshop_stir(v8->subject->workshop);
+    workshop_note_change(v8->subject->workshop, v8_code_take_change(v8->code));
     return guidance;
 }
 

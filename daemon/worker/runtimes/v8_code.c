@@ -38,6 +38,7 @@ struct v8_code {
     struct v8_functions *functions;
     struct code_index *machine;
     struct code_index *bytecode;
+    struct pair_map last_routines; /* by the address of bytecode */
 };
 
 /* ---- Bytecode ---- */
@@ -78,8 +79,15 @@ static void identify(struct v8_code *c, struct bytecode *bytecode, uint64_t clos
     struct v8_function function = v8_functions_read(c->functions, shared);
     if (!function.routine)
         return;
-    bytecode->generation += function.routine != bytecode->function.routine ||
-                            function.script != bytecode->function.script;
+    if (function.routine != bytecode->function.routine ||
+        function.script != bytecode->function.script)
+        bytecode->generation++;
+    /* A function of the same shape is often put just where another was. */
+    uint64_t array = bytecode->piece.start;
+    uint32_t before = pair_map_get(&c->last_routines, array, 0);
+    if (before && before != routine_number(function.routine))
+        code_index_doubt(c->bytecode, &bytecode->piece);
+    pair_map_put(&c->last_routines, array, 0, routine_number(function.routine));
     bytecode->function = function;
     bytecode->closure = closure;
 }
@@ -119,6 +127,8 @@ struct site *v8_code_unoptimized(struct v8_code *c, uint64_t closure, uint64_t a
     if (!bytecode)
         return NULL;
     identify(c, bytecode, closure);
+    if (code_index_doubts(c->bytecode, &bytecode->piece))
+        return v8_functions_site(c->functions, (struct v8_function){0}, -1);
     int64_t offset =
         baseline ? offset_for_baseline(c, bytecode, baseline, (uint64_t)position) : position;
     if (!bytecode->function.routine || offset < 0 || offset >= bytecode->size)
@@ -290,12 +300,14 @@ const struct place *v8_code_place(struct v8_code *c, struct v8_machine_code *mac
 bool v8_code_vouches(struct v8_code *c, struct v8_machine_code *machine, uint64_t closure,
                      const struct place *place)
 {
+    /* The closure does not settle it, since that may have been replaced too. */
+    if (code_index_doubts(c->machine, &machine->piece))
+        return false;
     if (machine->is_confirmed)
         return true;
     uint64_t shared = v8_shared_of(c->heap, closure);
     machine->is_confirmed = shared && shared == own_shared(c->heap, machine);
-    return machine->is_confirmed ||
-           (place->facts & V8_FOLLOWS_CALL && !code_index_doubts(c->machine, &machine->piece));
+    return machine->is_confirmed || place->facts & V8_FOLLOWS_CALL;
 }
 
 struct v8_code *v8_code_new(const struct v8_build *build, const struct v8_heap *heap,
@@ -304,7 +316,7 @@ struct v8_code *v8_code_new(const struct v8_build *build, const struct v8_heap *
     struct v8_code *c = g_new(struct v8_code, 1);
     *c = (struct v8_code){build, heap, functions,
                           code_index_new(heap->memory, glossary, read_machine_code, c),
-                          code_index_new(heap->memory, glossary, read_bytecode, c)};
+                          code_index_new(heap->memory, glossary, read_bytecode, c), {0}};
     return c;
 }
 
@@ -314,11 +326,13 @@ void v8_code_free(struct v8_code *code)
         return;
     code_index_free(code->machine);
     code_index_free(code->bytecode);
+    pair_map_clear(&code->last_routines);
     g_free(code);
 }
 
-bool v8_code_has_grown(struct v8_code *code)
+enum code_change v8_code_take_change(struct v8_code *code)
 {
-    bool has_grown = code_index_has_grown(code->machine);
-    return code_index_has_grown(code->bytecode) || has_grown;
+    enum code_change of_machine_code = code_index_take_change(code->machine);
+    enum code_change of_bytecode = code_index_take_change(code->bytecode);
+    return MAX(of_machine_code, of_bytecode);
 }

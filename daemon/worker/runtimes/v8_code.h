@@ -29,8 +29,8 @@ struct v8_code;
 struct v8_code *v8_code_new(const struct v8_build *build, const struct v8_heap *heap,
                             struct v8_functions *functions, struct glossary *glossary);
 void v8_code_free(struct v8_code *code);
-/* Whether it has met code for the first time since this was last asked. */
-bool v8_code_has_grown(struct v8_code *code);
+/* As code_index_take_change. */
+enum code_change v8_code_take_change(struct v8_code *code);
 
 /* NULL if there is none. It lasts until the next look. */
 struct v8_machine_code *v8_code_find(struct v8_code *code, uint64_t address);

@@ -8,7 +8,7 @@ enum {
     HURRIED_PAUSE_MS = 10,
     STIRRED_PAUSE_MS = 40,
     /* A pause is this many times shorter than the calm before it. */
-    EASING = 8,
+    EASING = 16,
     LONGEST_PAUSE_MS = 1000,
 };
 
@@ -58,9 +58,13 @@ void workshop_hurry(struct workshop *workshop)
     workshop->hurried_ns = clock_now_ns();
 }
 
-void workshop_stir(struct workshop *workshop)
+void workshop_note_change(struct workshop *workshop, enum code_change change)
 {
-    workshop->stirred_ns = memory_cache_look(workshop->cache);
+    if (change != CODE_UNCHANGED)
+        workshop->stirred_ns = memory_cache_look(workshop->cache);
+    /* The samples of a look in which code was replaced lose their names, so looks are kept short. */
+    if (change == CODE_REPLACED)
+        workshop->hurried_ns = workshop->stirred_ns;
 }
 
 static uint64_t pause_after(uint64_t event_ns, uint64_t least_ms)

@@ -3,8 +3,7 @@
 
 #include "worker/broker_link.h"
 #include "worker/drain.h"
-#include "worker/runtimes/glossary.h"
-#include "worker/runtimes/target_memory.h"
+#include "worker/runtimes/code_index.h"
 
 typedef void workshop_warn_fn(void *context, const char *message, const char *hint);
 
@@ -37,6 +36,6 @@ void workshop_warn(struct workshop *workshop, const char *hint, const char *form
 /* What a sample points to must be read before it changes, so these bring the next looks forward:
  * for a runtime that has just appeared, and for one that runs code not seen before. */
 void workshop_hurry(struct workshop *workshop);
-void workshop_stir(struct workshop *workshop);
+void workshop_note_change(struct workshop *workshop, enum code_change change);
 /* How soon to look again, or 0 if the recording's own pace will do. */
 uint64_t workshop_pause_ns(const struct workshop *workshop);

@@ -88,6 +88,8 @@ class Stage:
         self.unbuilt = {"python": self._build_for_python, "java": self._build_for_java}
         shutil.copytree(SOURCES, self.app)
         shutil.copy(SOURCES.parent / "spin.h", self.root)
+        (self.root / "tmp").mkdir()
+        (self.root / "tmp").chmod(0o1777)
         for name in LIBRARIES.split():
             self._copy(Path(run("gcc", f"-print-file-name=lib{name}").strip()))
         self._add_programs("sh")
@@ -120,7 +122,9 @@ class Stage:
                 text = text.replace(b"SecuritySupport.NEWLINE", b"System.lineSeparator()")
                 text = text.replace(b"SecuritySupport.getSystemProperty", b"System.getProperty")
                 if name.endswith(".java"):
-                    (self.app / "library" / Path(name).name).write_bytes(text)
+                    path = self.app / "library" / name.removeprefix(folder)
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(text)
 
     def image(self, runtime):
         name = f"{runtime.name}:1"
@@ -146,5 +150,5 @@ class Stage:
 
     def start_javac(self, java, **options):
         self.image(java)
-        files = [f"library/{path.name}" for path in (self.app / "library").iterdir()]
+        files = [path.relative_to(self.app) for path in self.app.glob("library/**/*.java")]
         return self.start(java, "Compile", "-d", "/tmp", *files, **options)

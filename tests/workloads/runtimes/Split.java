@@ -1,6 +1,7 @@
 /** Spends 75% of its time in hot and 25% in cold, under main, serve and handle. */
 public class Split {
     static volatile long sink;
+    static long owed; // to hot. The same loop may be compiled to run at another speed in each.
 
     static long mix(long value) {
         return (value * 31 + 7) % 1000003;
@@ -19,13 +20,19 @@ public class Split {
     }
 
     static void handle(long count) {
-        sink = hot(3 * count); // calls hot
-        sink = cold(count); // calls cold
+        long start = System.nanoTime();
+        if (owed > 0) {
+            sink = hot(count); // calls hot
+            owed -= System.nanoTime() - start;
+        } else {
+            sink = cold(count); // calls cold
+            owed += 3 * (System.nanoTime() - start);
+        }
     }
 
     static void serve() {
         for (long count = 0; ; ) {
-            count = 20000 + count * 7 % 10007;
+            count = 60000 + count * 7 % 10007;
             handle(count);
         }
     }

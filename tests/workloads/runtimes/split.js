@@ -16,14 +16,22 @@ function cold(count) {
   return value;
 }
 
+let owed = 0; // to hot. The same loop may be compiled to run at another speed in each.
+
 function handle(count) {
-  globalThis.sink = hot(3 * count); // calls hot
-  globalThis.sink = cold(count); // calls cold
+  const start = performance.now();
+  if (owed > 0) {
+    globalThis.sink = hot(count); // calls hot
+    owed -= performance.now() - start;
+  } else {
+    globalThis.sink = cold(count); // calls cold
+    owed += 3 * (performance.now() - start);
+  }
 }
 
 function serve() {
   for (let count = 0; ; ) {
-    count = 20000 + ((count * 7) % 10007);
+    count = 60000 + ((count * 7) % 10007);
     handle(count);
   }
 }
