@@ -5,7 +5,7 @@ from pathlib import Path
 from rig.runtimes import Runtime
 
 HOME = Path("/usr/lib/erlang")
-LOOP = 'io:format("ready~n"), (fun F() -> lists:sum(lists:seq(1, 9999)), F() end)().'
+LOOP = 'io:format("ready~n"), (fun F(L) -> lists:sum(L), F(L) end)(lists:seq(1, 99999)).'
 
 
 def start(apps, *flags):
@@ -24,5 +24,5 @@ def test_erlang_says_how_to_get_its_functions(apps, pcctl):
 def test_erlang_s_functions_are_named_once_it_describes_them(apps, pcctl):
     start(apps, "-JPperf", "true")
     profile = pcctl.profile("-c", "app", duration=2)
-    assert profile.share(r"lists:(sum/2|seq_loop/3)") > 0.5
+    assert profile.share(r"lists:sum/2") > 0.5
     assert "runtime_frames" not in profile.warnings

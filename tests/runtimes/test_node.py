@@ -76,12 +76,16 @@ def test_functions_that_are_recompiled_moved_and_freed_keep_their_names(apps, pc
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_an_unknown_node_says_so_and_is_named_by_its_map_or_its_jitdump(apps, pcctl, flag):
     node = Runtime("node-24", "javascript", "bin/node", ("nodejs=24",))
-    words = [flag, "--interpreted-frames-native-stack", "/app/split.js"]
+    # V8 holds back the end of its jitdump until more code follows.
+    worker = "setInterval(() => Function(`return ${Math.random()}`)(), 5)"
+    script = f"new worker_threads.Worker('{worker}', {{eval: true}}); require('/app/split.js')"
+    words = [flag, "--interpreted-frames-native-stack", "-e", script]
     apps.start(node, *words, flags=["--workdir", "/tmp"])
     time.sleep(1)
     profile = pcctl.profile("-c", "app", duration=2)
     assert (
-        profile.share(r"node::Start.*;JS:\W*main /app/split.js.*;JS:\W*(serve|handle|hot|cold) ")
-        > 0.9
+        profile.count(r"node::Start.*;JS:\W*main /app/split.js.*;JS:\W*(serve|handle|hot|cold) ")
+        > 0.9 * profile.count("node::Start")
+        > 1000
     )
     assert "--perf-basic-prof" in profile.warnings["runtime_frames"]["hint"]

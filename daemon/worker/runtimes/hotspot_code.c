@@ -1,5 +1,6 @@
 #include "worker/runtimes/hotspot_code.h"
 
+#include "object/x86_decoder.h"
 #include "worker/runtimes/x86_bytes.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     MAX_FRAME_BYTES = 1 << 20,
     SCOPE_HEAD_BYTES = 15, /* three numbers */
     NAME_BYTES = 80,
+    MAX_INSTRUCTIONS_FOLLOWED = 64,
 };
 
 struct hotspot_code {
@@ -18,6 +20,7 @@ struct hotspot_code {
     struct target_memory *memory;
     struct glossary *glossary;
     struct code_index *index;
+    struct x86_decoder *decoder;
 };
 
 /* ---- Blobs ---- */
@@ -199,7 +202,33 @@ static size_t read_scopes(struct hotspot_code *c, const struct hotspot_blob *blo
     return !scope.outer && scope.method == blob->method ? n_sites : 0;
 }
 
-/* An address with no description of its own goes by the next, as in the JVM's own samplers. */
+/* The JVM's own samplers go by the next description in memory, which gives the end of each loop to
+ * what follows it. This gives the next that the code would reach, if it takes each backward branch.
+ */
+static uint64_t description_ahead(struct hotspot_code *c, const struct hotspot_blob *blob,
+                                  struct descriptions all, uint64_t pc)
+{
+    uint64_t next = first_description_from(c, all, (int64_t)(pc - blob->code) + 1);
+    for (int i = 0; c->decoder && !c->at->describes_every_pc && i < MAX_INSTRUCTIONS_FOLLOWED;
+         i++) {
+        uint8_t bytes[INSTRUCTION_MAX_BYTES];
+        struct instruction step;
+        if (pc < blob->code || pc >= blob->stubs ||
+            !target_memory_read(c->memory, pc, bytes, sizeof bytes) ||
+            !x86_decoder_decode(c->decoder, cursor_over(bytes, sizeof bytes), pc, &step))
+            break;
+        bool jumps = step.flow == FLOW_JUMP || (step.flow == FLOW_BRANCH && step.target < pc);
+        if (!jumps && step.flow != FLOW_NEXT && step.flow != FLOW_BRANCH)
+            break;
+        pc = jumps ? step.target : pc + step.length;
+        if (jumps)
+            next = first_description_from(c, all, (int64_t)(pc - blob->code) + 1);
+        else if (description_field(c, all, next, c->at->pc_offset) <= (int64_t)(pc - blob->code))
+            break;
+    }
+    return next;
+}
+
 static size_t name_compiled(struct hotspot_code *c, const struct hotspot_blob *blob, uint64_t pc,
                             bool is_exact, struct site **sites, uint32_t *facts)
 {
@@ -208,7 +237,8 @@ static size_t name_compiled(struct hotspot_code *c, const struct hotspot_blob *b
     struct descriptions all = {
         start, end > start && c->at->pc_bytes ? (end - start) / c->at->pc_bytes : 0};
     int64_t offset = (int64_t)(pc - blob->code);
-    uint64_t next = first_description_from(c, all, offset + is_exact);
+    uint64_t next =
+        is_exact ? description_ahead(c, blob, all, pc) : first_description_from(c, all, offset);
     if (next < all.count && description_field(c, all, next, c->at->pc_offset) == offset)
         *facts |= HOTSPOT_MAY_BE_RETURNED_TO;
     uint32_t scope = (uint32_t)description_field(c, all, next, c->at->pc_scope);
@@ -292,15 +322,21 @@ struct hotspot_code *hotspot_code_new(const struct hotspot_layout *layout,
                                       struct glossary *glossary)
 {
     struct hotspot_code *c = g_new(struct hotspot_code, 1);
-    *c = (struct hotspot_code){layout, methods, memory, glossary,
-                               code_index_new(memory, glossary, read_blob, c)};
+    *c = (struct hotspot_code){layout,
+                               methods,
+                               memory,
+                               glossary,
+                               code_index_new(memory, glossary, read_blob, c),
+                               x86_decoder_new(X86_WORD)};
     return c;
 }
 
 void hotspot_code_free(struct hotspot_code *code)
 {
-    if (code)
-        code_index_free(code->index);
+    if (!code)
+        return;
+    code_index_free(code->index);
+    x86_decoder_free(code->decoder);
     g_free(code);
 }
 

@@ -191,7 +191,12 @@ static enum guidance step_compiled(struct v8_frame *f, struct v8_machine_code *m
     const struct place *place =
         f->step->is_exact ? v8_code_place(f->v8->code, machine, f->pc, true) : NULL;
     uint32_t facts = place ? place->facts : 0;
-    bool is_entering = f->step->is_exact && f->pc < machine->frame_built;
+    /* The builtin that builds a baseline frame returns to frame_built, whether or not it has begun.
+     */
+    bool is_entering = f->step->is_exact
+                           ? f->pc < machine->frame_built
+                           : machine->kind == CODE_BASELINE && f->pc == machine->frame_built &&
+                                 may_return_to(f, word_at(f, f->sp, 0));
     bool has_popped = facts & V8_HAS_POPPED_RETURN && may_return_to(f, registers->value[X86_R10]);
     if (!is_entering && !has_popped &&
         !(facts & V8_MAY_HAVE_LEFT && may_return_to(f, word_at(f, f->sp, 0)))) {

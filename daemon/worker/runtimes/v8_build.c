@@ -33,6 +33,7 @@ static const struct {
     {"type_JSFunction__JS_FUNCTION_TYPE", AT(type_function)},
     {"type_ScopeInfo__SCOPE_INFO_TYPE", AT(type_scope)},
     {"type_Script__SCRIPT_TYPE", AT(type_script)},
+    {"type_Oddball__ODDBALL_TYPE", AT(type_oddball)},
     {"type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE", AT(type_shared)},
     {"CodeKindBaseline", AT(kind_baseline)},
     {"frametype_IrregexpFrame", AT(frame_type_regexp)},

@@ -16,6 +16,7 @@ struct v8_layout {
     int32_t type_function;
     int32_t type_scope;
     int32_t type_script;
+    int32_t type_oddball; /* such as undefined */
     int32_t type_shared;
     int32_t kind_baseline;
     int32_t frame_type_regexp;

@@ -85,7 +85,10 @@ static const struct v8_script *read_script(struct v8_functions *f, uint64_t obje
     const struct v8_heap *heap = f->heap;
     unsigned n_failures = heap->memory->n_failures;
     uint64_t source = v8_field(heap, object, heap->at->script_source);
-    g_autofree char *name = v8_string_text(heap, v8_field(heap, object, heap->at->script_name));
+    uint64_t naming = v8_field(heap, object, heap->at->script_name);
+    g_autofree char *name = v8_string_text(heap, naming);
+    if (!name && v8_type(heap, naming) != heap->at->type_oddball) /* it is being moved */
+        return NULL;
     const char *path = name && *name ? name : "[eval]";
     path += g_str_has_prefix(path, "file:///") ? strlen("file://") : 0;
     g_autofree char *key =

@@ -1,6 +1,7 @@
 """Language runtimes in images of their own, with the programs of tests/workloads/runtimes."""
 
 import functools
+import re
 import shutil
 import subprocess
 import zipfile
@@ -118,7 +119,8 @@ class Stage:
         with zipfile.ZipFile(JAVAS[0].path.parents[1] / "lib/src.zip") as sources:
             for name in filter(lambda x: x.startswith(folder) and "-" not in x, sources.namelist()):
                 text = sources.read(name).replace(b"com.sun.org.apache.bcel.internal", b"bcel")
-                text = text.replace(b"import jdk.xml.internal.SecuritySupport;", b"")
+                text = re.sub(rb"import jdk\.xml\.internal\.\w+;", b"", text)
+                text = text.replace(b"Utils.arraysAppend(input, extraClasses)", b"input")
                 text = text.replace(b"SecuritySupport.NEWLINE", b"System.lineSeparator()")
                 text = text.replace(b"SecuritySupport.getSystemProperty", b"System.getProperty")
                 if name.endswith(".java"):
