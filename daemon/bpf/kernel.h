@@ -21,6 +21,20 @@ static __always_inline __u32 kernel_int(__u64 structure, __u32 offset)
     return value;
 }
 
+static __always_inline __u16 kernel_short(__u64 structure, __u32 offset)
+{
+    __u16 value = 0;
+    bpf_probe_read_kernel(&value, sizeof value, (void *)(structure + offset));
+    return value;
+}
+
+static __always_inline __u8 kernel_byte(__u64 structure, __u32 offset)
+{
+    __u8 value = 0;
+    bpf_probe_read_kernel(&value, sizeof value, (void *)(structure + offset));
+    return value;
+}
+
 /* The layouts below are ABI, and so fixed. */
 #ifdef __TARGET_ARCH_arm64
 struct saved_registers {
@@ -36,4 +50,5 @@ struct saved_registers {
 struct sample_context {
     struct saved_registers registers;
     __u64 period;
+    __u64 address;
 };

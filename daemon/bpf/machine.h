@@ -3,12 +3,23 @@
 
 #include "draft.h"
 
+struct system_call {
+    __u32 number; /* -1 if the task entered the kernel in another way */
+    __u32 is_narrow;
+    __u64 arguments[3];
+};
+
+#define SAVED_AT(name) __builtin_offsetof(struct saved_registers, name)
+
 #ifdef __TARGET_ARCH_arm64
 
 enum {
     SP_INDEX = 31,
     PC_INDEX = 32,
     GO_G_INDEX = 28,
+    ARGUMENT_1_INDEX = 0,
+    ARGUMENT_2_INDEX = 1,
+    ARGUMENT_3_INDEX = 2,
     /* Go's g is among the first thread-local words, which lie above the thread pointer. */
     FIRST_TLS_WORD = 2,
     TLS_STEP = 1,
@@ -27,6 +38,17 @@ static inline void copy_registers(struct live_sample *sample, const struct saved
     sample->flags |= from->pstate & 0x10 ? LIVE_IS_NARROW : 0;
 }
 
+/* The first argument, and then the number, follow the registers. */
+static inline struct system_call system_call_of(struct task_struct *task)
+{
+    __u64 saved = bpf_task_pt_regs(task);
+    return (struct system_call){
+        kernel_int(saved, sizeof(struct saved_registers) + sizeof(__u64)),
+        kernel_word(saved, SAVED_AT(pstate)) >> 4 & 1,
+        {kernel_word(saved, sizeof(struct saved_registers)), kernel_word(saved, SAVED_AT(x[1])),
+         kernel_word(saved, SAVED_AT(x[2]))}};
+}
+
 static inline __u64 thread_pointer_of(__u64 task, __attribute__((unused)) bool is_narrow)
 {
     return kernel_word(task, settings.layout.task_thread_pointer);
@@ -38,7 +60,7 @@ static inline __s64 words_to_saved_sp(__attribute__((unused)) __u64 word_bytes)
     return 52;
 }
 
-static inline __u64 sp_in_bare_frame(__attribute__((unused)) const struct draft *draft)
+static inline __u64 sp_in_bare_frame(__attribute__((unused)) const struct turn *turn)
 {
     return 0;
 }
@@ -49,6 +71,9 @@ enum {
     SP_INDEX = 7,
     PC_INDEX = 8,
     GO_G_INDEX = 15, /* r14 */
+    ARGUMENT_1_INDEX = 5,
+    ARGUMENT_2_INDEX = 4,
+    ARGUMENT_3_INDEX = 3,
     FIRST_TLS_WORD = -1,
     TLS_STEP = -1,
     USER32_CS = 0x23,
@@ -70,6 +95,19 @@ static inline void copy_registers(struct live_sample *sample, const struct saved
     sample->flags |= (__u16)from->cs == USER32_CS ? LIVE_IS_NARROW : 0;
 }
 
+static inline struct system_call system_call_of(struct task_struct *task)
+{
+    __u64 saved = bpf_task_pt_regs(task);
+    struct {
+        __u64 cx, dx, si, di, orig_ax, ip, cs;
+    } r = {0};
+    bpf_probe_read_kernel(&r, sizeof r, (void *)(saved + SAVED_AT(cx)));
+    if ((__u16)r.cs != USER32_CS)
+        return (struct system_call){r.orig_ax, false, {r.di, r.si, r.dx}};
+    return (struct system_call){
+        r.orig_ax, true, {kernel_int(saved, SAVED_AT(bx)), (__u32)r.cx, (__u32)r.dx}};
+}
+
 /* A 32-bit thread's is the base of the first segment that it set up. */
 static inline __u64 thread_pointer_of(__u64 task, bool is_narrow)
 {
@@ -86,12 +124,13 @@ static inline __s64 words_to_saved_sp(__u64 word_bytes)
 
 /* A 32-bit handler with no SA_SIGINFO gets no uc_stack. Its frame is known by the end of the saved
  * registers: the code segment, the flags, and a second copy of the stack pointer. */
-static inline __u64 sp_in_bare_frame(const struct draft *draft)
+static inline __u64 sp_in_bare_frame(const struct turn *turn)
 {
-    if (draft->word_bytes == sizeof(__u64) || (__u16)word_at(draft, draft->at, 0) != USER32_CS)
+    const struct draft *draft = turn->draft;
+    if (draft->word_bytes == sizeof(__u64) || (__u16)word_at(turn, draft->at, 0) != USER32_CS)
         return 0;
-    __u64 sp = word_at(draft, draft->at, 2);
-    return sp == word_at(draft, draft->at, -8) ? sp : 0;
+    __u64 sp = word_at(turn, draft->at, 2);
+    return sp == word_at(turn, draft->at, -8) ? sp : 0;
 }
 
 #endif

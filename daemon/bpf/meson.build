@@ -7,6 +7,7 @@ bpf_args = [
   '-g', # for BTF
   '-Wall',
   '-Wextra',
+  '-Wno-unused-function', # each program uses a part of the headers
   get_option('werror') ? ['-Werror'] : [],
   '-fdebug-compilation-dir=.',
   '-D__TARGET_ARCH_' + (host_machine.cpu_family() == 'aarch64' ? 'arm64' : 'x86'),
@@ -15,7 +16,7 @@ bpf_args = [
 ]
 
 bpf_sources = []
-foreach name : ['births', 'sampler']
+foreach name : ['births', 'looker', 'probes', 'sampler', 'scheduler']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',

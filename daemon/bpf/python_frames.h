@@ -54,38 +54,10 @@ struct python_draft {
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
+    __uint(max_entries, DRAFT_SLOTS);
     __type(key, __u32);
     __type(value, struct python_draft);
 } python_drafts SEC(".maps");
-
-struct python_turn {
-    struct draft *draft;
-    struct python_draft *python;
-    struct live_python_control *control;
-};
-
-/* Each gives 0 for what cannot be read. */
-static __always_inline __u64 user_word(__u64 structure, __u32 offset)
-{
-    __u64 word = 0;
-    bpf_probe_read_user(&word, sizeof word, (void *)(structure + offset));
-    return word;
-}
-
-static __always_inline __s32 user_int(__u64 structure, __u32 offset)
-{
-    __s32 value = 0;
-    bpf_probe_read_user(&value, sizeof value, (void *)(structure + offset));
-    return value;
-}
-
-static __always_inline __u8 user_byte(__u64 structure, __u32 offset)
-{
-    __u8 value = 0;
-    bpf_probe_read_user(&value, sizeof value, (void *)(structure + offset));
-    return value;
-}
 
 static inline bool has_cframes(const struct live_python_layout *at)
 {
@@ -93,24 +65,24 @@ static inline bool has_cframes(const struct live_python_layout *at)
 }
 
 /* A thread may have a state in several interpreters, but runs in one. */
-static long seek_python_thread(__attribute__((unused)) __u32 index, struct python_turn *turn)
+static long seek_python_thread(__attribute__((unused)) __u32 index, struct turn *turn)
 {
     struct python_draft *python = turn->python;
     const struct live_python_layout *at = &python->program.layout;
     if (!python->thread) {
         if (!python->interpreter)
             return 1;
-        python->thread = user_word(python->interpreter, at->interpreter_threads);
-        python->interpreter = user_word(python->interpreter, at->interpreter_next);
+        python->thread = user_word(turn, python->interpreter, at->interpreter_threads);
+        python->interpreter = user_word(turn, python->interpreter, at->interpreter_next);
         return 0;
     }
-    if (turn->draft->thread_pointer - user_word(python->thread, at->thread_id) <
+    if (turn->draft->thread_pointer - user_word(turn, python->thread, at->thread_id) <
         THREAD_DATA_BYTES) {
-        python->cframe = python->frame = user_word(python->thread, at->thread_frame);
+        python->cframe = python->frame = user_word(turn, python->thread, at->thread_frame);
         if (has_cframes(at))
-            python->frame = user_word(python->cframe, at->cframe_frame);
+            python->frame = user_word(turn, python->cframe, at->cframe_frame);
     }
-    python->thread = user_word(python->thread, at->thread_next);
+    python->thread = user_word(turn, python->thread, at->thread_next);
     return python->frame != 0;
 }
 
@@ -121,12 +93,12 @@ static __always_inline void stir(struct python_draft *python, __u64 word)
 }
 
 /* An object's address is soon used again, so what it holds goes into the fingerprint too. */
-static __noinline void find_text(struct python_draft *python, __u64 object,
-                                 struct python_span *span, bool is_bytes)
+static __noinline void find_text(const struct turn *turn, __u64 object, struct python_span *span, bool is_bytes)
 {
+    struct python_draft *python = turn->python;
     const struct live_python_layout *at = &python->program.layout;
     struct python_text text = {0};
-    bpf_probe_read_user(&text, offsetof(struct python_text, state) + 1, (void *)object);
+    user_read(turn, &text, offsetof(struct python_text, state) + 1, object);
     span->width = is_bytes ? 1 : text.state >> 2 & 7;
     span->size = is_bytes || text.state & STRING_COMPACT ? text.length * span->width : 0;
     span->address = object + (is_bytes                    ? BYTES_TEXT
@@ -141,13 +113,13 @@ static __noinline void find_text(struct python_draft *python, __u64 object,
     if (size > sizeof python->tail)
         size = sizeof python->tail;
     __builtin_memset(python->tail, 0, sizeof python->tail);
-    bpf_probe_read_user(python->tail, size, (void *)(span->address + span->size - size));
+    user_read(turn, python->tail, size, span->address + span->size - size);
     for (int i = 0; i < TAIL_WORDS; i++)
         stir(python, python->tail[i]);
 }
 
 /* Gives the number of bytes that it has put in the draft's piece. */
-static __always_inline __u64 copy_text(struct draft *draft, __u64 offset,
+static __always_inline __u64 copy_text(const struct turn *turn, __u64 offset,
                                        const struct python_span *span, __u64 most)
 {
     __u64 size = span->size;
@@ -156,13 +128,15 @@ static __always_inline __u64 copy_text(struct draft *draft, __u64 offset,
         size = most;
     barrier_var(offset);
     if (offset > PIECE_BYTES - most ||
-        bpf_probe_read_user(draft->piece + offset, size, (void *)span->address))
+        user_read(turn, turn->draft->piece + offset, size, span->address))
         return 0;
     return size;
 }
 
-static __noinline bool describe_code(struct draft *draft, struct python_draft *python)
+static __noinline bool describe_code(const struct turn *turn)
 {
+    struct draft *draft = turn->draft;
+    struct python_draft *python = turn->python;
     struct {
         struct live_sample head;
         struct live_python_code code;
@@ -176,10 +150,10 @@ static __noinline bool describe_code(struct draft *draft, struct python_draft *p
                                       .file_width = python->file.width};
     /* The sizes are read back from the map, which keeps the verifier from trying each. */
     const volatile struct live_python_code *sizes = code;
-    code->name_bytes = copy_text(draft, sizeof *record, &python->name, LIVE_PYTHON_NAME_BYTES);
+    code->name_bytes = copy_text(turn, sizeof *record, &python->name, LIVE_PYTHON_NAME_BYTES);
     code->file_bytes =
-        copy_text(draft, sizeof *record + sizes->name_bytes, &python->file, LIVE_PYTHON_FILE_BYTES);
-    code->table_bytes = copy_text(draft, sizeof *record + sizes->name_bytes + sizes->file_bytes,
+        copy_text(turn, sizeof *record + sizes->name_bytes, &python->file, LIVE_PYTHON_FILE_BYTES);
+    code->table_bytes = copy_text(turn, sizeof *record + sizes->name_bytes + sizes->file_bytes,
                                   &python->table, LIVE_PYTHON_TABLE_BYTES);
     __u64 size = sizeof *record + sizes->name_bytes + sizes->file_bytes + sizes->table_bytes;
     __u32 ring = ring_of(draft->sample.cpu);
@@ -191,27 +165,28 @@ static __noinline bool describe_code(struct draft *draft, struct python_draft *p
 }
 
 /* Sets the draft's fingerprint. A program that embeds Python may have its own copy of the type. */
-static __noinline bool take_code(struct draft *draft, struct python_draft *python,
-                                 struct live_python_control *control)
+static __noinline bool take_code(const struct turn *turn)
 {
+    struct draft *draft = turn->draft;
+    struct python_draft *python = turn->python;
     const struct live_python_layout *at = &python->program.layout;
-    __u64 type = user_word(python->code, OBJECT_TYPE);
+    __u64 type = user_word(turn, python->code, OBJECT_TYPE);
     python->fingerprint = 0;
     if (type != python->program.code_type &&
-        (!user_word(type, TYPE_NAME) ||
-         user_word(type, TYPE_NAME) != user_word(python->program.code_type, TYPE_NAME)))
+        (!user_word(turn, type, TYPE_NAME) ||
+         user_word(turn, type, TYPE_NAME) != user_word(turn, python->program.code_type, TYPE_NAME)))
         return false;
-    python->first_line = user_int(python->code, at->code_first_line);
+    python->first_line = user_int(turn, python->code, at->code_first_line);
     stir(python, draft->sample.program + draft->sample.pid);
     stir(python, python->code ^ (__u64)python->first_line << 48);
-    find_text(python, user_word(python->code, at->code_name), &python->name, false);
-    find_text(python, user_word(python->code, at->code_file), &python->file, false);
-    find_text(python, user_word(python->code, at->code_table), &python->table, true);
+    find_text(turn, user_word(turn, python->code, at->code_name), &python->name, false);
+    find_text(turn, user_word(turn, python->code, at->code_file), &python->file, false);
+    find_text(turn, user_word(turn, python->code, at->code_table), &python->table, true);
 
-    __u32 *told = &control->told[python->fingerprint % LIVE_PYTHON_TOLD];
+    __u32 *told = &turn->control->python.told[python->fingerprint % LIVE_PYTHON_TOLD];
     __u32 mark = python->fingerprint >> 32;
     if (*told != mark && draft->n_described_bytes < MAX_DESCRIBED_BYTES &&
-        describe_code(draft, python))
+        describe_code(turn))
         *told = mark;
     return true;
 }
@@ -221,7 +196,7 @@ static inline __u32 anchor_at(const struct draft *draft, __u64 address)
     return least(address - draft->sample.registers[SP_INDEX], ~0U - 1) + 1;
 }
 
-static long take_python_frame(__u32 index, struct python_turn *turn)
+static long take_python_frame(__u32 index, struct turn *turn)
 {
     struct draft *draft = turn->draft;
     struct python_draft *python = turn->python;
@@ -235,9 +210,9 @@ static long take_python_frame(__u32 index, struct python_turn *turn)
         python->milestone = frame;
     struct live_python_frame *taken = &python->frames[n_frames];
     __u64 previous;
-    if (bpf_probe_read_user(&previous, sizeof previous, (void *)(frame + at->frame_previous)))
+    if (user_read(turn, &previous, sizeof previous, frame + at->frame_previous))
         return 1;
-    __u8 mark = user_byte(frame, at->frame_mark);
+    __u8 mark = user_byte(turn, frame, at->frame_mark);
     if (at->minor >= 12 && mark >= OWNED_BY_C) {
         n_frames--;
         barrier_var(n_frames);
@@ -247,37 +222,33 @@ static long take_python_frame(__u32 index, struct python_turn *turn)
         return 0;
     }
 
-    __u64 code = user_word(frame, at->frame_code) & ~7ULL; /* 3.14 tags its references */
+    __u64 code = user_word(turn, frame, at->frame_code) & ~7ULL; /* 3.14 tags its references */
     if (code != python->code || !python->fingerprint) {
         python->code = code;
-        if (!take_code(draft, python, turn->control) && n_frames)
+        if (!take_code(turn) && n_frames)
             return 1;
     }
     taken->fingerprint = python->fingerprint;
     taken->position =
-        at->minor >= 11 ? (__s32)(user_word(frame, at->frame_position) - code - at->code_bytecode)
-                        : (__s32)((__u32)user_int(frame, at->frame_position) << (at->minor == 10));
+        at->minor >= 11 ? (__s32)(user_word(turn, frame, at->frame_position) - code - at->code_bytecode)
+                        : (__s32)((__u32)user_int(turn, frame, at->frame_position) << (at->minor == 10));
     taken->anchor = 0;
     if (at->minor == 11 && mark) {
         taken->anchor = anchor_at(draft, python->cframe);
-        python->cframe = user_word(python->cframe, at->cframe_previous);
+        python->cframe = user_word(turn, python->cframe, at->cframe_previous);
     }
     draft->sample.n_python_frames++;
     python->frame = previous;
     return 0;
 }
 
-static inline struct python_draft *python_draft(void)
-{
-    const __u32 only = 0;
-    return bpf_map_lookup_elem(&python_drafts, &only);
-}
-
 /* The draft has its registers, its program and its thread pointer. */
-static __noinline void python_frames_take(struct draft *draft, struct live_python_control *control)
+static __noinline void python_frames_take(struct turn *turn)
 {
-    struct python_draft *python = python_draft();
-    if (!python || !control->n_programs || !draft->sample.program)
+    struct draft *draft = turn->draft;
+    struct python_draft *python = turn->python;
+    struct live_python_control *control = &turn->control->python;
+    if (!control->n_programs || !draft->sample.program)
         return;
     python->program.key = 0;
     for (__u32 way = 0; way < LIVE_PYTHON_WAYS; way++) {
@@ -289,10 +260,9 @@ static __noinline void python_frames_take(struct draft *draft, struct live_pytho
     if (python->program.key != draft->sample.program)
         return;
     draft->sample.flags |= LIVE_KNOWS_PYTHON;
-    python->interpreter = user_word(python->program.interpreters, 0);
+    python->interpreter = user_word(turn, python->program.interpreters, 0);
     python->thread = python->frame = python->milestone = python->fingerprint = 0;
-    struct python_turn turn = {draft, python, control};
-    bpf_loop(MAX_PYTHON_THREADS, seek_python_thread, &turn, 0);
-    bpf_loop(2 * LIVE_PYTHON_MAX_FRAMES + 2, take_python_frame, &turn, 0);
+    bpf_loop(MAX_PYTHON_THREADS, seek_python_thread, turn, 0);
+    bpf_loop(2 * LIVE_PYTHON_MAX_FRAMES + 2, take_python_frame, turn, 0);
     draft->sample.flags |= python->frame ? LIVE_PYTHON_IS_CUT : 0;
 }

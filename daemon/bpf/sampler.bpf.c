@@ -1,12 +1,14 @@
 /* sampler.bpf.c: runs at each overflow of a sampling event, and sends the worker the thread's
  * registers, its kernel frames, its Python frames and the live part of its user stack. */
-#include "python_frames.h"
+#include "sending.h"
 
 enum {
     MAX_TARGETS = 16384,
     MAX_CGROUP_DEPTH = 32,
-    /* The worker is woken each time that a ring fills by another such part. */
-    WAKE_PARTS = 4,
+    REGION_PAGES = 1 << LIVE_REGION_PAGES_LOG2,
+    /* No CPU can fill more huge pages in so long. */
+    REGION_WINDOW_LOG2 = 24,
+    REGIONS_IN_WINDOW = 128,
 };
 
 char licence[] SEC("license") = "Dual MIT/GPL";
@@ -19,22 +21,17 @@ struct {
     __type(value, __u32); /* its target, or 0 until it is armed */
 } targets SEC(".maps");
 
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __type(key, __u32);
-    __type(value, struct live_control);
-} control SEC(".maps");
+struct region_budget {
+    __u64 window;
+    __u64 n_tried;
+};
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct draft);
-} drafts SEC(".maps");
-
-/* ---- Whose it is ---- */
+    __type(value, struct region_budget);
+} region_budgets SEC(".maps");
 
 static long try_ancestor(__u32 level, __u32 *target)
 {
@@ -45,120 +42,32 @@ static long try_ancestor(__u32 level, __u32 *target)
     return !id || found;
 }
 
-/* As the namespace numbers it, or 0. With none, as the task's own does. */
-static __noinline __u32 number_in(__u64 pid, __u64 namespace)
+/* Returning 1 has the kernel write a bare sample to the event's own ring, which is that of the
+ * side-band, and so wakes the worker. */
+static __always_inline int take(struct turn *turn, struct sample_context *context, __u64 event_id)
 {
     const volatile struct live_layout *at = &settings.layout;
-    __u32 own_level = kernel_int(pid, at->pid_level);
-    __u32 level = namespace ? kernel_int(namespace, at->namespace_level) : own_level;
-    __u64 number = pid + at->pid_numbers + (__u64)level * at->number_bytes;
-    if (!pid || level > own_level ||
-        (namespace && kernel_word(number, at->number_namespace) != namespace))
-        return 0;
-    return kernel_int(number, at->number_value);
-}
-
-static inline void identify(struct live_sample *sample, struct sample_context *context, __u64 task)
-{
-    const volatile struct live_layout *at = &settings.layout;
+    struct draft *draft = turn->draft;
+    __u64 task = bpf_get_current_task();
     /* The context really points to the kernel's own structure, which leads to the event. */
     __u64 event = kernel_word((__u64)context, at->context_event);
     __u64 parent = kernel_word(event, at->event_parent);
     event = parent ? parent : event;
-    if (!sample->event_id)
-        sample->event_id = kernel_word(event, at->event_id);
-    __u64 namespace = kernel_word(event, at->event_namespace);
-    __u64 leader = kernel_word(kernel_word(task, at->task_leader), at->task_pid);
-    sample->pid = number_in(leader, namespace);
-    sample->tid = number_in(kernel_word(task, at->task_pid), namespace);
-    sample->container_pid = number_in(leader, 0);
-}
-
-/* ---- Sending ---- */
-
-/* One sample in this many is kept. Each halving of a ring's free space halves the rate. */
-static inline __u32 stride_for(const struct live_control *shared, __u64 used_bytes)
-{
-    __u64 free_bytes = settings.ring_bytes - least(used_bytes, settings.ring_bytes - 1);
-    __u64 stride = least(shared->stride | !shared->stride, LIVE_MAX_STRIDE);
-    return least(stride * (settings.ring_bytes / free_bytes), LIVE_MAX_STRIDE);
-}
-
-struct sending {
-    struct bpf_dynptr record;
-    struct draft *draft;
-};
-
-static long send_piece(__attribute__((unused)) __u32 index, struct sending *sending)
-{
-    struct draft *draft = sending->draft;
-    if (draft->run >= draft->sample.n_runs)
-        return 1;
-    struct live_run *run = &draft->runs[draft->run % LIVE_MAX_RUNS];
-    __u64 size = run->size - draft->at;
-    if (size > PIECE_BYTES)
-        size = PIECE_BYTES;
-    if (!run->start || bpf_probe_read_user(draft->piece, size, (void *)(run->start + draft->at)))
-        run->start = 0;
-    bpf_dynptr_write(&sending->record, draft->offset, draft->piece, size, 0);
-    draft->offset += size;
-    draft->at += size;
-    if (draft->at >= run->size) {
-        draft->run++;
-        draft->at = 0;
-    }
-    return 0;
-}
-
-/* Gives the size of the record, or 0 if there was no room for it. */
-static __noinline __u32 send(struct draft *draft, __u32 ring)
-{
-    __u64 head_bytes = sizeof draft->sample +
-                       least(draft->sample.n_kernel_frames, LIVE_MAX_KERNEL_FRAMES) * sizeof(__u64);
-    __u64 run_bytes = least(draft->sample.n_runs, LIVE_MAX_RUNS) * sizeof(struct live_run);
-    struct python_draft *python = python_draft();
-    __u64 python_bytes =
-        least(draft->sample.n_python_frames, LIVE_PYTHON_MAX_FRAMES) * sizeof *python->frames;
-    if (!python)
-        return 0;
-    __u32 size = head_bytes + python_bytes + run_bytes + draft->n_stack_bytes;
-    struct sending sending = {.draft = draft};
-    if (WITH_RING(ring, bpf_ringbuf_reserve_dynptr, size, 0, &sending.record)) {
-        bpf_ringbuf_discard_dynptr(&sending.record, BPF_RB_NO_WAKEUP);
-        return 0;
-    }
-    draft->offset = head_bytes + python_bytes + run_bytes;
-    draft->at = draft->run = 0;
-    bpf_loop(LIVE_MAX_STACK_BYTES / PIECE_BYTES + LIVE_MAX_RUNS, send_piece, &sending, 0);
-    bpf_dynptr_write(&sending.record, 0, draft, head_bytes, 0);
-    bpf_dynptr_write(&sending.record, head_bytes, python->frames, python_bytes, 0);
-    bpf_dynptr_write(&sending.record, head_bytes + python_bytes, draft->runs, run_bytes, 0);
-    bpf_ringbuf_submit_dynptr(&sending.record, BPF_RB_NO_WAKEUP);
-    return size;
-}
-
-/* ---- A sample ---- */
-
-static inline void take_user_stack(struct draft *draft, __u64 task,
-                                   const struct live_control *shared)
-{
-    struct saved_registers *saved = (void *)draft->piece;
-    __u64 mm = kernel_word(task, settings.layout.task_mm);
-    if (!mm || bpf_probe_read_kernel(saved, sizeof *saved,
-                                     (void *)bpf_task_pt_regs(bpf_get_current_task_btf())))
-        return;
-    copy_registers(&draft->sample, saved);
-    if (!draft->sample.registers[PC_INDEX]) /* a thread that the kernel runs for the process */
-        return;
-    draft->sample.flags |= LIVE_HAS_USER;
-    draft->sample.program = live_program_key(kernel_word(mm, settings.layout.mm_start_stack),
-                                             kernel_word(mm, settings.layout.mm_end_code));
-    live_stack_find(draft, task, shared, settings.stack_bytes);
+    draft->sample.event_id = event_id ? event_id : kernel_word(event, at->event_id);
+    draft->sample.period = context->period;
+    draft_number(&draft->sample, task, kernel_word(event, at->event_namespace));
+    if (!is_user_mode(context))
+        draft_count_kernel_frames(
+            draft, bpf_get_stack(context, draft->kernel_frames, sizeof draft->kernel_frames, 0));
+    draft_take_user_stack(turn, task);
+    enum delivery delivery = send_with_stack(turn);
+    if (delivery == DELIVERY_FAILED)
+        count_loss(turn);
+    return delivery == DELIVERY_WAKES;
 }
 
 /* The cookie is 0 for an event that is tied to its target, and else one more than the series of a
- * timer on a CPU. Returning 1 has the kernel write a bare sample to the event's own ring, which is
- * that of the side-band, and so wakes the worker. */
+ * timer on a CPU. */
 SEC("perf_event")
 int sample(struct sample_context *context)
 {
@@ -169,43 +78,55 @@ int sample(struct sample_context *context)
         if (!target)
             return 0;
     }
-
-    const __u32 only = 0;
-    struct draft *draft = bpf_map_lookup_elem(&drafts, &only);
-    struct live_control *shared = bpf_map_lookup_elem(&control, &only);
-    if (!draft || !shared)
+    struct turn turn;
+    if (!turn_begin(&turn, DRAFT_USUAL, bpf_get_current_task_btf()))
         return 0;
-    __u32 cpu = bpf_get_smp_processor_id();
-    __u32 ring = ring_of(cpu);
-    __u64 used_bytes = WITH_RING(ring, bpf_ringbuf_query, BPF_RB_AVAIL_DATA);
-    __u32 stride = stride_for(shared, used_bytes);
+    __u32 stride = ring_stride(turn.control);
     if (bpf_get_prandom_u32() % stride)
         return 0;
+    draft_begin(turn.draft, bpf_ktime_get_ns(), 0);
+    turn.draft->sample.weight = stride;
+    return take(&turn, context, cookie ? live_timer_id(target, cookie - 1) : 0);
+}
 
-    struct live_sample *sample = &draft->sample;
-    sample->time_ns = bpf_ktime_get_ns();
-    sample->event_id = cookie ? live_timer_id(target, cookie - 1) : 0;
-    sample->period = context->period;
-    sample->cpu = cpu;
-    sample->weight = stride;
-    sample->n_kernel_frames = sample->n_runs = sample->flags = sample->window_log2 = 0;
-    sample->program = sample->n_python_frames = 0;
-    draft->n_stack_bytes = draft->n_described_bytes = 0;
-    __u64 task = bpf_get_current_task();
-    identify(sample, context, task);
-    if (!is_user_mode(context)) {
-        long size = bpf_get_stack(context, draft->kernel_frames, sizeof draft->kernel_frames, 0);
-        sample->n_kernel_frames = size > 0 ? (__u64)size / sizeof(__u64) : 0;
-        sample->flags = LIVE_IN_KERNEL;
-    }
-    take_user_stack(draft, task, shared);
-    python_frames_take(draft, &shared->python);
+static inline bool is_present(__u64 page)
+{
+    __u8 byte;
+    return !bpf_probe_read_user(&byte, sizeof byte, (void *)(page << settings.trace.page_log2));
+}
 
-    __u32 size = send(draft, ring);
-    if (!size)
-        __sync_fetch_and_add(&shared->n_lost, sample->weight);
-    __u32 part_bytes = settings.ring_bytes / WAKE_PARTS;
-    size += draft->n_described_bytes;
-    /* With the ring's own header and padding, so that no boundary is passed unnoticed. */
-    return (used_bytes + size + 2ULL * BPF_RINGBUF_HDR_SZ) / part_bytes != used_bytes / part_bytes;
+/* Whether this fault may bring a huge page. A probe that fails is dear, and most faults follow one
+ * on the page before. */
+static inline bool region_seems_empty(__u64 page)
+{
+    const __u32 only = 0;
+    __u64 first = page & ~(REGION_PAGES - 1ULL);
+    if (page != first && is_present(page - 1))
+        return false;
+    struct region_budget *budget = bpf_map_lookup_elem(&region_budgets, &only);
+    if (!budget)
+        return false;
+    __u64 window = bpf_ktime_get_ns() >> REGION_WINDOW_LOG2;
+    if (budget->window != window)
+        *budget = (struct region_budget){window, 0};
+    return budget->n_tried++ < REGIONS_IN_WINDOW && !is_present(first + REGION_PAGES - 1) &&
+           !is_present(page + 1) && !is_present(first);
+}
+
+/* Runs before each page fault is handled. */
+SEC("perf_event")
+int fault(struct sample_context *context)
+{
+    struct turn turn;
+    if (!turn_begin(&turn, DRAFT_USUAL, bpf_get_current_task_btf()))
+        return 0;
+    __u64 page = context->address >> settings.trace.page_log2;
+    __u32 kind = region_seems_empty(page) ? LIVE_TRACE_REGION : LIVE_TRACE_PAGE;
+    if ((kind == LIVE_TRACE_PAGE &&
+         !live_page_is_picked(page, turn.control->trace.page_stride_log2)) ||
+        is_present(page))
+        return 0;
+    draft_begin(turn.draft, bpf_ktime_get_ns(), kind);
+    turn.draft->trace.address = page;
+    return take(&turn, context, 0);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ipc/live_python.h"
+#include "ipc/live_trace.h"
 
 enum {
 #if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
@@ -26,9 +27,11 @@ enum live_flag {
     LIVE_KNOWS_PYTHON = 8, /* its program has a slot, so it has all the Python frames that it had */
     LIVE_PYTHON_IS_CUT = 16,
     LIVE_IS_CODE = 32, /* it is no sample: only a live_python_code follows */
+    LIVE_HAS_TRACE = 64,
 };
 
-/* It is followed by its kernel frames, its Python frames, its runs, and the bytes of each run. */
+/* It is followed by any live_trace, its kernel frames, its Python frames, its runs, and the bytes
+ * of each run. */
 struct live_sample {
     __u64 time_ns;
     __u64 event_id; /* the kernel's, or a live_timer_id */
@@ -59,6 +62,7 @@ struct live_control {
     __u64 n_lost;
     __u32 stride;                    /* keep one sample in so many; 0 is 1 */
     __u8 windows_log2[LIVE_WINDOWS]; /* by PID, modulo their number; 0 is the first window */
+    struct live_trace_control trace;
     struct live_python_control python;
 };
 
@@ -91,6 +95,7 @@ struct live_settings {
     __u32 ring_bytes;
     __u32 stack_bytes;
     struct live_layout layout;
+    struct live_trace_settings trace;
 };
 
 /* A timer on a CPU serves many targets, so its samples carry this in place of its own ID. */
