@@ -16,6 +16,7 @@ stream_lib = static_library(
   'stream/duplex.c',
   'stream/frame.c',
   'stream/message.c',
+  'stream/mode.c',
   'stream/pcprof.c',
   'stream/wire.c',
   dependencies: stream_deps,

@@ -5,7 +5,7 @@
 
 /* A younger wait is likely to end while its stack is copied. */
 #define SETTLED_NS 500000
-#define TIMES_INTERVAL_NS 200000000
+#define TIMES_INTERVAL_NS 450000000
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 

@@ -47,7 +47,7 @@ static inline __u64 random_below(__u64 bound)
 
 static inline __u32 pace_budget(void)
 {
-    return settings.trace.stacks_per_s / PACE_WINDOWS_PER_S + 1;
+    return LIVE_STACKS_PER_S / PACE_WINDOWS_PER_S + 1;
 }
 
 static inline void pace_adjust(struct cpu *cpu, __u64 now_ns)

@@ -1,5 +1,5 @@
 /* scheduler.bpf.c: follows the targets' threads on and off the CPUs. A task that is not theirs is
- * looked at only for its cgroup, and for its PID if one of theirs is waiting for its CPU. */
+ * looked at only for its cgroup. */
 #include "waits.h"
 
 char licence[] SEC("license") = "Dual MIT/GPL";
@@ -15,9 +15,9 @@ static inline struct thread *admit_by_cgroup(__u64 task)
 
 static inline void note_occupant(struct cpu *cpu, const struct thread *thread, __u64 now_ns)
 {
+    __u64 cgroup = bpf_get_current_pid_tgid() ? bpf_get_current_cgroup_id() : 0;
     cpu->occupants[cpu->n_occupants % OCCUPANTS] =
-        (struct live_occupant){now_ns, bpf_get_current_cgroup_id(),
-                               bpf_get_current_pid_tgid() >> 32, thread ? thread->member.target : 0};
+        (struct live_occupant){now_ns, cgroup, thread ? thread->member.target : 0};
     cpu->n_occupants++;
 }
 
@@ -44,6 +44,9 @@ static __noinline bool leave(const struct turn *turn, struct thread *thread, __u
     thread_count(thread, turn->control, false);
     __u32 task_state = kernel_int(task, trace_at->task_state);
     if (task_state & TASK_DEAD) {
+        draft_begin_for(turn->draft, thread, now_ns, LIVE_TRACE_TIMES);
+        if (settings.trace.followed_states >> LIVE_RUNNING & 1)
+            send_bare(turn->draft);
         send_leftovers(turn->draft, thread, now_ns);
         bpf_map_delete_elem(&threads, &task);
         return false;

@@ -128,12 +128,6 @@ static inline enum delivery delivery_of(const struct draft *draft, __u64 size)
                : DELIVERY_MADE;
 }
 
-static inline __u64 wake_flag(enum delivery delivery)
-{
-    return settings.trace.wakes_by_ring && delivery == DELIVERY_WAKES ? BPF_RB_FORCE_WAKEUP
-                                                                      : BPF_RB_NO_WAKEUP;
-}
-
 struct sending {
     struct bpf_dynptr record;
     struct turn *turn;
@@ -197,7 +191,7 @@ static __noinline enum delivery send_with_stack(struct turn *turn)
                      0);
     bpf_dynptr_write(&sending.record, head_bytes + kernel_bytes + python_bytes, draft->runs,
                      run_bytes, 0);
-    bpf_ringbuf_submit_dynptr(&sending.record, wake_flag(draft->found));
+    bpf_ringbuf_submit_dynptr(&sending.record, BPF_RB_NO_WAKEUP);
     return draft->found;
 }
 
@@ -205,9 +199,8 @@ static __noinline enum delivery send_with_stack(struct turn *turn)
 static __noinline bool send_bare(struct draft *draft)
 {
     const __u64 size = sizeof draft->sample + sizeof draft->trace;
-    __u64 flag = wake_flag(delivery_of(draft, size));
     __u32 ring = ring_of(draft->sample.cpu);
-    return !WITH_RING(ring, bpf_ringbuf_output, draft, size, flag);
+    return !WITH_RING(ring, bpf_ringbuf_output, draft, size, BPF_RB_NO_WAKEUP);
 }
 
 static inline void count_loss(const struct turn *turn)

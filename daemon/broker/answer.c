@@ -11,7 +11,7 @@
 #include "symbols/debug_link.h"
 
 struct exchange {
-    struct crew *crew;
+    const struct rig *rig;
     struct attachment *attachment;
     const Ipc__Query *query;
     int proc_fd; /* of the query's task if it belongs to the target, else -1 */
@@ -154,7 +154,7 @@ static bool answer_kallsyms(struct exchange *x, struct error *err)
 
 static bool answer_namer(struct exchange *x, struct error *err)
 {
-    x->fd = crew_start_namer(x->crew, err);
+    x->fd = crew_start_namer(x->rig->crew, err);
     return x->fd >= 0;
 }
 
@@ -162,6 +162,52 @@ static bool answer_rejoin(struct exchange *x, G_GNUC_UNUSED struct error *err)
 {
     if (x->proc_fd >= 0)
         attachment_rejoin(x->attachment, (pid_t)x->query->tid);
+    return true;
+}
+
+static bool refuse(struct error *err)
+{
+    return error_set(err, ERROR_CLOSED, 0, NULL, "the recording has no use for that");
+}
+
+static bool answer_look(struct exchange *x, struct error *err)
+{
+    if (!x->rig->plan->mode->follows_waits)
+        return refuse(err);
+    return opened(x, tracer_open_look(x->rig->tracer), "its list of threads", err);
+}
+
+static bool answer_neighbour(struct exchange *x, struct error *err)
+{
+    if (!x->rig->plan->mode->follows_waits)
+        return refuse(err);
+    x->answer.process_name = message_bytes(neighbours_name(x->rig->neighbours, x->query->cgroup));
+    return true;
+}
+
+static bool answer_pagemap(struct exchange *x, struct error *err)
+{
+    if (x->rig->plan->mode->kind != MODE_MEMORY)
+        return refuse(err);
+    return answer_thread(x, err) &&
+           opened(x, procfs_open_private(x->proc_fd, "pagemap", O_RDONLY), "its page map", err);
+}
+
+static bool answer_probe(struct exchange *x, struct error *err)
+{
+    if (!x->rig->probes)
+        return refuse(err);
+    if (!answer_thread(x, err) || !answer_file(x, err))
+        return false;
+    OWNED_FD file = MOVE_FD(x->fd);
+    const struct target *target = attachment_target(x->attachment);
+    struct probe_order order = {x->query, x->proc_fd, file,
+                                target->kind == PCD__TARGET__KIND__THREAD ? target->task : 0};
+    return probes_attach(x->rig->probes, &order, err);
+}
+
+static bool answer_nothing(G_GNUC_UNUSED struct exchange *x, G_GNUC_UNUSED struct error *err)
+{
     return true;
 }
 
@@ -180,9 +226,14 @@ static bool (*const answerers[])(struct exchange *x, struct error *err) = {
     [IPC__QUERY__KIND__PROGRAM] = answer_program,
     [IPC__QUERY__KIND__MEMORY] = answer_memory,
     [IPC__QUERY__KIND__PERF_MAP] = answer_perf_map,
+    [IPC__QUERY__KIND__LOOK] = answer_look,
+    [IPC__QUERY__KIND__NEIGHBOUR] = answer_neighbour,
+    [IPC__QUERY__KIND__PAGEMAP] = answer_pagemap,
+    [IPC__QUERY__KIND__PROBE] = answer_probe,
+    [IPC__QUERY__KIND__BEGUN] = answer_nothing,
 };
 
-void answer_query(struct crew *crew, struct attachment *attachment, const Ipc__Query *query)
+void answer_query(const struct rig *rig, struct attachment *attachment, const Ipc__Query *query)
 {
     size_t kind = query->kind;
     if (kind >= COUNT_OF(answerers) || !answerers[kind])
@@ -190,13 +241,13 @@ void answer_query(struct crew *crew, struct attachment *attachment, const Ipc__Q
     OWNED_FD proc_fd =
         attachment ? target_open_task(attachment_target(attachment), (pid_t)query->tid) : -1;
 
-    struct exchange x = {crew, attachment, query, proc_fd, IPC__ANSWER__INIT, -1};
+    struct exchange x = {rig, attachment, query, proc_fd, IPC__ANSWER__INIT, -1};
     struct error err;
     if (!answerers[kind](&x, &err))
         x.answer.error = wire_error_pack(&err);
     Ipc__ToWorker message =
         WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_ANSWER, answer, &x.answer);
-    crew_send(crew, &message, x.fd);
+    crew_send(rig->crew, &message, x.fd);
 
     fd_close(&x.fd);
     message_free(x.answer.error);

@@ -5,4 +5,4 @@
 #include "broker/attachment.h"
 
 /* `attachment` is that of the query's target, or NULL. */
-void answer_query(struct crew *crew, struct attachment *attachment, const Ipc__Query *query);
+void answer_query(const struct rig *rig, struct attachment *attachment, const Ipc__Query *query);

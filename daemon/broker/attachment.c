@@ -52,6 +52,8 @@ static void close_events(struct attachment *a)
         ev_io_stop(a->rig->loop, &a->emptied);
         close(a->emptied.fd);
     }
+    if (a->rig->tracer && a->events)
+        tracer_remove(a->rig->tracer, a->target);
     event_set_free(MOVE(a->events));
     counter_set_free(MOVE(a->counters));
     vitals_free(MOVE(a->vitals));
@@ -264,6 +266,8 @@ static void begin_sampling(struct attachment *a)
     take_reading(a, &a->last);
     a->unsampled_ns = a->last.cgroup.cpu_ns;
     event_set_enable(a->events);
+    if (a->rig->tracer)
+        tracer_add(a->rig->tracer, a->target, a->id);
     if (!a->target->command)
         send_members(a);
 
@@ -350,6 +354,8 @@ bool attachment_missed_the_start(const struct attachment *a)
 
 static void keep_up(struct attachment *a)
 {
+    if (a->rig->tracer)
+        tracer_keep_up(a->rig->tracer, a->target, a->id);
     struct error err;
     if (!event_set_keep_up(a->events, &err))
         crew_warn(a->rig->crew, "missed_process", err.hint, "%s", err.cause);

@@ -76,7 +76,7 @@ struct cgroup *cgroup_of_container(int proc_fd, const char *id)
     return cgroup->path ? MOVE(cgroup) : NULL;
 }
 
-static char *last_id_in(const char *path)
+char *cgroup_id_in_path(const char *path)
 {
     const char *last = NULL;
     for (const char *at = path; *at;) {
@@ -97,7 +97,7 @@ char *cgroup_container_id(int proc_fd)
     char *id = NULL;
     for (enum hierarchy hierarchy = 0; hierarchy < HIERARCHY_COUNT && !id; hierarchy++) {
         g_autofree char *path = hierarchy_path_in(hierarchy, text);
-        id = path ? last_id_in(path) : NULL;
+        id = path ? cgroup_id_in_path(path) : NULL;
     }
     return id;
 }
@@ -121,8 +121,8 @@ static struct cgroup *cgroup_in(enum hierarchy primary, const char *path)
 struct cgroup *cgroup_of_newborn(const char *path, const char *id)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    g_autofree char *around = last_id_in(parent);
-    g_autofree char *own = last_id_in(path);
+    g_autofree char *around = cgroup_id_in_path(parent);
+    g_autofree char *own = cgroup_id_in_path(path);
     if (around || g_strcmp0(own, id) != 0)
         return NULL;
     OWNED(cgroup) cgroup = cgroup_in(hierarchy_of_perf(), path);

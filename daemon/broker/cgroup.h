@@ -19,6 +19,8 @@ DEFINE_OWNED(cgroup);
 
 /* The ID of the innermost container that holds a task, for g_free, or NULL. */
 char *cgroup_container_id(int proc_fd);
+/* The same from the path of a cgroup. */
+char *cgroup_id_in_path(const char *path);
 
 const char *cgroup_path(const struct cgroup *cgroup);
 /* Its folder in one hierarchy, borrowed, or -1. */

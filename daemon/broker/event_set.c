@@ -222,7 +222,11 @@ struct event_set *event_set_new(const struct target *target, uint32_t id, const 
     g_array_set_clear_func(set->pairs, close_pair);
     set->new_ids = g_array_new(false, false, sizeof(uint64_t));
     set->new_series = g_array_new(false, false, sizeof(uint32_t));
-    return open_all(set, rig->timers, err) ? MOVE(set) : NULL;
+    if (!open_all(set, rig->timers, err))
+        return NULL;
+    if (rig->tracer && !set->timers)
+        add_id(set, live_timer_id(id, 0), 0);
+    return MOVE(set);
 }
 
 void event_set_free(struct event_set *set)

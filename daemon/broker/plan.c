@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "broker/bpf/trace_settings.h"
 #include "broker/events/event_list.h"
 #include "broker/procfs.h"
 #include "ipc/request.h"
@@ -187,10 +188,39 @@ static void plan_no_samples(struct plan *plan)
     plan->series[plan->n_series++] = message_copy(&series.base);
 }
 
+static bool check_level(const struct plan *plan, struct error *err)
+{
+    bool uses_probes = plan->mode->uses_probes;
+    if (plan->grant->level >= (uses_probes ? IPC__LEVEL__LEVEL_PROBE : IPC__LEVEL__LEVEL_TRACE))
+        return true;
+    error_set(err, ERROR_DENIED, 0, NULL, "this connection may not use the mode %s",
+              plan->mode->name);
+    return error_hint(err, "it needs level=%s in pcd.conf, for the listener and any token",
+                      uses_probes ? "probe" : "trace");
+}
+
+/* Every target has one event besides its side-band, if only to tell how long it ran. */
+static bool plan_for_mode(struct plan *plan, const Pcd__RecordRequest *request, struct error *err)
+{
+    if (!check_level(plan, err))
+        return false;
+    if (plan->mode->samples_cpu)
+        return try_events(plan, "cpu-clock", "", request, err);
+    Pcd__RecordRequest each_fault = *request;
+    each_fault.frequency_hz = plan->wanted_hz = 0;
+    each_fault.period = 1;
+    if (!try_events(plan, "page-faults", "", &each_fault, err))
+        return false;
+    if (plan->mode->kind != MODE_MEMORY)
+        plan->sample[0].config = PERF_COUNT_SW_DUMMY;
+    return true;
+}
+
 struct plan *plan_new(const Pcd__RecordRequest *request, const Ipc__Grant *grant, struct error *err)
 {
     OWNED(plan) plan = g_new0(struct plan, 1);
     plan->grant = grant;
+    plan->mode = mode_by_name(request->mode);
     plan->cpus = perf_online_cpus(err);
     plan->side_band = side_band_attr();
     if (plan->cpus && !request_takes_samples(request)) {
@@ -201,6 +231,8 @@ struct plan *plan_new(const Pcd__RecordRequest *request, const Ipc__Grant *grant
         plan->wanted_hz = request->frequency_hz ? request->frequency_hz
                                                 : (uint32_t)MIN(WIRE_DEFAULT_FREQUENCY_HZ,
                                                                 grant->limits->frequency_hz);
+    if (plan->cpus && plan->mode->kind != MODE_CPU)
+        return plan_for_mode(plan, request, err) ? MOVE(plan) : NULL;
     bool ok = plan->cpus && (*request->event ? try_events(plan, request->event, "", request, err)
                                              : probe(plan, request, err));
     return ok ? MOVE(plan) : NULL;
@@ -222,8 +254,10 @@ static bool load_sampler(struct plan *plan, uint32_t stack_bytes, struct error *
         if (plan->sample[i].type == PERF_TYPE_TRACEPOINT || plan->sample[i].precise_ip)
             return error_set(err, ERROR_UNSUPPORTED, 0, "use --capture copy for this event",
                              "the back end bpf cannot sample on \"%s\"", plan->series[i]->event);
-    plan->live = live_sampler_new(
-        live_sampler_settings(plan->cpus->len, plan_samples_per_s(plan), stack_bytes), err);
+    uint32_t hz = plan_samples_per_s(plan) + (plan->mode->follows_waits ? LIVE_STACKS_PER_S : 0);
+    struct live_settings settings = live_sampler_settings(plan->cpus->len, hz, stack_bytes);
+    settings.trace = trace_settings_of(plan->mode);
+    plan->live = live_sampler_new(settings, plan->mode, err);
     return plan->live;
 }
 
@@ -232,6 +266,8 @@ bool plan_choose_capture(struct plan *plan, const Pcd__RecordRequest *request, s
     if (g_str_equal(request->capture, "copy"))
         return true;
     if (!load_sampler(plan, request->stack_bytes, err)) {
+        if (plan->mode->kind != MODE_CPU)
+            return error_prefix(err, "the mode %s needs BPF", plan->mode->name);
         plan->why_not_bpf = g_memdup2(err, sizeof *err);
         return !*request->capture;
     }

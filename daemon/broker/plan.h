@@ -11,6 +11,7 @@ enum {
 
 struct plan {
     const Ipc__Grant *grant;
+    const struct mode *mode;
     GArray *cpus; /* of int */
     struct perf_event_attr side_band;
     /* One of each for each event: */

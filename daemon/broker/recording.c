@@ -16,6 +16,7 @@
 
 /* `docker restart` starts a container again well within this. */
 #define RESTART_WAIT_NS (2 * NS_PER_S)
+#define GUARD_S 0.05
 
 enum {
     SPARE_FDS = 24
@@ -42,8 +43,10 @@ struct recording {
     ev_timer deadline;
     ev_timer interval;
     ev_timer beat;
+    ev_timer guard; /* over the probes */
     uint64_t empty_since_ns; /* 0 while something is being sampled */
     bool has_seen_start;
+    bool awaits_probes;
     bool failed;
     struct error *err;
 };
@@ -74,6 +77,7 @@ static void stop_watching(struct recording *r)
     ev_timer_stop(r->rig.loop, &r->tick);
     ev_timer_stop(r->rig.loop, &r->deadline);
     ev_timer_stop(r->rig.loop, &r->interval);
+    ev_timer_stop(r->rig.loop, &r->guard);
 }
 
 /* The broker stays, to answer the worker's last queries, until the worker has exited. */
@@ -90,15 +94,17 @@ static void finish(struct recording *r, Pcd__End__Reason reason)
         return;
     r->stage = FINISHING;
     stop_watching(r);
+    uint64_t traced_until_ns = r->rig.tracer ? tracer_stop(r->rig.tracer) : 0;
     for (guint i = 0; i < r->attachments->len; i++)
         attachment_stop(r->attachments->pdata[i]);
     timers_free(MOVE(r->rig.timers)); /* the client may be long in taking the rest */
     cpu_watch_look(r->cpus, r->rig.crew);
     Pcd__End end = PCD__END__INIT;
     end.reason = reason;
-    end.time_ns = clock_now_ns() - r->rig.origin_ns;
+    end.time_ns = (traced_until_ns ? traced_until_ns : clock_now_ns()) - r->rig.origin_ns;
     Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_FINISH, finish, &end);
     crew_send(r->rig.crew, &message, -1);
+    probes_free(MOVE(r->rig.probes));
 }
 
 /* Under --wait the duration counts from a container's start. A newborn may yet fail to start. */
@@ -133,6 +139,8 @@ static void finish_if_nothing_is_left(void *context)
 
 static void start_deadline(struct recording *r)
 {
+    if (r->awaits_probes)
+        return;
     ev_now_update(r->rig.loop);
     r->deadline.repeat = clock_seconds(r->request->duration_ns);
     ev_timer_again(r->rig.loop, &r->deadline);
@@ -206,6 +214,22 @@ static void on_beat(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNU
     pulse_beat(r->brief, r->stage != WAITING);
 }
 
+static void on_guard(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
+{
+    struct recording *r = watcher->data;
+    double hits_per_s = probes_excess_hits_per_s(r->rig.probes);
+    if (hits_per_s <= 0)
+        return;
+    crew_warn(r->rig.crew, "probes_detached",
+              r->rig.plan->mode->kind == MODE_ALLOC
+                  ? "--mode memory shows what grows, and needs no probes"
+                  : "time a function that is called less often, such as its caller",
+              "the probes were hit %.0f times a second, which would slow the target, so pcd "
+              "removed them and ended the recording",
+              hits_per_s);
+    finish(r, PCD__END__REASON__STOPPED);
+}
+
 static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
                         G_GNUC_UNUSED int events)
 {
@@ -252,6 +276,9 @@ static void on_order(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int eve
 static void arm(struct recording *r)
 {
     r->stage = SAMPLING;
+    r->awaits_probes = r->rig.probes;
+    if (r->rig.probes)
+        ev_timer_again(r->rig.loop, &r->guard);
     rig_start(&r->rig, r->brief);
     for (guint i = 0; i < r->attachments->len; i++)
         attachment_arm(r->attachments->pdata[i]);
@@ -285,6 +312,18 @@ static void begin(struct recording *r)
     arrivals_start(r->arrivals);
 }
 
+/* The duration counts from now. */
+static void on_probes_begun(struct recording *r, const Pcd__Error *failure)
+{
+    r->awaits_probes = false;
+    if (failure) {
+        r->failed = !wire_error_unpack(failure, r->err);
+        ev_break(r->rig.loop, EVBREAK_ALL);
+    } else if (r->stage == SAMPLING && !awaits_start(r)) {
+        start_deadline(r);
+    }
+}
+
 static void on_query(void *context, const Ipc__Query *query)
 {
     struct recording *r = context;
@@ -297,7 +336,10 @@ static void on_query(void *context, const Ipc__Query *query)
         if (attachment_id(r->attachments->pdata[i]) == query->target)
             attachment = r->attachments->pdata[i];
     pulse_beat(r->brief, false); /* a worker that asks is at work */
-    answer_query(r->rig.crew, attachment, query);
+    if (query->kind == IPC__QUERY__KIND__BEGUN)
+        on_probes_begun(r, query->failure);
+    if (!r->failed)
+        answer_query(&r->rig, attachment, query);
 }
 
 static void on_worker_exit(void *context, const struct error *err)
@@ -349,11 +391,7 @@ static void recording_clear(struct recording *r)
     ev_timer_stop(r->rig.loop, &r->beat);
     cpu_watch_free(r->cpus);
     g_ptr_array_unref(r->attachments);
-    crew_free(r->rig.crew);
-    timers_free(r->rig.timers);
-    rings_free(r->rig.rings);
-    counter_plan_free(r->rig.counter_plan);
-    plan_free(r->rig.plan);
+    rig_clear(&r->rig);
     selection_free(r->selection);
 }
 
@@ -365,6 +403,7 @@ bool recording_run(const struct brief *brief, struct error *err)
         .brief = brief,
         .selection = selection_new(brief),
         .rig.request = request,
+        .rig.neighbours = neighbours_new(brief),
         .rig.hides_pids = scope_hides_pids(brief->scope),
         .rig.loop = ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL),
         .attachments = g_ptr_array_new_with_free_func((GDestroyNotify)attachment_free),
@@ -376,7 +415,8 @@ bool recording_run(const struct brief *brief, struct error *err)
     ev_timer_init(&r.interval, on_interval, 0,
                   clock_seconds(request->counting ? request->counting->interval_ns : 0));
     ev_timer_init(&r.beat, on_beat, 0, pulse_interval_s(brief));
-    r.orders.data = r.tick.data = r.deadline.data = r.interval.data = r.beat.data = &r;
+    ev_timer_init(&r.guard, on_guard, 0, GUARD_S);
+    r.guard.data = r.orders.data = r.tick.data = r.deadline.data = r.interval.data = r.beat.data = &r;
     ev_timer_again(r.rig.loop, &r.beat);
     if (!check_spare_fds("anything", err) || !prepare(&r, err))
         return false;

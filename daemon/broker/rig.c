@@ -16,7 +16,26 @@ bool rig_prepare_to_sample(struct rig *rig, const GPtrArray *targets, struct err
         return false;
     if (rig->plan->live && timers_suit(rig->plan, targets))
         rig->timers = timers_new(rig->plan, rig->rings);
-    return true;
+    const struct mode *mode = rig->plan->mode;
+    if (!mode->follows_waits && !mode->uses_probes)
+        return true;
+    rig->tracer = tracer_new(rig->plan->live, mode, err);
+    if (rig->tracer && mode->uses_probes)
+        rig->probes = probes_new(rig->tracer, mode, err);
+    return (mode->uses_probes ? rig->probes != NULL : rig->tracer != NULL) ||
+           error_prefix(err, "the mode %s needs BPF", mode->name);
+}
+
+void rig_clear(struct rig *rig)
+{
+    crew_free(rig->crew);
+    neighbours_free(rig->neighbours);
+    probes_free(rig->probes);
+    tracer_free(rig->tracer);
+    timers_free(rig->timers);
+    rings_free(rig->rings);
+    counter_plan_free(rig->counter_plan);
+    plan_free(rig->plan);
 }
 
 static void send_ring(const struct rig *rig, Ipc__Ring__Kind kind, int cpu, size_t bytes, int fd)
@@ -60,6 +79,22 @@ static void send_counters(const struct rig *rig)
         crew_forward_warning(rig->crew, message_copy(plan->warnings->pdata[i]));
 }
 
+/* A mode's series take the place of the event that serves it. */
+static void describe_mode(const struct plan *plan, Pcd__Series *series, Pcd__Segment *segment)
+{
+    const struct mode *mode = plan->mode;
+    for (size_t i = 0; i < MODE_MAX_SERIES && mode->series[i]; i++) {
+        series[i] = (Pcd__Series)PCD__SERIES__INIT;
+        series[i].event = (char *)mode->series[i];
+        series[i].unit = (char *)mode->unit;
+        series[i].mode = (char *)mode->name;
+        series[i].period = mode_measures_time(mode) ? NS_PER_US : 1;
+        series[i].frequency_hz = mode->samples_cpu ? plan->series[0]->frequency_hz : 0;
+        segment->series[i] = &series[i];
+        segment->n_series = i + 1;
+    }
+}
+
 void rig_start(struct rig *rig, const struct brief *brief)
 {
     send_rings(rig);
@@ -81,8 +116,11 @@ void rig_start(struct rig *rig, const struct brief *brief)
     Pcd__Segment segment = PCD__SEGMENT__INIT;
     segment.host = &host;
     segment.keeps_code = brief->request->code;
-    segment.series = (Pcd__Series **)plan->series;
+    Pcd__Series *series[PLAN_MAX_SERIES];
+    Pcd__Series of_mode[MODE_MAX_SERIES];
+    segment.series = memcpy(series, plan->series, sizeof series);
     segment.n_series = plan->n_series;
+    describe_mode(plan, of_mode, &segment);
     segment.capture = plan->live ? "bpf" : "copy";
     segment.stack_bytes = plan->live ? live_sampler_settings_of(plan->live).stack_bytes
                                      : plan->sample[0].sample_stack_user;
@@ -97,6 +135,11 @@ void rig_start(struct rig *rig, const struct brief *brief)
     start.hides_pids = rig->hides_pids;
     start.awaits_adoption = request_count(brief->request, PCD__SELECTOR__KIND__COMMAND) &&
                             request_count(brief->request, PCD__SELECTOR__KIND__CONTAINER);
+    start.cpu_period_ns = plan->series[0]->period;
+    start.function = brief->request->function;
+    start.is_watched = brief->request->segment_ns;
+    start.is_newborn =
+        brief->request->wait || request_count(brief->request, PCD__SELECTOR__KIND__COMMAND);
     Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_START, start, &start);
     crew_send(rig->crew, &message, brief->stream);
     if (rig->counter_plan)

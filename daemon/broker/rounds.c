@@ -29,6 +29,8 @@ double rounds_make(struct rounds *rounds, GPtrArray *attachments, const struct r
             g_ptr_array_remove_index(attachments, i);
     }
     rounds->next_calm += CALM_VISITS;
+    if (rig->probes)
+        probes_sweep(rig->probes);
     crew_tick(rig->crew);
 
     double cost_s = clock_seconds(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);

@@ -9,7 +9,12 @@ enum {
     LIMIT_PLACES = 8,       /* in one search for a debug file */
     LIMIT_NAMES_AT_ONCE = 256,
     LIMIT_NAME_BYTES = 4096,
+    LIMIT_FUNCTION_BYTES = 1024,
+    LIMIT_PROBES = 512, /* in one recording, at a time */
 };
+
+/* Marks a site's offset as the address, in its file, of data. */
+#define NAME_OF_DATA (1ULL << 63)
 
 /* How a jitdump begins. Besides programs, it is the one mapped file that is opened by its path. */
 #define JIT_DUMP_MAGIC 0x4A695444

@@ -6,6 +6,7 @@
 
 enum {
     LIVE_CALL_NUMBERS = 512,
+    LIVE_STACKS_PER_S = 1000, /* of waits or allocations, on each CPU */
     LIVE_PEER_BYTES = 64,
     LIVE_RUNNING_LEVELS = 65, /* the last stands for so many threads or more */
     LIVE_REGION_PAGES_LOG2 = 9, /* a huge page */
@@ -66,9 +67,8 @@ struct live_peer {
 /* What held a CPU. */
 struct live_occupant {
     __u64 until_ns; /* 0 if it is unknown */
-    __u64 cgroup;
-    __u32 pid;    /* as the host numbers it; 0 for an idle CPU */
-    __u32 target; /* or 0 */
+    __u64 cgroup;   /* 0 for an idle CPU */
+    __u64 target;   /* or 0 */
 };
 
 struct live_trace {
@@ -149,12 +149,10 @@ struct live_trace_layout {
 };
 
 struct live_trace_settings {
-    __u32 stacks_per_s;    /* on each CPU */
     __u32 followed_states; /* a bit for each live_state */
     __u32 page_log2;
     __u8 only_in_calls;
     __u8 counts_running;
-    __u8 wakes_by_ring;
     __u8 looks_at_once; /* even at waits that have only just begun */
     struct live_trace_layout layout;
     __u8 calls[2][LIVE_CALL_NUMBERS]; /* of a 64-bit task, and of a 32-bit one */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "ipc/bounds.h"
+#include "stream/mode.h"
 
 enum {
     SHORTEST_INTERVAL_MS = 10
@@ -116,6 +117,17 @@ static bool check_capture(const Pcd__RecordRequest *request, struct error *err)
     return true;
 }
 
+static bool check_mode(const Pcd__RecordRequest *request, struct error *err)
+{
+    if (!mode_by_name(request->mode))
+        return error_set(err, ERROR_UNSUPPORTED, 0, "pcd may be older than its client: upgrade it",
+                         "this pcd has no mode \"%s\"", request->mode);
+    if (strlen(request->function) > LIMIT_FUNCTION_BYTES)
+        return error_set(err, ERROR_USAGE, 0, "give its name without the parameters",
+                         "the function's name is over %d bytes long", LIMIT_FUNCTION_BYTES);
+    return mode_check_request(request, err);
+}
+
 static bool check_counting(const Pcd__Counting *counting, struct error *err)
 {
     if (counting->interval_ns && (counting->interval_ns < SHORTEST_INTERVAL_MS * NS_PER_MS ||
@@ -141,6 +153,6 @@ bool request_check_record(const Pcd__RecordRequest *request, struct error *err)
                          "pcd runs no commands");
     return check_fields(&request->base, err) && check_targets(request, err) &&
            check_combination(request, err) && check_sampling(request, err) &&
-           check_capture(request, err) &&
+           check_capture(request, err) && check_mode(request, err) &&
            (!request->counting || check_counting(request->counting, err));
 }

@@ -18,6 +18,10 @@ char *audit_describe(const Pcd__RecordRequest *request)
             g_string_append_printf(text, " %s%s%.200s", word, *selector->text ? "=" : "",
                                    selector->text);
     }
+    if (*request->mode)
+        g_string_append_printf(text, " mode=%.20s", request->mode);
+    if (*request->function)
+        g_string_append_printf(text, " function=%.200s", request->function);
     return g_string_free(text, false);
 }
 

@@ -5,8 +5,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct live_layout layout;
+    struct live_settings settings;
     struct error err = {0};
-    REQUIRE(kernel_layout_parse(data, size, &layout, &err) || *err.cause);
+    REQUIRE(kernel_layout_parse(data, size, true, &settings, &err) || *err.cause);
     return 0;
 }

@@ -32,7 +32,7 @@ TEST(the_sampler_loads_with_any_number_of_rings)
     struct live_settings settings = live_sampler_settings(1, 1, 0);
     for (settings.n_rings = 1; settings.n_rings <= LIVE_MAX_RINGS; settings.n_rings++) {
         struct error err = {0};
-        OWNED(live_sampler) sampler = live_sampler_new(settings, &err);
+        OWNED(live_sampler) sampler = live_sampler_new(settings, mode_by_name("cpu"), &err);
         assert_string_equal(err.cause, "");
         assert_non_null(sampler);
     }

@@ -8,16 +8,24 @@
 #include "base/owned.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
-#define AT(field) offsetof(struct live_layout, field)
+#define AT(field) offsetof(struct live_settings, layout.field), FOR_SAMPLING
+#define TRACE_AT(field, need) offsetof(struct live_settings, trace.layout.field), need
 
 enum {
     MAX_STEPS = 4096, /* through the members of one structure and of those inside it */
+};
+
+enum need {
+    FOR_SAMPLING,
+    FOR_TRACING,
+    IF_THERE, /* for tracing, in some kernels and configurations */
 };
 
 static const struct field {
     const char *structure;
     const char *path; /* NULL for the structure's size */
     size_t at;
+    enum need need;
 } fields[] = {
     {"bpf_perf_event_data_kern", "event", AT(context_event)},
     {"perf_event", "parent", AT(event_parent)},
@@ -42,7 +50,49 @@ static const struct field {
     {"task_struct", "thread.fsbase", AT(task_thread_pointer)},
     {"task_struct", "thread.tls_array", AT(task_segments)},
 #endif
+    {"task_struct", "__state", TRACE_AT(task_state, FOR_TRACING)},
+    {"task_struct", "on_cpu", TRACE_AT(task_on_cpu, FOR_TRACING)},
+    {"task_struct", "thread_info.cpu", TRACE_AT(task_cpu, FOR_TRACING)},
+    {"task_struct", "nvcsw", TRACE_AT(task_waits, FOR_TRACING)},
+    {"task_struct", "nivcsw", TRACE_AT(task_preemptions, FOR_TRACING)},
+    {"task_struct", "in_iowait", TRACE_AT(task_in_iowait_bit, FOR_TRACING)},
+    {"task_struct", "cgroups", TRACE_AT(task_cgroups, FOR_TRACING)},
+    {"task_struct", "files", TRACE_AT(task_files, FOR_TRACING)},
+    {"task_struct", "se.cfs_rq", TRACE_AT(task_queue, IF_THERE)},
+    {"task_struct", "throttled", TRACE_AT(task_throttled, IF_THERE)},
+    {"css_set", "dfl_cgrp", TRACE_AT(cgroups_unified, FOR_TRACING)},
+    {"cgroup", "self.parent", TRACE_AT(cgroup_parent, FOR_TRACING)},
+    {"cgroup", "kn", TRACE_AT(cgroup_node, FOR_TRACING)},
+    {"kernfs_node", "id", TRACE_AT(node_id, FOR_TRACING)},
+    {"files_struct", "fdt", TRACE_AT(files_table, FOR_TRACING)},
+    {"fdtable", "max_fds", TRACE_AT(table_size, FOR_TRACING)},
+    {"fdtable", "fd", TRACE_AT(table_files, FOR_TRACING)},
+    {"file", "f_inode", TRACE_AT(file_inode, FOR_TRACING)},
+    {"file", "private_data", TRACE_AT(file_private, FOR_TRACING)},
+    {"inode", "i_mode", TRACE_AT(inode_mode, FOR_TRACING)},
+    {"socket", "sk", TRACE_AT(socket_sock, FOR_TRACING)},
+    {"sock_common", "skc_family", TRACE_AT(sock_family, FOR_TRACING)},
+    {"sock_common", "skc_state", TRACE_AT(sock_state, FOR_TRACING)},
+    {"sock_common", "skc_num", TRACE_AT(sock_port, FOR_TRACING)},
+    {"sock_common", "skc_dport", TRACE_AT(sock_peer_port, FOR_TRACING)},
+    {"sock_common", "skc_daddr", TRACE_AT(sock_peer, FOR_TRACING)},
+    {"sock_common", "skc_v6_daddr", TRACE_AT(sock_peer6, IF_THERE)},
+    {"unix_sock", "peer", TRACE_AT(unix_peer, IF_THERE)},
+    {"unix_sock", "addr", TRACE_AT(unix_address, IF_THERE)},
+    {"unix_address", "len", TRACE_AT(address_bytes, IF_THERE)},
+    {"unix_address", "name", TRACE_AT(address_name, IF_THERE)},
+    {"cfs_rq", "rq", TRACE_AT(queue_cpu, IF_THERE)},
+    {"cfs_rq", "throttle_count", TRACE_AT(queue_throttles, IF_THERE)},
+    {"cfs_rq", "throttled_clock_self", TRACE_AT(queue_stopped_at, IF_THERE)},
+    {"cfs_rq", "throttled_clock_self_time", TRACE_AT(queue_stopped_for, IF_THERE)},
+    {"cfs_rq", "throttled_clock_pelt", TRACE_AT(queue_pelt_stopped_at, IF_THERE)},
+    {"cfs_rq", "throttled_clock_pelt_time", TRACE_AT(queue_pelt_stopped_for, IF_THERE)},
+    {"rq", "clock", TRACE_AT(cpu_clock, FOR_TRACING)},
+    {"rq", "clock_pelt", TRACE_AT(cpu_pelt_clock, IF_THERE)},
+    {"rq", "lost_idle_time", TRACE_AT(cpu_pelt_lost, IF_THERE)},
 };
+
+G_STATIC_ASSERT(COUNT_OF(fields) <= 64);
 
 struct catalog {
     GPtrArray *types; /* by ID, as far as they have been read */
@@ -85,7 +135,7 @@ static const char *name_at(const struct catalog *c, uint32_t offset)
     return offset < c->names_bytes ? c->names + offset : "?";
 }
 
-/* Adds to `offset` that of the member at a dotted path, which may lead through unnamed ones. */
+/* Adds to `offset`, in bits, that of the member at a dotted path, which may lead through unnamed ones. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool find_member(struct catalog *c, const struct btf_type *type, const char *path,
                         uint32_t *offset)
@@ -100,30 +150,41 @@ static bool find_member(struct catalog *c, const struct btf_type *type, const ch
             continue;
         if ((*name && !path[length]) ||
             find_member(c, type_of(c, member->type), *name ? path + length + 1 : path, offset)) {
-            *offset += btf_member_bit_offset(type, i) / 8;
+            *offset += btf_member_bit_offset(type, i);
             return true;
         }
     }
     return false;
 }
 
-/* Gives the set of the fields that the structure has, of those that are wanted. */
-static uint32_t take_fields(struct catalog *c, const struct btf_type *type, uint32_t wanted,
-                            struct live_layout *layout)
+/* Gives the set of the fields that the structure settles, of those that are wanted. */
+static uint64_t take_fields(struct catalog *c, const struct btf_type *type, uint64_t wanted,
+                            struct live_settings *settings)
 {
     const char *name = name_at(c, type->name_off);
-    uint32_t found = 0;
+    uint64_t found = 0;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (!(wanted >> i & 1) || strcmp(name, fields[i].structure) != 0)
             continue;
-        uint32_t value = fields[i].path ? 0 : type->size;
+        uint32_t bits = fields[i].path ? 0 : 8 * type->size;
         c->n_steps = 0;
-        if (fields[i].path && !find_member(c, type, fields[i].path, &value))
+        if (fields[i].path && !find_member(c, type, fields[i].path, &bits) &&
+            fields[i].need != IF_THERE)
             continue;
-        memcpy((char *)layout + fields[i].at, &value, sizeof value);
-        found |= 1U << i;
+        bool is_bit =
+            fields[i].at == offsetof(struct live_settings, trace.layout.task_in_iowait_bit);
+        memcpy((char *)settings + fields[i].at, &(uint32_t){is_bit ? bits : bits / 8}, sizeof bits);
+        found |= UINT64_C(1) << i;
     }
     return found;
+}
+
+static uint64_t fields_up_to(enum need need)
+{
+    uint64_t set = 0;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        set |= (uint64_t)(fields[i].need <= need) << i;
+    return set;
 }
 
 static struct cursor section(const uint8_t *btf, size_t size, uint64_t start, uint32_t length)
@@ -131,7 +192,7 @@ static struct cursor section(const uint8_t *btf, size_t size, uint64_t start, ui
     return start + length <= size ? cursor_over(btf + start, length) : cursor_over(btf, 0);
 }
 
-bool kernel_layout_parse(const uint8_t *btf, size_t size, struct live_layout *layout,
+bool kernel_layout_parse(const uint8_t *btf, size_t size, bool traces, struct live_settings *settings,
                          struct error *err)
 {
     struct btf_header head = {0};
@@ -147,20 +208,21 @@ bool kernel_layout_parse(const uint8_t *btf, size_t size, struct live_layout *la
     g_ptr_array_add(types, NULL); /* void */
     struct catalog c = {types, section(btf, size, start + head.type_off, head.type_len),
                         (const char *)names.at, names.left, 0};
-    uint32_t wanted = (1U << COUNT_OF(fields)) - 1;
+    uint64_t wanted = fields_up_to(traces ? IF_THERE : FOR_SAMPLING);
     const struct btf_type *type;
     for (uint32_t id = 1; wanted && (type = type_of(&c, id)); id++)
         if (btf_is_struct(type))
-            wanted &= ~take_fields(&c, type, wanted, layout);
+            wanted &= ~take_fields(&c, type, wanted, settings);
+    wanted &= fields_up_to(FOR_TRACING);
     if (!wanted)
         return true;
-    const struct field *missing = &fields[__builtin_ctz(wanted)];
+    const struct field *missing = &fields[__builtin_ctzll(wanted)];
     return error_set(err, ERROR_UNSUPPORTED, 0, "a newer pcd may know this kernel",
                      "the kernel's BTF lacks %s of struct %s",
                      missing->path ? missing->path : "the size", missing->structure);
 }
 
-bool kernel_layout_read(struct live_layout *layout, struct error *err)
+bool kernel_layout_read(bool traces, struct live_settings *settings, struct error *err)
 {
     /* Before Linux 6.16 it cannot be mapped. */
     g_autoptr(GMappedFile) mapped = g_mapped_file_new(BTF_PATH, false, NULL);
@@ -171,5 +233,5 @@ bool kernel_layout_read(struct live_layout *layout, struct error *err)
                          "use a kernel built with CONFIG_DEBUG_INFO_BTF, with /sys mounted",
                          "pcd finds no BTF in /sys/kernel/btf");
     const char *bytes = mapped ? g_mapped_file_get_contents(mapped) : copy;
-    return kernel_layout_parse((const uint8_t *)bytes, size, layout, err);
+    return kernel_layout_parse((const uint8_t *)bytes, size, traces, settings, err);
 }

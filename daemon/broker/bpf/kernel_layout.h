@@ -9,8 +9,9 @@
 #include "base/error.h"
 #include "ipc/live_sample.h"
 
-bool kernel_layout_read(struct live_layout *layout, struct error *err);
+/* Fills in the sampler's layout, and with `traces` that of the other programs too. */
+bool kernel_layout_read(bool traces, struct live_settings *settings, struct error *err);
 
 /* Fails if the BTF is damaged, or lacks a field. */
-bool kernel_layout_parse(const uint8_t *btf, size_t size, struct live_layout *layout,
+bool kernel_layout_parse(const uint8_t *btf, size_t size, bool traces, struct live_settings *settings,
                          struct error *err);

@@ -45,7 +45,13 @@ static struct bpf_map *ring_map(const struct live_sampler *sampler, uint32_t ind
     return bpf_object__find_map_by_name(sampler->object, name);
 }
 
-struct live_sampler *live_sampler_new(struct live_settings settings, struct error *err)
+static void apply_settings(const struct live_sampler *sampler, struct bpf_object *object)
+{
+    bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), &sampler->settings,
+                               sizeof sampler->settings);
+}
+
+struct live_sampler *live_sampler_new(struct live_settings settings, const struct mode *mode, struct error *err)
 {
     struct utsname system;
     if (uname(&system) == 0 && kernel_release_can_deadlock(&system)) {
@@ -56,15 +62,18 @@ struct live_sampler *live_sampler_new(struct live_settings settings, struct erro
     OWNED(live_sampler) sampler = g_new0(struct live_sampler, 1);
     sampler->settings = settings;
     sampler->object = program_open(sampler_program, sampler_program_size, err);
-    if (!sampler->object || !kernel_layout_read(&settings.layout, err))
+    if (!sampler->object || !kernel_layout_read(mode->follows_waits || mode->uses_probes, &sampler->settings, err))
         return NULL;
     /* The spare ones must exist too, since the compiler may name one before it tests for it. */
     for (uint32_t i = 0; i < LIVE_MAX_RINGS; i++)
         bpf_map__set_max_entries(ring_map(sampler, i), i < settings.n_rings
                                                            ? settings.ring_bytes
                                                            : (uint32_t)getpagesize());
-    bpf_map__set_initial_value(bpf_object__find_map_by_name(sampler->object, ".rodata"), &settings,
-                               sizeof settings);
+    apply_settings(sampler, sampler->object);
+    if (!mode->samples_cpu)
+        program_leave_out(sampler->object, "sample");
+    if (mode->kind != MODE_MEMORY)
+        program_leave_out(sampler->object, "fault");
     return program_load(sampler->object, err) ? MOVE(sampler) : NULL;
 }
 
@@ -91,9 +100,18 @@ int live_sampler_control_fd(const struct live_sampler *sampler)
     return program_map_fd(sampler->object, "control");
 }
 
+void live_sampler_share(const struct live_sampler *sampler, struct bpf_object *other)
+{
+    apply_settings(sampler, other);
+    program_share_map(sampler->object, other, "control");
+    for (uint32_t i = 0; i < LIVE_MAX_RINGS; i++)
+        program_share_map(sampler->object, other, bpf_map__name(ring_map(sampler, i)));
+}
+
 bool live_sampler_serve_event(const struct live_sampler *sampler, int event_fd)
 {
-    return ioctl(event_fd, PERF_EVENT_IOC_SET_BPF, program_fd(sampler->object)) == 0;
+    int program = program_fd(sampler->object);
+    return program < 0 || ioctl(event_fd, PERF_EVENT_IOC_SET_BPF, program) == 0;
 }
 
 int live_sampler_serve_timer(const struct live_sampler *sampler, int event_fd, uint32_t series)

@@ -30,6 +30,16 @@ struct bpf_object *program_open(const unsigned char *bytes, size_t size, struct 
     return object;
 }
 
+void program_leave_out(struct bpf_object *object, const char *name)
+{
+    bpf_program__set_autoload(bpf_object__find_program_by_name(object, name), false);
+}
+
+void program_share_map(const struct bpf_object *owner, struct bpf_object *other, const char *name)
+{
+    bpf_map__reuse_fd(bpf_object__find_map_by_name(other, name), program_map_fd(owner, name));
+}
+
 bool program_load(struct bpf_object *object, struct error *err)
 {
     int failure = -bpf_object__load(object);
@@ -55,5 +65,8 @@ int program_map_fd(const struct bpf_object *object, const char *name)
 
 int program_fd(const struct bpf_object *object)
 {
-    return bpf_program__fd(bpf_object__next_program(object, NULL));
+    struct bpf_program *program = bpf_object__next_program(object, NULL);
+    while (program && !bpf_program__autoload(program))
+        program = bpf_object__next_program(object, program);
+    return program ? bpf_program__fd(program) : -1;
 }
