@@ -5,6 +5,7 @@ subdir('broker/counting')
 subdir('broker/doctor')
 subdir('namer')
 subdir('worker')
+subdir('worker/modes')
 subdir('worker/runtimes')
 subdir('worker/unwind')
 
@@ -88,6 +89,7 @@ daemon_lib = static_library(
   counting_sources,
   doctor_sources,
   worker_sources,
+  modes_sources,
   runtimes_sources,
   unwind_sources,
   namer_sources,

@@ -2,7 +2,7 @@
  * Stripping leaves them in place. They are read piece by piece, never loaded. */
 #pragma once
 
-#include "object/elf_image.h"
+#include "object/symbol_table.h"
 
 struct go_frame {
     char *function;      /* any bytes */
@@ -32,3 +32,6 @@ GArray *go_table_frames(const struct go_table *table, uint64_t address);
 bool go_table_bounds(const struct go_table *table, uint64_t address, uint64_t *start,
                      uint64_t *end);
 bool go_table_place(const struct go_table *table, uint64_t address, struct go_place *place);
+
+/* Shows each function as a symbol, whose name lasts only for the call. */
+void go_table_visit(const struct go_table *table, symbol_visit_fn *visit, void *context);

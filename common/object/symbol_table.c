@@ -39,7 +39,7 @@ static int compare_symbols(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static bool is_function(const GElf_Sym *symbol)
+bool symbol_is_function(const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
     bool code =
@@ -47,8 +47,9 @@ static bool is_function(const GElf_Sym *symbol)
     return code && symbol->st_shndx != SHN_UNDEF;
 }
 
-static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
-                        const GElf_Shdr *header, struct error *err)
+/* Visits what one table defines. */
+static bool visit_section(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
+                          symbol_visit_fn *visit, void *context, struct error *err)
 {
     GElf_Shdr strings = {0};
     gelf_getshdr(elf_getscn(elf, header->sh_link), &strings);
@@ -60,17 +61,39 @@ static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
     bool whole = data != NULL;
     GElf_Sym raw;
     for (int i = 0; whole && gelf_getsym(data, i, &raw); i++) {
-        if (!is_function(&raw))
-            continue;
-        const char *name = elf_strptr(elf, header->sh_link, raw.st_name);
-        int binding = GELF_ST_BIND(raw.st_info);
-        struct symbol symbol = {raw.st_value, raw.st_size, name, binding == STB_LOCAL,
-                                binding == STB_WEAK};
-        whole = name != NULL;
-        if (whole && *name)
-            g_array_append_val(table->symbols, symbol);
+        const char *name = raw.st_shndx == SHN_UNDEF ? "" : elf_strptr(elf, header->sh_link, raw.st_name);
+        whole = name || !symbol_is_function(&raw);
+        if (name && *name)
+            visit(context, name, &raw);
     }
     return whole || error_set(err, ERROR_MALFORMED, 0, NULL, "its symbol table is damaged");
+}
+
+/* A file has one table of each type. */
+static bool visit_type(Elf *elf, unsigned type, symbol_visit_fn *visit, void *context,
+                       struct error *err)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == type)
+            return visit_section(elf, section, &header, visit, context, err);
+    return true;
+}
+
+void symbol_table_visit(Elf *elf, symbol_visit_fn *visit, void *context)
+{
+    struct error told_by_symbol_table_add;
+    visit_type(elf, SHT_DYNSYM, visit, context, &told_by_symbol_table_add);
+    visit_type(elf, SHT_SYMTAB, visit, context, &told_by_symbol_table_add);
+}
+
+static void add_symbol(void *symbols, const char *name, const GElf_Sym *raw)
+{
+    int binding = GELF_ST_BIND(raw->st_info);
+    struct symbol symbol = {raw->st_value, raw->st_size, name, binding == STB_LOCAL,
+                            binding == STB_WEAK};
+    if (symbol_is_function(raw))
+        g_array_append_val(symbols, symbol);
 }
 
 static void drop_aliases(GArray *symbols)
@@ -90,20 +113,14 @@ struct symbol_table *symbol_table_new_empty(void)
     return table;
 }
 
-/* A file has one table of each type. A damaged one gives nothing, since its rest is suspect. */
+/* A damaged one gives nothing, since its rest is suspect. */
 static bool add_type(struct symbol_table *table, Elf *elf, unsigned type, struct error *err)
 {
     guint n_before = table->symbols->len;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) || header.sh_type != type)
-            continue;
-        if (add_section(table, elf, section, &header, err))
-            return true;
-        g_array_set_size(table->symbols, n_before);
-        return false;
-    }
-    return true;
+    if (visit_type(elf, type, add_symbol, table->symbols, err))
+        return true;
+    g_array_set_size(table->symbols, n_before);
+    return false;
 }
 
 bool symbol_table_add(struct symbol_table *table, Elf *elf, struct error *err)

@@ -21,3 +21,9 @@ const char *symbol_table_starting_at(const struct symbol_table *table, uint64_t 
 /* The last symbol up to this address, if it has no size; else NULL. */
 const char *symbol_table_open_ended(const struct symbol_table *table, uint64_t address,
                                     uint64_t *start);
+
+typedef void symbol_visit_fn(void *context, const char *name, const GElf_Sym *symbol);
+
+/* Shows all that a file defines, aliases and variables too. The names live as long as `elf`. */
+void symbol_table_visit(Elf *elf, symbol_visit_fn *visit, void *context);
+bool symbol_is_function(const GElf_Sym *symbol);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <gelf.h>
 
+#include "base/clock.h"
 #include "symbols/dwarf_unit.h"
 #include "symbols/span_index.h"
 
@@ -138,4 +139,36 @@ bool dwarf_index_is_damaged(const struct dwarf_index *index)
 size_t dwarf_index_size(const struct dwarf_index *index)
 {
     return index->size;
+}
+
+static bool is_inlining_of(Dwarf_Die *die, const char *name, Dwarf_Addr *start)
+{
+    Dwarf_Addr base;
+    Dwarf_Addr end;
+    return dwarf_tag(die) == DW_TAG_inlined_subroutine && !g_strcmp0(dwarf_diename(die), name) &&
+           dwarf_ranges(die, 0, &base, start, &end) > 0;
+}
+
+GArray *dwarf_index_find_inlinings(struct dwarf_index *index, const char *name,
+                                   uint64_t deadline_ns)
+{
+    GArray *starts = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Dwarf_Die));
+    Dwarf_CU *cu = NULL;
+    Dwarf_Die die;
+    while (!dwarf_get_units(dwarf_file_handle(index->main), cu, &cu, NULL, NULL, &die, NULL))
+        g_array_append_val(pending, die);
+    for (unsigned n = 1; pending->len && (n % 1024 || clock_now_ns() < deadline_ns); n++) {
+        die = g_array_index(pending, Dwarf_Die, pending->len - 1);
+        g_array_set_size(pending, pending->len - 1);
+        Dwarf_Addr start;
+        if (is_inlining_of(&die, name, &start) && start >= index->code_start)
+            g_array_append_val(starts, start);
+        Dwarf_Die next;
+        if (dwarf_siblingof(&die, &next) == 0)
+            g_array_append_val(pending, next);
+        if (dwarf_child(&die, &next) == 0)
+            g_array_append_val(pending, next);
+    }
+    return starts;
 }

@@ -6,6 +6,7 @@ symbols_sources = files(
   'dwarf_file.c',
   'dwarf_index.c',
   'dwarf_unit.c',
+  'function_exits.c',
   'kernel_symbols.c',
   'mini_debug.c',
   'plt_table.c',

@@ -319,6 +319,36 @@ char *symbolizer_callee(struct symbolizer *symbolizer, uint64_t address)
                        : NULL;
 }
 
+void symbolizer_visit(const struct symbolizer *symbolizer, symbol_visit_fn *visit, void *context)
+{
+    if (symbolizer->has_stopped)
+        return;
+    if (symbolizer->go)
+        go_table_visit(symbolizer->go, visit, context);
+    if (symbolizer->image)
+        symbol_table_visit(elf_image_handle(symbolizer->image), visit, context);
+    if (symbolizer->mini)
+        symbol_table_visit(mini_debug_handle(symbolizer->mini), visit, context);
+    if (symbolizer->debug)
+        symbol_table_visit(section_table_handle(symbolizer->debug), visit, context);
+}
+
+bool symbolizer_is_go(const struct symbolizer *symbolizer, uint64_t address)
+{
+    uint64_t start;
+    uint64_t end;
+    return symbolizer->go && go_table_bounds(symbolizer->go, address, &start, &end);
+}
+
+GArray *symbolizer_find_inlinings(struct symbolizer *symbolizer, const char *name,
+                                  uint64_t deadline_ns)
+{
+    if (symbolizer->files.most_dwarf_bytes)
+        load_dwarf(symbolizer);
+    return symbolizer->dwarf ? dwarf_index_find_inlinings(symbolizer->dwarf, name, deadline_ns)
+                             : g_array_new(false, false, sizeof(uint64_t));
+}
+
 const char *symbolizer_problem(const struct symbolizer *symbolizer)
 {
     return symbolizer->problem;

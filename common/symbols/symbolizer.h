@@ -3,7 +3,7 @@
  * exit on a hostile file, so a process that must live on should leave this to a child. */
 #pragma once
 
-#include "object/elf_image.h"
+#include "object/symbol_table.h"
 #include "symbols/dwarf_index.h"
 #include "symbols/source_frame.h"
 
@@ -44,6 +44,13 @@ bool symbolizer_function_bounds(struct symbolizer *symbolizer, uint64_t address,
                                 uint64_t *end);
 /* The name of the function or stub that a call to this address would enter, for g_free; or NULL. */
 char *symbolizer_callee(struct symbolizer *symbolizer, uint64_t address);
+/* Shows every symbol of its files, some more than once. A name lasts only for the call. */
+void symbolizer_visit(const struct symbolizer *symbolizer, symbol_visit_fn *visit, void *context);
+bool symbolizer_is_go(const struct symbolizer *symbolizer, uint64_t address);
+
+/* As dwarf_index_find_inlinings. */
+GArray *symbolizer_find_inlinings(struct symbolizer *symbolizer, const char *name, uint64_t deadline_ns);
+
 /* The mapped file, or NULL if there is none that may be read. */
 const struct elf_image *symbolizer_image(const struct symbolizer *symbolizer);
 

@@ -3,4 +3,6 @@ namer_sources = files(
   'name_source.c',
   'namer.c',
   'piece_code.c',
+  'seeker.c',
+  'variable_name.c',
 )

@@ -1,6 +1,8 @@
 #include "namer/name_source.h"
 
+#include "ipc/bounds.h"
 #include "namer/piece_code.h"
+#include "namer/variable_name.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/symbolizer.h"
 
@@ -85,10 +87,17 @@ static GArray *find_in_kernel(const struct name_source *source, uint64_t address
     return frames;
 }
 
+struct symbolizer *name_source_whole(const struct name_source *source)
+{
+    return source->images->len ? source->images->pdata[0] : NULL;
+}
+
 GArray *name_source_find(struct name_source *source, uint64_t offset, uint64_t *function_offset)
 {
     if (source->kernel)
         return find_in_kernel(source, offset);
+    if (offset & NAME_OF_DATA)
+        return variable_name_find(name_source_whole(source), offset & ~NAME_OF_DATA);
     struct symbolizer *image = image_at(source, offset);
     uint64_t address;
     if (!image || !symbolizer_address_of(image, offset, &address))
@@ -103,7 +112,7 @@ GArray *name_source_find(struct name_source *source, uint64_t offset, uint64_t *
 
 Ipc__Piece name_source_piece(struct name_source *source, uint64_t offset)
 {
-    struct symbolizer *image = source->kernel ? NULL : image_at(source, offset);
+    struct symbolizer *image = source->kernel || offset & NAME_OF_DATA ? NULL : image_at(source, offset);
     return image ? piece_around(image, offset) : (Ipc__Piece)IPC__PIECE__INIT;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ipc/channel.h"
-#include "symbols/source_frame.h"
+#include "symbols/symbolizer.h"
 
 enum name_source_fd {
     NAME_SOURCE_FILE,
@@ -18,6 +18,9 @@ struct name_source *name_source_new(int fds[NAME_SOURCE_N_FDS], bool kernel,
                                     size_t most_dwarf_bytes, struct error *err);
 void name_source_free(struct name_source *source);
 DEFINE_OWNED(name_source);
+
+/* Borrowed: that of the file itself, or of the first image found in it; or NULL. */
+struct symbolizer *name_source_whole(const struct name_source *source);
 
 /* As symbolizer_find. Where that is empty, it sets function_offset if it knows where the function
  * starts. */

@@ -5,6 +5,7 @@
 #include "ipc/sandbox.h"
 #include "namer/name_reply.h"
 #include "namer/name_source.h"
+#include "namer/seeker.h"
 
 enum {
     /* A reply then goes out with what it has, lest the worker take slow work for a hang. */
@@ -68,6 +69,8 @@ static bool answer(struct namer *namer, const Ipc__NameRequest *request, int *fd
         return name_reply_send(reply, problem.cause, CHILD_FIRST_FD, err);
     if (request->has_changed)
         name_source_stop_reading(source);
+    if (request->n_sought)
+        return seeker_answer(name_source_whole(source), request, CHILD_FIRST_FD, err);
     for (size_t i = 0; i < (request->n_offsets ? request->n_offsets : request->n_pieces); i++) {
         if (request->n_offsets)
             add_name(reply, source, request->offsets[i], request->with_pieces);
@@ -88,7 +91,7 @@ static bool serve_one(struct namer *namer, struct error *err)
         return false;
     for (size_t i = 0; i < request->n_forget; i++)
         g_hash_table_remove(namer->sources, GUINT_TO_POINTER(request->forget[i]));
-    bool served = (!request->n_offsets && !request->n_pieces) || answer(namer, request, fds, err);
+    bool served = (!request->n_offsets && !request->n_pieces && !request->n_sought) || answer(namer, request, fds, err);
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fd_close(&fds[i]);
     return served;

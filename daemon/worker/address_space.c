@@ -78,3 +78,38 @@ struct site *address_space_find(const struct address_space *space, uint64_t addr
     return region && address < region->end ? module_site(region->module, address - region->bias)
                                            : NULL;
 }
+
+/* What its module's own addresses are moved by, if that has been read. */
+static bool find_load_bias(const struct region *region, uint64_t *bias)
+{
+    const struct elf_image *image = module_image(region->module);
+    const GElf_Phdr *segment;
+    for (size_t i = 0; image && (segment = elf_image_segment(image, i)); i++) {
+        uint64_t start = region->bias + segment->p_offset;
+        if (segment->p_flags & PF_X && start < region->end &&
+            start + segment->p_filesz > region->start) {
+            *bias = start - segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool address_space_load_bias(const struct address_space *space, const struct module *module,
+                             uint64_t *bias)
+{
+    for (size_t i = 0; i < space->regions->len; i++)
+        if (region_at(space, i)->module == module && find_load_bias(region_at(space, i), bias))
+            return true;
+    return false;
+}
+
+struct site *address_space_find_variable(const struct address_space *space, uint64_t address)
+{
+    /* A file's data follows its code. */
+    size_t after = sorted_count_up_to(space->regions, address);
+    const struct region *region = after ? region_at(space, after - 1) : NULL;
+    uint64_t bias;
+    return region && find_load_bias(region, &bias) ? module_variable(region->module, address - bias)
+                                                   : NULL;
+}

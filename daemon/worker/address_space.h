@@ -15,3 +15,9 @@ void address_space_map(struct address_space *space, const struct mapping_facts *
                        struct module *module);
 /* NULL where no code is known. */
 struct site *address_space_find(const struct address_space *space, uint64_t address);
+
+/* These know only the modules that have been on a stack. The bias is what a module's own addresses
+ * are moved by. */
+bool address_space_load_bias(const struct address_space *space, const struct module *module,
+                             uint64_t *bias);
+struct site *address_space_find_variable(const struct address_space *space, uint64_t address);

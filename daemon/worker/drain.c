@@ -16,6 +16,7 @@ enum {
     /* A larger haul halves the rate, and a smaller one doubles it again. */
     LARGE_HAUL_BYTES = MAX_PARKED_BYTES / 2,
     SMALL_HAUL_BYTES = MAX_PARKED_BYTES / 8,
+    UNASKED_MS = 50,
 };
 
 struct source {
@@ -44,7 +45,7 @@ struct drain {
     uint64_t n_lost_told; /* of its n_lost */
     uint32_t stride;      /* one sample in so many is kept, since the last hauls were large */
     GRand *dice;
-    bool has_period;
+    struct drain_habits habits;
     void (*wake)(void *);
     void *context;
     pthread_t thread;
@@ -94,7 +95,7 @@ static void park(struct parking *parking, const struct record *record, bool side
     } else if (record->kind == RECORD_THROTTLE) {
         totals->losses.throttles++;
     } else if (full) {
-        totals->losses.dropped += record->kind == RECORD_SAMPLE ? record->sample.weight : 0;
+        totals->losses.dropped += record->kind == RECORD_SAMPLE ? record->sample.weight : record->kind == RECORD_TRACE;
     } else if (record->kind != RECORD_OTHER) {
         g_array_append_vals(parking->records, record, 1);
         g_byte_array_append(parking->tails, record->data.bytes, (guint)record->data.size);
@@ -102,6 +103,7 @@ static void park(struct parking *parking, const struct record *record, bool side
                             (guint)record->kernel_chain.size);
         g_byte_array_append(parking->tails, record->python_frames.bytes,
                             (guint)record->python_frames.size);
+        g_byte_array_append(parking->tails, record->trace.bytes, (guint)record->trace.size);
         if (record->kind == RECORD_EXEC)
             g_array_append_vals(parking->execs, &(struct exec){record->time_ns, record->pid}, 1);
     }
@@ -132,7 +134,7 @@ static void empty_rings(struct drain *drain)
         for (struct span raw; ring_reader_peek(source->reader, &raw);) {
             struct record record;
             /* The bare samples by which the BPF sampler wakes us fail here, as cut short. */
-            if (record_decode(raw, drain->has_period, &record)) {
+            if (record_decode(raw, drain->habits.has_period, &record)) {
                 if (record.time_ns > cut_ns)
                     break;
                 record.cpu = source->cpu;
@@ -148,6 +150,13 @@ static void empty_rings(struct drain *drain)
     drain->filling.totals.through_ns = cut_ns;
 }
 
+void drain_fetch(struct drain *drain)
+{
+    g_mutex_lock(&drain->lock);
+    empty_rings(drain);
+    g_mutex_unlock(&drain->lock);
+}
+
 static void *run(void *context)
 {
     struct drain *drain = context;
@@ -159,11 +168,12 @@ static void *run(void *context)
     }
     waits[n_rings] = (struct pollfd){.fd = drain->stop_fd, .events = POLLIN};
 
-    while (TEMP_FAILURE_RETRY(poll(waits, n_rings + 1, -1)) >= 0 && !waits[n_rings].revents) {
-        g_mutex_lock(&drain->lock);
-        empty_rings(drain);
-        g_mutex_unlock(&drain->lock);
-        drain->wake(drain->context);
+    int timeout_ms = drain->habits.goes_unasked ? UNASKED_MS : -1;
+    for (long n_ready; (n_ready = TEMP_FAILURE_RETRY(poll(waits, n_rings + 1, timeout_ms))) >= 0 &&
+                       !waits[n_rings].revents;) {
+        drain_fetch(drain);
+        if (n_ready)
+            drain->wake(drain->context);
     }
     return NULL;
 }
@@ -232,10 +242,10 @@ struct live_control *drain_live_control(const struct drain *drain)
     return drain->control;
 }
 
-bool drain_start(struct drain *drain, bool has_period, void (*wake)(void *), void *context,
+bool drain_start(struct drain *drain, struct drain_habits habits, void (*wake)(void *), void *context,
                  struct error *err)
 {
-    drain->has_period = has_period;
+    drain->habits = habits;
     drain->wake = wake;
     drain->context = context;
     drain->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -284,7 +294,8 @@ struct haul drain_take(struct drain *drain)
         record->data.bytes = tail;
         record->kernel_chain.bytes = tail + record->data.size;
         record->python_frames.bytes = record->kernel_chain.bytes + record->kernel_chain.size;
-        tail = record->python_frames.bytes + record->python_frames.size;
+        record->trace.bytes = record->python_frames.bytes + record->python_frames.size;
+        tail = record->trace.bytes + record->trace.size;
     }
     g_array_sort(records, sorted_compare);
 

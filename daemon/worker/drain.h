@@ -10,6 +10,7 @@ struct losses {
     uint64_t lost;    /* samples that a ring had no room for */
     uint64_t dropped; /* samples that we had no room for */
     uint64_t throttles;
+    uint64_t carried; /* waits whose time went to others */
     uint64_t thinned; /* samples skipped evenly, for which others stand */
 };
 
@@ -30,12 +31,20 @@ DEFINE_OWNED(drain);
 void drain_add_ring(struct drain *drain, struct ring_reader *reader, uint32_t cpu, bool side_band);
 void drain_add_live_ring(struct drain *drain, struct live_ring *ring);
 bool drain_add_live_control(struct drain *drain, int fd, struct error *err);
+struct drain_habits {
+    bool has_period;   /* perf's samples do */
+    bool goes_unasked; /* the rings have writers that wake nobody */
+};
+
 /* `wake` is called on the drain's thread when there is something to take. */
-bool drain_start(struct drain *drain, bool has_period, void (*wake)(void *), void *context,
+bool drain_start(struct drain *drain, struct drain_habits habits, void (*wake)(void *), void *context,
                  struct error *err);
 
 /* NULL with the back end `copy`. */
 struct live_control *drain_live_control(const struct drain *drain);
+
+/* Empties the rings now, for the next haul. */
+void drain_fetch(struct drain *drain);
 
 /* Takes all that has happened up to now. The records last until the next call. While hauls are
  * large the rate is lowered, and each sample's weight says by how much. */

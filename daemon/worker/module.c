@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/clock.h"
+#include "ipc/bounds.h"
 
 enum {
     END_BYTES = 4096
@@ -104,7 +105,7 @@ struct site *module_site(struct module *module, uint64_t offset)
     if (number)
         return module->sites->pdata[number - 1];
 
-    if (module->kind == PCD__MODULE__KIND__FILE && module->fd >= 0)
+    if (module->kind == PCD__MODULE__KIND__FILE && module->fd >= 0 && !(offset & NAME_OF_DATA))
         load(module, offset);
     struct site *site = g_new0(struct site, 1);
     site->module = module;
@@ -123,9 +124,25 @@ const char *module_build_id(const struct module *module)
 uint64_t module_address_of(const struct module *module, uint64_t offset)
 {
     uint64_t address = 0;
+    if (module->image && offset & NAME_OF_DATA)
+        return offset & ~NAME_OF_DATA;
     if (module->image)
         elf_image_address_of(module->image, offset, &address);
     return address;
+}
+
+const struct elf_image *module_image(const struct module *module)
+{
+    return module->image;
+}
+
+struct site *module_variable(struct module *module, uint64_t address)
+{
+    const GElf_Phdr *segment;
+    for (size_t i = 0; module->image && (segment = elf_image_segment(module->image, i)); i++)
+        if (segment->p_flags & PF_W && address - segment->p_vaddr < segment->p_memsz)
+            return module_site(module, address | NAME_OF_DATA);
+    return NULL;
 }
 
 void module_check_older_than(struct module *module, uint64_t mapped_ns)

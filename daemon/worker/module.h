@@ -70,6 +70,12 @@ void module_forget_sites(struct module *module);
 const char *module_build_id(const struct module *module);
 /* As the ELF file counts, or 0. */
 uint64_t module_address_of(const struct module *module, uint64_t offset);
+/* NULL before its first site, and for what is no ELF file. */
+const struct elf_image *module_image(const struct module *module);
+
+/* A site that stands for an address of its image, or NULL unless that is of writable data. */
+struct site *module_variable(struct module *module, uint64_t address);
+
 /* Gives the file up if it was written to, or made, after this time on the monotonic clock. What
  * was mapped then is gone, though another program may have its path and even its inode. */
 void module_check_older_than(struct module *module, uint64_t mapped_ns);

@@ -149,6 +149,24 @@ static void accept_reply(struct namer_link *link, const Ipc__NameReply *reply)
         answer(link, reply->n_namings, reply);
 }
 
+/* Gives how many descriptors go with the request. */
+static size_t describe_file(struct namer_link *link, const struct module *module,
+                            Ipc__NameRequest *request, int *fds)
+{
+    size_t n_fds = 0;
+    fds[n_fds++] = module->fd;
+    if (module->debug.debug_fd >= 0)
+        fds[n_fds++] = module->debug.debug_fd;
+    if (module->debug.alt_fd >= 0)
+        fds[n_fds++] = module->debug.alt_fd;
+    request->file = module->id;
+    request->kernel = module->kind == PCD__MODULE__KIND__KERNEL;
+    request->has_debug_file = module->debug.debug_fd >= 0;
+    request->without_dwarf = g_hash_table_contains(link->without_dwarf, GUINT_TO_POINTER(module->id));
+    request->has_changed = link->had_changed = module_has_changed(module);
+    return n_fds;
+}
+
 static bool send_request(struct namer_link *link, const struct backlog *backlog, struct error *err)
 {
     uint64_t offsets[LIMIT_NAMES_AT_ONCE];
@@ -158,18 +176,7 @@ static bool send_request(struct namer_link *link, const struct backlog *backlog,
     request.forget = (uint32_t *)link->forgotten->data;
     request.n_forget = MIN(link->forgotten->len, FORGET_AT_ONCE);
     if (backlog) {
-        const struct module *module = backlog->module;
-        fds[n_fds++] = module->fd;
-        if (module->debug.debug_fd >= 0)
-            fds[n_fds++] = module->debug.debug_fd;
-        if (module->debug.alt_fd >= 0)
-            fds[n_fds++] = module->debug.alt_fd;
-        request.file = module->id;
-        request.kernel = module->kind == PCD__MODULE__KIND__KERNEL;
-        request.has_debug_file = module->debug.debug_fd >= 0;
-        request.without_dwarf =
-            g_hash_table_contains(link->without_dwarf, GUINT_TO_POINTER(module->id));
-        request.has_changed = link->had_changed = module_has_changed(module);
+        n_fds = describe_file(link, backlog->module, &request, fds);
         request.offsets = offsets;
         request.n_offsets = MIN(backlog->sites->len, COUNT_OF(offsets));
         for (size_t i = 0; i < request.n_offsets; i++)
@@ -214,12 +221,11 @@ static void carry_on(struct namer_link *link)
     link->callbacks.on_progress(link->callbacks.context);
 }
 
-static void on_reply(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
+static void take_reply(struct namer_link *link, int timeout_ms)
 {
-    struct namer_link *link = watcher->data;
     struct error err;
     OWNED_MESSAGE(Ipc__NameReply) reply =
-        channel_receive(link->channel, &ipc__name_reply__descriptor, NULL, 0, 0, &err);
+        channel_receive(link->channel, &ipc__name_reply__descriptor, NULL, 0, timeout_ms, &err);
     size_t asked = link->n_in_flight;
     size_t n_answers = !reply ? 0 : link->awaits_code ? reply->n_code : reply->n_namings;
     if (n_answers && n_answers <= asked) {
@@ -231,7 +237,31 @@ static void on_reply(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_
         if (asked)
             blame_first(link, "reading it crashed pcd's namer");
     }
-    carry_on(link);
+}
+
+static void on_reply(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int events)
+{
+    take_reply(watcher->data, 0);
+    carry_on(watcher->data);
+}
+
+Ipc__NameReply *namer_link_seek(struct namer_link *link, const struct module *module,
+                                Ipc__NameRequest *request, struct error *err)
+{
+    const int timeout_ms = (int)(1000 * KERNEL_PATIENCE_S);
+    if (link->n_in_flight)
+        take_reply(link, timeout_ms);
+    ev_clear_pending(link->loop, &link->replies);
+    int fds[CHANNEL_MAX_FDS];
+    size_t n_fds = describe_file(link, module, request, fds);
+    Ipc__NameReply *reply =
+        (link->channel >= 0 || connect_namer(link, err)) &&
+                channel_send(link->channel, &request->base, fds, n_fds, err)
+            ? channel_receive(link->channel, &ipc__name_reply__descriptor, NULL, 0, timeout_ms, err)
+            : NULL;
+    if (!reply)
+        hang_up(link);
+    return reply;
 }
 
 static void on_patience_lost(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,

@@ -4,10 +4,8 @@
 
 #include "base/clock.h"
 #include "symbols/kernel_symbols.h"
-#include "worker/namer_link.h"
-#include "worker/outlet.h"
+#include "worker/modes/tracing.h"
 #include "worker/roster.h"
-#include "worker/sampler.h"
 
 /* How long a segment that is over waits for its names. Samples are parked meanwhile, so only the
  * last one can afford to wait long. */
@@ -37,12 +35,15 @@ struct pipeline {
     struct namer_link *namer;
     struct outlet *outlet;
     struct segment *segment; /* NULL once the stream has ended */
+    struct desk *desk;
+    struct tracing *tracing; /* both are NULL in the mode `cpu` */
     uint64_t segment_end_ns;
     uint64_t closing_since_ns; /* on the clock; 0 while the segment takes samples */
     struct haul haul;
     size_t n_done;       /* of its records */
     uint64_t through_ns; /* everything up to here has been processed */
     Pcd__End *end;
+    uint64_t ending_ns; /* on the clock: a haul from before this lacks the last records */
     int64_t n_lost_unannounced; /* a ring tells of a loss only at its next record, if one comes */
     /* Since the namer was last sent its questions: */
     uint64_t asked_ns;
@@ -76,9 +77,12 @@ static void warn(struct pipeline *p, const char *code, const char *message, cons
 static void meet_members(struct pipeline *p, const Ipc__Members *members)
 {
     const struct roster_entry *entry = roster_find(p->roster, members->target);
-    for (size_t i = 0; entry && i < members->n_pids; i++)
+    for (size_t i = 0; entry && i < members->n_pids; i++) {
         process_table_meet(p->processes, members->target, members->pids[i],
                            p->start->origin_ns + entry->facts->start_ns);
+        if (p->tracing)
+            tracing_meet(p->tracing, members->pids[i]);
+    }
 }
 
 static void adopt(struct pipeline *p, uint32_t pid)
@@ -109,7 +113,8 @@ static void handle_notice(struct pipeline *p, const Ipc__ToWorker *notice)
         meet_members(p, notice->members);
         break;
     case IPC__TO_WORKER__BODY_FORWARD:
-        outlet_put(p->outlet, notice->forward);
+        if (!p->tracing || tracing_hear(p->tracing, notice->forward))
+            outlet_put(p->outlet, notice->forward);
         if (notice->forward->body_case == PCD__FRAME__BODY_TARGET_END &&
             (entry = roster_find(p->roster, notice->forward->target_end->target)))
             entry->end_is_sent = true;
@@ -117,6 +122,8 @@ static void handle_notice(struct pipeline *p, const Ipc__ToWorker *notice)
     case IPC__TO_WORKER__BODY_RELEASE:
         if ((entry = roster_find(p->roster, notice->release->target)))
             entry->release_ns = notice->release->time_ns;
+        if (p->tracing)
+            tracing_note_death(p->tracing);
         break;
     case IPC__TO_WORKER__BODY_N_LOST:
         p->n_lost_unannounced += (int64_t)notice->n_lost;
@@ -127,6 +134,9 @@ static void handle_notice(struct pipeline *p, const Ipc__ToWorker *notice)
     case IPC__TO_WORKER__BODY_FINISH:
         adopt(p, 0);
         p->end = message_copy(&notice->finish->base);
+        if (p->tracing)
+            tracing_end(p->tracing, p->start->origin_ns + p->end->time_ns);
+        p->ending_ns = clock_now_ns();
         break;
     default:
         break;
@@ -198,10 +208,14 @@ static void handle_sample(struct pipeline *p, uint32_t target, const struct reco
 static void handle_record(struct pipeline *p, const struct record *record)
 {
     uint32_t target = roster_claim(p->roster, record);
-    if (target && record->kind == RECORD_SAMPLE)
-        handle_sample(p, target, record);
-    else if (target)
+    if (!target)
+        return;
+    if (record->kind != RECORD_SAMPLE && record->kind != RECORD_TRACE)
         process_table_follow(p->processes, target, record);
+    if (p->tracing)
+        tracing_take(p->tracing, target, record);
+    else if (record->kind == RECORD_SAMPLE)
+        handle_sample(p, target, record);
 }
 
 static void take_haul(struct pipeline *p)
@@ -243,6 +257,8 @@ static void open_segment(struct pipeline *p)
     uint64_t age_ns = clock_since(header.start_ns, since_origin(p, clock_now_ns()));
     header.start_unix_ns = (int64_t)(clock_read_ns(CLOCK_REALTIME) - age_ns);
     p->segment = segment_new(&header, p->start->hides_pids, outlet_buffer(p->outlet));
+    if (p->desk)
+        p->desk->segment = p->segment;
     if (header.keeps_code)
         segment_keep_code(p->segment, p->namer);
     p->segment_end_ns += p->start->segment_ns;
@@ -253,12 +269,14 @@ static void open_segment(struct pipeline *p)
 
 static bool is_at_the_end(const struct pipeline *p)
 {
-    return p->end && p->through_ns >= p->end->time_ns;
+    return p->end && p->through_ns >= p->end->time_ns && p->haul.through_ns >= p->ending_ns;
 }
 
 /* Gives false while the segment still waits for names. */
 static bool close_segment(struct pipeline *p)
 {
+    if (p->tracing && (!p->closing_since_ns || is_at_the_end(p)))
+        tracing_close_segment(p->tracing, is_at_the_end(p));
     if (!p->closing_since_ns)
         p->closing_since_ns = clock_now_ns();
     namer_link_send(p->namer);
@@ -283,11 +301,10 @@ static void advance(struct pipeline *p)
         /* Records first: the broker tells whose an event is before it enables it. */
         if (p->n_done == p->haul.n_records && !p->closing_since_ns && !p->start->awaits_adoption)
             take_haul(p);
-        bool knew_the_end = p->end;
         handle_notices(p);
         handle_haul(p);
         if (!is_at_the_end(p) && p->through_ns < p->segment_end_ns) {
-            if (p->end && !knew_the_end)
+            if (p->haul.through_ns < p->ending_ns)
                 continue;
             break;
         }
@@ -336,6 +353,8 @@ static void ask_for_names(struct pipeline *p)
 bool pipeline_advance(struct pipeline *p, bool must_tick)
 {
     advance(p);
+    if (p->tracing && !p->end && !p->closing_since_ns && tracing_look(p->tracing))
+        advance(p);
     bool ticks = p->segment && (must_tick || p->is_tick_due);
     p->is_tick_due = false;
     if (ticks) {
@@ -349,7 +368,15 @@ bool pipeline_advance(struct pipeline *p, bool must_tick)
 
 uint64_t pipeline_pause_ns(const struct pipeline *p)
 {
-    return p->segment ? workshop_pause_ns(p->workshop) : 0;
+    uint64_t pause_ns = p->segment ? workshop_pause_ns(p->workshop) : 0;
+    if (!p->tracing || p->end)
+        return pause_ns;
+    return MIN(pause_ns ? pause_ns : UINT64_MAX, tracing_pause_ns(p->tracing));
+}
+
+bool pipeline_traces(const struct pipeline *p)
+{
+    return p->tracing;
 }
 
 /* ---- Names ---- */
@@ -418,6 +445,12 @@ struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, 
     p->processes = process_table_new(broker, p->modules, drain, p->workshop);
     p->sampler = sampler_new(p->modules, drain_live_control(drain));
     p->outlet = outlet_new(loop, stream_fd);
+    const struct mode *mode = mode_by_name(start->segment->series[0]->mode);
+    if (mode && mode->kind != MODE_CPU) {
+        p->desk = desk_new((struct desk){mode, p->start, broker, drain, p->modules, p->processes,
+                                         p->sampler, p->namer, .outlet = p->outlet});
+        p->tracing = tracing_new(p->desk);
+    }
     open_segment(p);
     return p;
 }
@@ -426,6 +459,8 @@ void pipeline_free(struct pipeline *p)
 {
     if (!p)
         return;
+    tracing_free(p->tracing);
+    desk_free(p->desk);
     segment_free(p->segment);
     outlet_free(p->outlet);
     sampler_free(p->sampler);

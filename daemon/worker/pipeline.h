@@ -19,3 +19,6 @@ DEFINE_OWNED(pipeline);
 bool pipeline_advance(struct pipeline *pipeline, bool must_tick);
 /* How soon it wants to advance again even if nothing wakes it, or 0. */
 uint64_t pipeline_pause_ns(const struct pipeline *pipeline);
+
+/* Whether its mode is another than `cpu`. */
+bool pipeline_traces(const struct pipeline *pipeline);

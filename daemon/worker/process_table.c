@@ -182,6 +182,11 @@ static struct process *find_process(const struct process_table *table, uint32_t 
     return g_hash_table_lookup(table->processes, key_of(target, pid));
 }
 
+struct process *process_table_find(const struct process_table *table, uint32_t pid)
+{
+    return pid ? find_process(table, 0, pid) : NULL;
+}
+
 /* No record announces a process that was already running, or that came in from outside. */
 static struct process *need_process(struct process_table *table, uint32_t target, uint32_t pid,
                                     uint32_t tid, uint64_t time_ns)

@@ -30,8 +30,10 @@ struct process {
 struct thread {
     struct process *process;
     uint32_t tid;
+    uint32_t container_tid; /* or 0 */
     char name[TASK_NAME_BYTES];
     bool has_exited;
+    bool is_goroutines;
     struct segment_id entry;
     uint32_t process_entry_id; /* the one that `entry` refers to */
     uint64_t *event_by_cpu;    /* for g_free; see pipeline.c */
@@ -49,6 +51,9 @@ void process_table_meet(struct process_table *table, uint32_t target, uint32_t p
                         uint64_t time_ns);
 void process_table_follow(struct process_table *table, uint32_t target,
                           const struct record *record);
+/* NULL if it is not known. It is valid until the table is next used. */
+struct process *process_table_find(const struct process_table *table, uint32_t pid);
+
 /* The thread of a sample. It is valid until the table is next used. */
 struct thread *process_table_thread(struct process_table *table, uint32_t target,
                                     const struct record *sample);

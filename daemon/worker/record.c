@@ -149,7 +149,7 @@ bool record_decode_live(struct span raw, struct record *record)
     memcpy(&head, head_bytes, sizeof head);
     *record = (struct record){
         .time_ns = head.time_ns,
-        .kind = head.flags & LIVE_IS_CODE ? RECORD_CODE : RECORD_SAMPLE,
+        .kind = head.flags & LIVE_IS_CODE ? RECORD_CODE : head.flags & LIVE_HAS_TRACE ? RECORD_TRACE : RECORD_SAMPLE,
         .cpu = head.cpu,
         .pid = head.pid,
         .tid = head.tid,
@@ -167,6 +167,7 @@ bool record_decode_live(struct span raw, struct record *record)
     };
     if (record->kind == RECORD_CODE)
         return true;
+    record->trace = take_array(&c, record->kind == RECORD_TRACE, sizeof(struct live_trace));
     record->kernel_chain = take_array(&c, head.n_kernel_frames, sizeof(uint64_t));
     record->python_frames = take_array(&c, head.n_python_frames, sizeof(struct live_python_frame));
     if (head.flags & LIVE_HAS_USER) {

@@ -100,8 +100,13 @@ static bool is_family(struct roster *roster, const struct record *record)
 
 uint32_t roster_claim(struct roster *roster, const struct record *record)
 {
-    const struct roster_entry *entry =
+    struct roster_entry *entry =
         g_hash_table_lookup(roster->by_event, GSIZE_TO_POINTER(record->event_id));
+    if (entry && !entry->has_begun) {
+        if (record->kind == RECORD_TRACE && entry->facts->kind == PCD__TARGET__KIND__COMMAND)
+            return 0;
+        entry->has_begun = true;
+    }
     bool belongs = entry && !entry->is_released &&
                    (!entry->only_pid || entry->only_pid == record->pid) &&
                    (!roster->family || is_family(roster, record));

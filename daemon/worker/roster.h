@@ -10,6 +10,7 @@ struct roster_entry {
     uint64_t release_ns; /* when its events were closed, or 0 */
     bool is_released;    /* its processes and files have been let go */
     bool end_is_sent;
+    bool has_begun; /* a command has had an event of its own, and so has run exec */
 };
 
 struct roster;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ipc/bounds.h"
 #include "worker/code_picker.h"
 
 enum {
@@ -28,6 +29,15 @@ enum column {
     SAMPLE_THREAD,
     SAMPLE_WALK,
     SAMPLE_SERIES,
+    SAMPLE_STATE,
+    SAMPLE_HOLDER,
+    SAMPLE_PARTY,
+    SAMPLE_SYMBOL,
+    SAMPLE_SECOND_STACK,
+    /* The rest are of 64 bits. */
+    SAMPLE_DURATION,
+    SAMPLE_ADDRESS,
+    SAMPLE_CALL,
     N_COLUMNS,
 };
 
@@ -55,7 +65,8 @@ struct segment {
     struct pair_map callees_sent; /* by address and module */
     /* The next batch: */
     GPtrArray *tables[N_TABLES];
-    GArray *columns[N_COLUMNS]; /* of uint32_t */
+    GArray *columns[N_COLUMNS];
+    uint32_t details_used; /* a bit for each column that is not all zeros */
     GArray *time_deltas;
     GArray *periods;
     bool needs_periods;
@@ -77,7 +88,7 @@ struct segment *segment_new(const Pcd__Segment *header, bool hides_pids, GByteAr
     for (size_t i = 0; i < N_TABLES; i++)
         segment->tables[i] = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < N_COLUMNS; i++)
-        segment->columns[i] = g_array_new(false, false, sizeof(uint32_t));
+        segment->columns[i] = g_array_new(false, false, i < SAMPLE_DURATION ? sizeof(uint32_t) : sizeof(uint64_t));
     segment->time_deltas = g_array_new(false, false, sizeof(int64_t));
     segment->periods = g_array_new(false, false, sizeof(uint64_t));
 
@@ -110,6 +121,7 @@ void segment_free(struct segment *segment)
 #define LEND_TABLE(field, table)                                                                   \
     LEND(field, segment->tables[table]->pdata, segment->tables[table]->len)
 #define LEND_COLUMN(field, array) LEND(field, (array)->data, (array)->len)
+#define LEND_DETAIL(field, column) LEND(field, segment->columns[column]->data, segment->columns[column]->len * (segment->details_used >> (column) & 1))
 
 void segment_flush(struct segment *segment, uint64_t through_ns)
 {
@@ -127,12 +139,21 @@ void segment_flush(struct segment *segment, uint64_t through_ns)
     LEND_COLUMN(thread, segment->columns[SAMPLE_THREAD]);
     LEND_COLUMN(walk, segment->columns[SAMPLE_WALK]);
     LEND_COLUMN(series, segment->columns[SAMPLE_SERIES]);
+    LEND_DETAIL(state, SAMPLE_STATE);
+    LEND_DETAIL(holder, SAMPLE_HOLDER);
+    LEND_DETAIL(party, SAMPLE_PARTY);
+    LEND_DETAIL(symbol, SAMPLE_SYMBOL);
+    LEND_DETAIL(second_stack, SAMPLE_SECOND_STACK);
+    LEND_DETAIL(duration_ns, SAMPLE_DURATION);
+    LEND_DETAIL(address, SAMPLE_ADDRESS);
+    LEND_DETAIL(call_ns, SAMPLE_CALL);
     LEND_COLUMN(time_delta_ns, segment->time_deltas);
     if (segment->needs_periods)
         LEND_COLUMN(period, segment->periods);
     batch.lost = segment->losses.lost;
     batch.dropped = segment->losses.dropped;
     batch.thinned = segment->losses.thinned;
+    batch.carried = segment->losses.carried;
     batch.throttles = segment->losses.throttles;
     batch.through_ns = segment->through_ns = MAX(segment->through_ns, through_ns);
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_BATCH, batch, &batch);
@@ -146,6 +167,7 @@ void segment_flush(struct segment *segment, uint64_t through_ns)
     g_array_set_size(segment->periods, 0);
     segment->losses = (struct losses){0};
     segment->needs_periods = false;
+    segment->details_used = 0;
     segment->batch_bytes = 0;
     segment->last_time_ns = 0;
 }
@@ -279,7 +301,7 @@ static uint32_t location_id(struct segment *segment, struct site *site)
         /* A kernel address would give away where the kernel is loaded. */
         bool has_offset =
             site->module->kind != PCD__MODULE__KIND__KERNEL && !site->module->language;
-        entry.offset = has_offset ? site->offset : 0;
+        entry.offset = has_offset && !(site->offset & NAME_OF_DATA) ? site->offset : 0;
         entry.address = module_address_of(site->module, site->offset);
         site->location = send_entry(segment, LOCATIONS, &entry.base);
         segment_add_name(segment, site);
@@ -326,10 +348,33 @@ static uint32_t thread_id(struct segment *segment, struct thread *thread)
         Pcd__Thread entry = PCD__THREAD__INIT;
         entry.process = thread->process_entry_id = process;
         entry.tid = segment->hides_pids ? 0 : thread->tid;
+        entry.container_tid = thread->container_tid;
+        entry.is_goroutines = thread->is_goroutines;
         entry.name = string_id(segment, thread->name);
         thread->entry = send_entry(segment, THREADS, &entry.base);
     }
     return thread->entry.id;
+}
+
+/* No batch ends between this and the sample's other columns. */
+static void add_detail(struct segment *segment, const struct sample_detail *detail)
+{
+    const uint64_t values[N_COLUMNS] = {
+        [SAMPLE_STATE] = detail->state,
+        [SAMPLE_HOLDER] = detail->holder,
+        [SAMPLE_PARTY] = string_id(segment, detail->party),
+        [SAMPLE_SYMBOL] = detail->symbol ? location_id(segment, detail->symbol) : 0,
+        [SAMPLE_SECOND_STACK] = stack_id(segment, detail->second_frames, detail->n_second_frames),
+        [SAMPLE_DURATION] = detail->duration_ns,
+        [SAMPLE_ADDRESS] = detail->address,
+        [SAMPLE_CALL] = detail->call_ns,
+    };
+    for (enum column i = SAMPLE_STATE; i < N_COLUMNS; i++) {
+        uint32_t narrow = (uint32_t)values[i];
+        g_array_append_vals(segment->columns[i], i < SAMPLE_DURATION ? (void *)&narrow : &values[i], 1);
+        segment->details_used |= (uint32_t)(values[i] != 0) << i;
+    }
+    segment->batch_bytes += ENTRY_BYTES;
 }
 
 void segment_add_sample(struct segment *segment, const struct sample *sample)
@@ -338,6 +383,8 @@ void segment_add_sample(struct segment *segment, const struct sample *sample)
     uint32_t thread = thread_id(segment, sample->thread);
     if (segment->picker)
         code_picker_count(segment->picker, sample->frames, sample->n_frames);
+    if (sample->detail)
+        add_detail(segment, sample->detail);
     uint32_t walk = sample->walk;
     int64_t delta_ns = (int64_t)(sample->time_ns - segment->last_time_ns);
     segment->last_time_ns = sample->time_ns;
@@ -357,5 +404,6 @@ void segment_add_losses(struct segment *segment, struct losses losses)
     segment->losses.lost += losses.lost;
     segment->losses.dropped += losses.dropped;
     segment->losses.thinned += losses.thinned;
+    segment->losses.carried += losses.carried;
     segment->losses.throttles += losses.throttles;
 }

@@ -5,6 +5,19 @@
 #include "worker/namer_link.h"
 #include "worker/process_table.h"
 
+/* What the modes other than `cpu` say of a sample, as Batch does. Each part may be 0. */
+struct sample_detail {
+    Pcd__State state;
+    uint32_t holder;
+    uint64_t duration_ns;
+    uint64_t address;
+    uint64_t call_ns;
+    const char *party;
+    struct site *symbol;
+    struct site *const *second_frames;
+    size_t n_second_frames;
+};
+
 struct sample {
     uint64_t time_ns;
     struct thread *thread;
@@ -14,6 +27,7 @@ struct sample {
     uint64_t period;
     bool has_own_period; /* not that of its series */
     uint32_t series;
+    const struct sample_detail *detail; /* NULL for all samples, or for none */
 };
 
 struct segment;

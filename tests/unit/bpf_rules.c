@@ -78,16 +78,18 @@ static uint32_t offset_by_libbpf(const struct btf *btf, const char *structure, c
 
 TEST(the_kernels_layout_is_as_libbpf_reads_it)
 {
-    struct live_layout layout;
+    struct live_settings settings;
     struct error err;
-    assert_true(kernel_layout_read(&layout, &err));
+    assert_true(kernel_layout_read(true, &settings, &err));
+    struct live_layout layout = settings.layout;
     struct btf *btf = btf__load_vmlinux_btf();
     assert_int_equal(layout.event_id, offset_by_libbpf(btf, "perf_event", "id"));
     assert_int_equal(layout.pid_numbers, offset_by_libbpf(btf, "pid", "numbers"));
     assert_int_equal(layout.number_bytes, 16);
+    assert_int_equal(settings.trace.layout.node_id, offset_by_libbpf(btf, "kernfs_node", "id"));
 
     uint32_t size = 0;
     const uint8_t *bytes = btf__raw_data(btf, &size);
-    assert_false(kernel_layout_parse(bytes, size / 2, &layout, &err));
+    assert_false(kernel_layout_parse(bytes, size / 2, false, &settings, &err));
     btf__free(btf);
 }

@@ -1,0 +1,16 @@
+modes_sources = files(
+  'blocks.c',
+  'calls.c',
+  'desk.c',
+  'estates.c',
+  'glimpse.c',
+  'goroutine_list.c',
+  'goroutines.c',
+  'muster.c',
+  'pages.c',
+  'parties.c',
+  'probe_choice.c',
+  'prober.c',
+  'tracing.c',
+  'waits.c',
+)
