@@ -13,13 +13,14 @@ static const struct command {
     command_fn *run;
 } commands[] = {
     {"ps", "[--json]", "list the containers that can be profiled", command_ps},
-    {"profile", "[TARGET]... [FLAGS] [-- COMMAND...]", "record where a target spends its CPU time",
+    {"profile", "[TARGET]... [FLAGS] [-- COMMAND...]", "record where a target runs, waits or grows",
      command_profile},
     {"stat", "[TARGET]... [FLAGS] [-- COMMAND...]", "count a target's events, in all or by process",
      command_stat},
     {"top", "TARGET... [FLAGS]", "watch a target's hot functions, live", command_top},
     {"snapshot", "TARGET... [FLAGS]", "say in a few seconds what limits a container",
      command_snapshot},
+    {"stacks", "TARGET... [--json]", "show where every thread is right now", command_stacks},
     {"report", "FILE... [FLAGS]", "show, merge or convert saved profiles", command_report},
     {"annotate", "FILE FUNCTION [FLAGS]", "show a function's cost by source line and instruction",
      command_annotate},

@@ -17,6 +17,9 @@ client_sources = [
   'snapshot/findings_text.c',
   'snapshot/runtimes.c',
   'snapshot/verdict.c',
+  'stacks/roll.c',
+  'stacks/roll_json.c',
+  'stacks/roll_text.c',
   'terminal/progress.c',
   'terminal/table.c',
   'terminal/wording.c',
@@ -33,6 +36,7 @@ subdir('analysis')
 subdir('annotate')
 subdir('commands')
 subdir('diff')
+subdir('digest')
 subdir('export')
 subdir('profile')
 subdir('top')

@@ -16,6 +16,7 @@ struct analysis *analysis_new(struct profile *profile)
         a->quality = quality_assess(profile, a->weights, a->tree, a->functions);
     else if (!profile->samples->len)
         profile_warn(profile, "no_samples", "the profile has no samples", "");
+    a->digest = digest_new(profile, a->functions);
     a->total = call_tree_node(a->tree, 0)->total;
     return a;
 }
@@ -24,6 +25,7 @@ void analysis_free(struct analysis *a)
 {
     if (!a)
         return;
+    digest_free(a->digest);
     event_table_free(a->events);
     g_array_unref(a->highlights);
     g_array_unref(a->tree);

@@ -5,6 +5,7 @@
 #include "analysis/filter.h"
 #include "analysis/highlights.h"
 #include "analysis/quality.h"
+#include "digest/digest.h"
 
 enum report_view {
     VIEW_TOP,
@@ -22,6 +23,7 @@ struct analysis {
     GArray *tree;
     GArray *highlights;
     struct event_table *events;
+    struct digest *digest; /* empty in the mode `cpu` */
     struct quality quality;
     double total; /* the weight of all samples */
     /* What text, markdown and JSON show. The caller may set these. */

@@ -132,13 +132,29 @@ static bool passes(const struct sieve *sieve, const struct profile_sample *sampl
            sample->time_ns >= sieve->from_ns && sample->time_ns < sieve->to_ns;
 }
 
-static void sift(const struct sieve *sieve, GArray *samples)
+/* Of a state that lasts beyond the range of times, only the part within it is left. */
+static void clip(const struct sieve *sieve, const struct profile *profile, struct profile_sample *sample)
+{
+    uint64_t span_ns = mode_measures_time(profile_mode(profile)) ? profile_span_ns(profile, sample) : 0;
+    uint64_t start_ns = MAX(sample->time_ns, sieve->from_ns);
+    uint64_t end_ns = MIN(sample->time_ns + span_ns, sieve->to_ns);
+    if (start_ns >= end_ns || end_ns - start_ns >= span_ns)
+        return;
+    double share = (double)(end_ns - start_ns) / (double)span_ns;
+    sample->period = MAX((uint64_t)((double)sample->period * share), 1);
+    sample->time_ns = start_ns;
+}
+
+static void sift(const struct sieve *sieve, const struct profile *profile, GArray *samples)
 {
     struct profile_sample *all = (struct profile_sample *)samples->data;
     guint n_kept = 0;
-    for (guint i = 0; i < samples->len; i++)
+    for (guint i = 0; i < samples->len; i++) {
+        if (all[i].detail)
+            clip(sieve, profile, &all[i]);
         if (passes(sieve, &all[i]))
             all[n_kept++] = all[i];
+    }
     g_array_set_size(samples, n_kept);
 }
 
@@ -168,7 +184,7 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
         return snapshot;
     OWNED_SIEVE sieve = sieve_of(filter->conditions->pdata, filter->conditions->len, profile);
     for (size_t i = 0; i < profile_n_series(snapshot); i++)
-        sift(&sieve, profile_series(snapshot, i).samples);
+        sift(&sieve, profile, profile_series(snapshot, i).samples);
     drop_other_targets(&sieve, snapshot);
 
     g_autoptr(GString) words = g_string_new(profile->filter);
@@ -183,9 +199,12 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 static bool passes_any(void *condition, const struct profile *profile)
 {
     OWNED_SIEVE sieve = sieve_of(&condition, 1, profile);
-    for (guint i = 0; i < profile->samples->len; i++)
-        if (passes(&sieve, profile_sample(profile, i)))
+    for (guint i = 0; i < profile->samples->len; i++) {
+        struct profile_sample sample = *profile_sample(profile, i);
+        clip(&sieve, profile, &sample);
+        if (passes(&sieve, &sample))
             return true;
+    }
     return false;
 }
 

@@ -9,6 +9,7 @@
 #include "analysis/runtime_advice.h"
 #include "base/clock.h"
 #include "base/sorted.h"
+#include "profile/wait_reasons.h"
 
 #define GOOD_COVERAGE 0.95
 #define NOTABLE_SHARE 0.01
@@ -277,7 +278,7 @@ static void assess_names(struct profile *profile, const GArray *tree,
     for (guint i = 0; i < tree->len; i++) {
         const struct call_node *node = call_tree_node(tree, i);
         const struct function *function = function_table_get(functions, node->function);
-        if (!function_is_code(function))
+        if (!function_is_code(function) || wait_reasons_own(function->module))
             continue;
         all += node->total;
         if (function->is_named) {
@@ -308,7 +309,8 @@ struct quality quality_assess(struct profile *profile, struct weights weights, c
 {
     struct quality quality = {0};
     measure_coverage(profile_whole(profile), weights, &quality);
-    warn_of_amount(profile, weights, &quality);
+    if (profile_mode(profile)->kind == MODE_CPU)
+        warn_of_amount(profile, weights, &quality);
     warn_of_coverage(profile, weights, &quality);
     warn_of_losses(profile);
     assess_walks(profile, &quality);

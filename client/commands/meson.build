@@ -18,6 +18,7 @@ client_sources += files(
   'report.c',
   'sampling_flags.c',
   'snapshot.c',
+  'stacks.c',
   'stat.c',
   'target_flags.c',
   'top.c',

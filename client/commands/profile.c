@@ -161,6 +161,7 @@ static void show_closing_screen(const struct analysis *analysis,
 
 static int record(struct job *job, struct error *err)
 {
+    sampling_flags_announce(job->capture.request);
     bool is_whole = capture_run(&job->capture, err);
     if (!job->capture.is_armed)
         return exit_status_of(err);
@@ -215,8 +216,9 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
         .destinations = destinations,
         .naming = &naming,
     };
+    request.code &= mode_by_name(request.mode)->samples_cpu;
     if (!target_flags_check(line, &request, "profile", err) ||
-        !command_flags_check(command, line, err) || !naming_check(&naming, err) ||
+        !mode_check_request(&request, err) || !command_flags_check(command, line, err) || !naming_check(&naming, err) ||
         !check_destinations(&job, err))
         return exit_status_of(err);
     int status = record(&job, err);

@@ -1,9 +1,12 @@
 #include "commands/sampling_flags.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/quantity.h"
-#include "stream/wire.h"
+#include "stream/mode.h"
+
+#define MODE_NAMES "cpu, wall, offcpu, locks, memory, alloc or latency"
 
 bool sampling_flags_set_duration(void *request, G_GNUC_UNUSED const struct flag *flag,
                                  const char *value, struct error *err)
@@ -44,11 +47,24 @@ static bool set_event(void *request, G_GNUC_UNUSED const struct flag *flag, cons
     return options_add_events(&((Pcd__RecordRequest *)request)->event, value, err);
 }
 
-static bool check_mode(G_GNUC_UNUSED void *request, G_GNUC_UNUSED const struct flag *flag,
-                       const char *value, struct error *err)
+static bool set_mode(void *request, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                     struct error *err)
 {
-    return strcmp(value, "cpu") == 0 || error_set(err, ERROR_USAGE, 0, "the one mode is cpu",
-                                                  "this pcctl has no mode \"%s\"", value);
+    const struct mode *mode = *value ? mode_by_name(value) : NULL;
+    if (!mode || mode->kind == MODE_STACKS)
+        return error_set(err, ERROR_USAGE, 0, mode ? "use `pcctl stacks`" : "use " MODE_NAMES,
+                         "there is no mode \"%s\"", value);
+    /* A daemon from before there were modes refuses a request that names one. */
+    ((Pcd__RecordRequest *)request)->mode = (char *)(mode->kind == MODE_CPU ? "" : value);
+    return true;
+}
+
+static bool set_function(void *request, G_GNUC_UNUSED const struct flag *flag, const char *value,
+                         struct error *err)
+{
+    ((Pcd__RecordRequest *)request)->function = (char *)value;
+    return g_utf8_validate(value, -1, NULL) ||
+           error_set(err, ERROR_USAGE, 0, NULL, "the function's name is not UTF-8");
 }
 
 static bool set_capture(void *request, G_GNUC_UNUSED const struct flag *flag, const char *value,
@@ -74,8 +90,16 @@ const struct flag sampling_flags[] = {
     {"period", 0, "N", "sample every Nth event, instead of at a frequency", set_period, 0},
     {"stack-size", 0, "BYTES", "the most to copy of a stack (default: 1M with bpf, 32K with copy)",
      set_stack_size, 0},
-    {"mode", 0, "M", "cpu", check_mode, 0},
+    {"mode", 0, "M", MODE_NAMES " (default: cpu)", set_mode, 0},
+    {"function", 0, "[MODULE:]NAME", "the native function that --mode latency times", set_function, 0},
     {"capture", 0, "B", "bpf, copy, or auto: bpf wherever it loads (default: auto)", set_capture,
      0},
     {0},
 };
+
+void sampling_flags_announce(const Pcd__RecordRequest *request)
+{
+    if (mode_by_name(request->mode)->uses_probes)
+        fputs("This mode writes breakpoints into the target's processes, until the recording ends\n",
+              stderr);
+}

@@ -28,6 +28,7 @@ struct report {
 struct job {
     struct counts *counts;
     GArray *reports;
+    bool may_trace; /* on every host */
 };
 
 static void clear_report(void *report)
@@ -39,6 +40,8 @@ static bool hear(void *context, size_t host, const Pcd__Frame *frame, const stru
                  struct error *err)
 {
     struct job *job = context;
+    if (frame->body_case == PCD__FRAME__BODY_SEGMENT)
+        job->may_trace &= frame->segment->may_trace;
     if (frame->body_case != PCD__FRAME__BODY_VITALS)
         return counts_add(job->counts, host, frame, loader, err);
     struct report report = {loader_target(loader, frame->vitals->target), host, NULL};
@@ -89,7 +92,7 @@ static void warn_of_memory(struct profile *profile, const struct report *report)
     g_autofree char *message =
         g_strdup_printf("%s uses %.0f%% of its memory limit", report->target->name, 100 * share);
     if (share >= NEAR_THE_LIMIT)
-        profile_warn(profile, "near_memory_limit", message, "raise the limit, or find what grows");
+        profile_warn(profile, "near_memory_limit", message, "raise the limit, or find what grows with --mode memory");
 }
 
 static int by_cpu(const void *left, const void *right)
@@ -108,7 +111,7 @@ static void write_findings(const struct job *job, const struct capture *capture,
         struct findings *f = findings_new(job->counts, functions, report->target, report->vitals);
         g_autofree char *program = program_for(&capture->endpoints[report->host]);
         g_autofree char *flags = flags_for(capture, report->target);
-        f->verdict = verdict_reach(f, program, flags);
+        f->verdict = verdict_reach(f, program, flags, job->may_trace);
         g_ptr_array_add(all, f);
         warn_of_memory(capture->profile, report);
     }
@@ -126,7 +129,7 @@ static int take(const struct command_line *line, const Pcd__RecordRequest *reque
     OWNED(counts) counts = counts_new(profile, false);
     g_autoptr(GArray) reports = g_array_new(false, false, sizeof(struct report));
     g_array_set_clear_func(reports, clear_report);
-    struct job job = {counts, reports};
+    struct job job = {counts, reports, true};
     struct capture capture = {line->endpoints, line->n_endpoints, request,
                               .hear = hear,    .context = &job,   .profile = profile};
     bool is_whole = capture_run(&capture, err);

@@ -105,6 +105,7 @@ static int show(struct watch *watch, struct destinations *destinations, struct e
     OWNED(history) history =
         history_new(watch->n_endpoints, saves ? HISTORY_ALL : watch->window_ns, MAX_HISTORY_BYTES);
     watch->history = history;
+    sampling_flags_announce(request);
     bool is_whole = watch_run(watch, err);
     if (!watch->is_armed)
         return exit_status_of(err);
@@ -135,7 +136,7 @@ int command_top(struct command_line *line, struct error *err)
         return EXIT_USAGE;
     if (line->wants_help)
         return EXIT_DONE;
-    if (!target_flags_check(line, &request, "watch", err) || !open_destinations(destinations, err))
+    if (!target_flags_check(line, &request, "watch", err) || !mode_check_request(&request, err) || !open_destinations(destinations, err))
         return exit_status_of(err);
     watch.endpoints = line->endpoints;
     watch.n_endpoints = line->n_endpoints;

@@ -95,7 +95,8 @@ static bool choose_measure(const struct run *runs, size_t n, enum measure *measu
     bool all_recorded = true;
     for (size_t i = 0; i < n; i++) {
         all_timed &= runs[i].analysis->weights.ns_per_sample > 0;
-        all_recorded &= runs[i].analysis->profile->origin == PROFILE_RECORDED;
+        all_recorded &= runs[i].analysis->profile->origin == PROFILE_RECORDED &&
+ weights_count_samples(runs[i].analysis->profile);
     }
     *measure = all_timed ? MEASURE_TIME : all_recorded ? MEASURE_EVENTS : MEASURE_WEIGHTS;
     for (size_t i = 1; !all_timed && i < n; i++) {
@@ -103,7 +104,7 @@ static bool choose_measure(const struct run *runs, size_t n, enum measure *measu
         const struct profile *other = runs[i].analysis->profile;
         if (!is_alike(first, other))
             return error_set(err, ERROR_FAILED, 0,
-                             "record both with the same -e, or pick a shared one with --series",
+                             "record both with the same --mode and -e, or pick a shared one with --series",
                              "%s measures %s, which cannot be compared with the %s of %s",
                              runs[i].label, other->series->event, first->series->event,
                              runs[0].label);

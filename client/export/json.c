@@ -230,6 +230,7 @@ void json_write(const struct analysis *analysis, GString *out)
     json_t *document = json_object();
     for (size_t i = 0; i < COUNT_OF(members); i++)
         json_object_set_new(document, members[i].key, members[i].value);
+    digest_add_json(analysis->digest, document);
     view_add_json(analysis, document);
     json_append(document, JSON_INDENT(2), out);
 }

@@ -6,6 +6,11 @@
 #include "export/summary.h"
 #include "export/view.h"
 
+enum {
+    DIGEST_ROWS = 10,
+    DIGEST_NAME_WIDTH = 80,
+};
+
 /* Takes over the lines. Unlike a fence, an indent cannot be ended by what it holds. */
 static void write_block(GPtrArray *lines, GString *out)
 {
@@ -35,16 +40,28 @@ static void write_cell(const struct function *function, GString *out)
     write_code(name, out);
 }
 
+static void write_indented(GString *text, GString *out)
+{
+    g_string_truncate(text, text->len - (text->len > 0));
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    for (char **line = lines; *line; line++)
+        g_string_append_printf(out, "%s%s\n", **line ? "    " : "", *line);
+}
+
+static void write_digest(const struct analysis *analysis, GString *out)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    digest_write_text(analysis->digest, DIGEST_ROWS, DIGEST_NAME_WIDTH, text);
+    write_indented(text, out);
+}
+
 static void write_outline(const struct analysis *analysis, GString *out)
 {
     g_autoptr(GString) text = g_string_new("\n");
     view_write_text(analysis, text);
-    g_string_truncate(text, text->len - 1);
-    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
     g_string_append_printf(out, "\n### %s\n",
                            analysis->view == VIEW_TREE ? "Call tree" : "Callers");
-    for (char **line = lines; *line; line++)
-        g_string_append_printf(out, "%s%s\n", **line ? "    " : "", *line);
+    write_indented(text, out);
 }
 
 /* The columns on the right are figures, which need no quoting; a unit may come from a file. */
@@ -89,7 +106,9 @@ void markdown_write(const struct analysis *analysis, GString *out)
 {
     g_string_append(out, "## Profile\n\n");
     write_block(summary_lines(analysis), out);
-    if (analysis->view == VIEW_TOP || analysis->total <= 0)
+    if (analysis->view == VIEW_TOP && profile_mode(analysis->profile)->kind != MODE_CPU)
+        write_digest(analysis, out);
+    else if (analysis->view == VIEW_TOP || analysis->total <= 0)
         write_highlights(analysis, out);
     else if (view_is_outline(analysis->view))
         write_outline(analysis, out);

@@ -236,7 +236,7 @@ static void add_samples(struct builder *b)
     for (guint i = 0; i < b->samples->len; i++) {
         Pprof__Sample *sample = b->samples->pdata[i];
         if (b->n_types == 1) {
-            sample->value[0] = llround(sums[i] * weights.events_per_sample);
+            sample->value[0] = llround(sums[i] * (profile->origin == PROFILE_RECORDED ? 1 : weights.events_per_sample));
             continue;
         }
         sample->value[0] = weights_round(sums[i], &carry);
@@ -257,7 +257,7 @@ static size_t count_types(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
     bool has_period = analysis->weights.ns_per_sample > 0 || profile->series->period > 1;
-    return profile->origin == PROFILE_RECORDED || (weights_count_samples(profile) && has_period)
+    return weights_count_samples(profile) && (profile->origin == PROFILE_RECORDED || has_period)
                ? 2
                : 1;
 }

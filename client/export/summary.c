@@ -121,9 +121,16 @@ struct word summary_weight(const struct analysis *analysis, double weight)
     struct word word = word_count((uint64_t)llround(weight));
     if (g_str_equal(analysis->profile->series->unit, "bytes"))
         return word_bytes(weight);
+    if (mode_measures_time(profile_mode(analysis->profile)))
+        return word_duration(weight * (double)NS_PER_US);
     if (analysis->weights.keeps_fractions && weight < MOST_WITH_FRACTION)
         g_snprintf(word.text, sizeof word.text, "%.6g", weight);
     return word;
+}
+
+const char *summary_weight_heading(const struct analysis *analysis)
+{
+    return mode_measures_time(profile_mode(analysis->profile)) ? "time" : analysis->profile->series->unit;
 }
 
 char *summary_amount(const struct analysis *analysis, double weight)
@@ -133,7 +140,7 @@ char *summary_amount(const struct analysis *analysis, double weight)
     const char *unit = g_str_equal(series->unit, "count") ? series->event : series->unit;
     if (g_str_equal(unit, "samples") && g_str_equal(figure.text, "1"))
         unit = "sample";
-    if (g_str_equal(unit, "bytes"))
+    if (g_str_equal(unit, "bytes") || mode_measures_time(profile_mode(analysis->profile)))
         return g_strdup(figure.text);
     g_autofree char *text = g_strconcat(figure.text, " ", unit, NULL);
     return text_printable(text);
@@ -236,6 +243,8 @@ static void add_quality(GPtrArray *lines, const struct analysis *analysis)
     if (profile->thinned)
         g_string_append_printf(text, "; %s skipped at a lowered rate",
                                word_count(profile->thinned).text);
+    if (profile->carried)
+        g_string_append_printf(text, "; %s more waits timed without a stack", word_count(profile->carried).text);
     append_stack_quality(text, quality);
     add_line(lines, "%s", text->str);
 }
@@ -271,7 +280,10 @@ GPtrArray *summary_lines(const struct analysis *analysis)
     if (profile->origin == PROFILE_RECORDED) {
         add_targets(lines, profile);
         (profile->filter ? add_filtered_quality : add_quality)(lines, analysis);
-        add_event(lines, profile);
+        if (profile_mode(profile)->kind == MODE_CPU)
+            add_event(lines, profile);
+        for (guint i = 0; i < analysis->digest->lines->len; i++)
+            add_line(lines, "%s", (const char *)analysis->digest->lines->pdata[i]);
     } else {
         add_import(lines, analysis);
     }

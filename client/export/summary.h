@@ -30,6 +30,8 @@ char *summary_describe_filter(const struct analysis *analysis);
 
 /* A weight for a column that its unit heads: "4,990", "0.25" or "12.5 MiB". */
 struct word summary_weight(const struct analysis *analysis, double weight);
+const char *summary_weight_heading(const struct analysis *analysis);
+
 /* The same with its unit, for g_free, and safe for a terminal. */
 char *summary_amount(const struct analysis *analysis, double weight);
 

@@ -8,6 +8,7 @@
 enum {
     SCREEN_WARNINGS = 8,
     SCREEN_EVENT_ROWS = 5,
+    SCREEN_DIGEST_ROWS = 6,
     SCREEN_NAME_WIDTH = 48,
     REPORT_NAME_WIDTH = 120,
     REPORT_FUNCTIONS = 30,
@@ -31,7 +32,7 @@ static void write_highlights(const struct analysis *analysis, size_t name_width,
 static void write_ranking(const struct analysis *analysis, GString *out)
 {
     OWNED(table) table = table_new("rrrll", REPORT_NAME_WIDTH);
-    table_add_row(table, (const char *[]){"  self", "total", analysis->profile->series->unit,
+    table_add_row(table, (const char *[]){"  self", "total", summary_weight_heading(analysis),
                                           "function", "module"});
     g_autoptr(GPtrArray) ranked = highlights_rank(analysis->functions);
     for (guint i = 0; i < MIN(ranked->len, REPORT_FUNCTIONS); i++) {
@@ -51,9 +52,13 @@ static void write_ranking(const struct analysis *analysis, GString *out)
 void text_write_screen(const struct analysis *analysis, GString *out)
 {
     summary_write(summary_lines(analysis), out);
-    if (analysis->highlights->len)
-        write_highlights(analysis, SCREEN_NAME_WIDTH, out);
-    text_write_events(analysis, SCREEN_EVENT_ROWS, SCREEN_NAME_WIDTH, out);
+    if (profile_mode(analysis->profile)->kind != MODE_CPU) {
+        digest_write_text(analysis->digest, SCREEN_DIGEST_ROWS, SCREEN_NAME_WIDTH, out);
+    } else {
+        if (analysis->highlights->len)
+            write_highlights(analysis, SCREEN_NAME_WIDTH, out);
+        text_write_events(analysis, SCREEN_EVENT_ROWS, SCREEN_NAME_WIDTH, out);
+    }
     summary_write_warnings(analysis->profile, SCREEN_WARNINGS, out);
 }
 
@@ -62,6 +67,8 @@ void text_write(const struct analysis *analysis, GString *out)
     summary_write(summary_lines(analysis), out);
     if (analysis->view != VIEW_TOP && analysis->total > 0) {
         view_write_text(analysis, g_string_append_c(out, '\n'));
+    } else if (profile_mode(analysis->profile)->kind != MODE_CPU) {
+        digest_write_text(analysis->digest, REPORT_FUNCTIONS, REPORT_NAME_WIDTH, out);
     } else {
         if (analysis->highlights->len) {
             write_highlights(analysis, REPORT_NAME_WIDTH, out);

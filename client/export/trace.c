@@ -87,6 +87,8 @@ static void write_thread(const struct writer *w, const struct task_row *row)
         double length_ns = weights.ns_per_sample > 0
                                ? MIN(weights_apply(weights, sample) * weights.ns_per_sample, 0x1p40)
                                : (double)TIMELESS_NS;
+        if (sample->detail && mode_measures_time(profile_mode(w->export->analysis->profile)))
+            length_ns = (double)sample->period;
         if (i + 1 == row->n_samples || (double)(row->samples[i + 1]->time_ns - sample->time_ns) >
                                            LONGEST_STRETCH * length_ns) {
             g_array_set_size(w->path, 0);

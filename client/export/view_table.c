@@ -105,7 +105,7 @@ static void add_column(struct view_table *table, const struct column *column,
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(cells,
-                    g_strdup(column->heading ? column->heading : analysis->profile->series->unit));
+                    g_strdup(column->heading ? column->heading : summary_weight_heading(analysis)));
     bool is_known = false;
     for (guint i = 0; i < tasks->rows->len; i++) {
         char *cell = column->cell(analysis, task_table_row(tasks, i));

@@ -175,15 +175,38 @@ static void add_thread(struct batch_reader *r, const Pcd__Thread *sent)
 {
     define(r, THREADS, r->profile->threads,
            &(struct profile_thread){index_of(r, PROCESSES, sent->process), sent->tid,
-                                    string_of(r, sent->name)});
+                                    string_of(r, sent->name), sent->container_tid, sent->is_goroutines});
+}
+
+#define CELL(column) (batch->n_##column ? batch->column[i] : 0)
+
+/* Gives its index. */
+static uint32_t add_detail(struct batch_reader *r, const Pcd__Batch *batch, size_t i)
+{
+    if (!CELL(state) && !CELL(call_ns))
+        return 0;
+    struct profile_detail detail = {
+        .state = MIN((uint32_t)CELL(state), PCD__STATE__STATE_OTHER),
+        .second_stack = stack_of(r, CELL(second_stack)),
+        .symbol = CELL(symbol) ? location_of(r, CELL(symbol)) + 1 : 0,
+        .holder = CELL(holder),
+        .duration_ns = MIN(CELL(duration_ns), MAX_PERIOD),
+        .address = CELL(address),
+        .call_ns = MIN(CELL(call_ns), MAX_PERIOD),
+        .party = CELL(party) ? string_of(r, CELL(party)) : NULL,
+    };
+    append(r, r->profile->details, &detail);
+    return r->profile->details->len - 1;
 }
 
 static void add_samples(struct batch_reader *r, const Pcd__Batch *batch)
 {
     size_t n = batch->n_time_delta_ns;
-    r->is_bad |= batch->n_stack != n || batch->n_thread != n || batch->n_walk != n ||
-                 (batch->n_period && batch->n_period != n) ||
-                 (batch->n_series && batch->n_series != n);
+    r->is_bad |= batch->n_stack != n || batch->n_thread != n || batch->n_walk != n;
+    const size_t optional[] = {batch->n_period, batch->n_series, batch->n_duration_ns, batch->n_address,
+        batch->n_second_stack, batch->n_state, batch->n_party, batch->n_symbol, batch->n_holder, batch->n_call_ns};
+    for (size_t i = 0; i < COUNT_OF(optional); i++)
+        r->is_bad |= optional[i] && optional[i] != n;
     uint64_t time_ns = 0;
     for (size_t i = 0; i < n && !r->is_bad; i++) {
         time_ns += (uint64_t)batch->time_delta_ns[i];
@@ -198,6 +221,7 @@ static void add_samples(struct batch_reader *r, const Pcd__Batch *batch)
             .stack = stack_of(r, batch->stack[i]),
             .thread = index_of(r, THREADS, batch->thread[i]),
             .walk = batch->walk[i],
+            .detail = add_detail(r, batch, i),
         };
         append(r, profile_series(r->profile, series).samples, &sample);
     }
@@ -221,6 +245,7 @@ bool batch_reader_add(struct batch_reader *r, const Pcd__Batch *batch, struct er
     r->profile->lost += batch->lost;
     r->profile->dropped += batch->dropped;
     r->profile->thinned += batch->thinned;
+    r->profile->carried += batch->carried;
     r->profile->throttles += batch->throttles;
     return !r->is_bad || error_set(err, ERROR_MALFORMED, 0, NULL,
                                    "a batch refers to something that was never sent");

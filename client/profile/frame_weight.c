@@ -16,6 +16,7 @@ static uint64_t batch_weight(const Pcd__Batch *batch)
                      batch->n_stack_parent * (sizeof(struct profile_stack) + sizeof(uint32_t)) +
                      ENTRY_BYTES * (batch->n_strings + batch->n_modules + batch->n_locations +
                                     batch->n_processes + batch->n_threads + batch->n_code);
+    bytes += MAX(batch->n_state, batch->n_call_ns) * (sizeof(struct profile_detail) + ENTRY_BYTES);
     for (size_t i = 0; i < batch->n_strings; i++)
         bytes += strlen(batch->strings[i]);
     for (size_t i = 0; i < batch->n_names; i++)

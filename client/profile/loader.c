@@ -7,12 +7,14 @@
 #include "profile/batch_reader.h"
 #include "profile/found_names.h"
 #include "profile/frame_weight.h"
+#include "profile/wait_reasons.h"
 
 #define MERGE_HINT "record each with the same -e, or report on each by itself"
 
 enum {
     MAX_SOURCES = 4096,
     MAX_SERIES = 64,
+    MAX_LEVELS = 256, /* of concurrency */
 };
 
 /* The recording that one source is in the middle of. */
@@ -107,6 +109,7 @@ void loader_end_recording(struct loader *loader)
 {
     end_sources(loader);
     found_names_apply(loader->found);
+    wait_reasons_settle(loader->profile);
 }
 
 static bool add_source(struct loader *loader, const Pcd__Frame *frame, struct error *err)
@@ -141,6 +144,9 @@ static bool add_hello(struct loader *loader, const Pcd__Frame *frame, struct err
 
 static void take_first_segment(struct profile *profile, const Pcd__Segment *segment)
 {
+    const struct mode *mode = mode_by_name(segment->series[0]->mode);
+    if (mode && profile_has_samples(profile))
+        profile->mode = mode->name;
     profile->series = message_copy(&segment->series[0]->base);
     for (size_t i = 1; i < segment->n_series; i++) {
         struct profile_series other = {message_copy(&segment->series[i]->base),
@@ -155,6 +161,9 @@ static void take_first_segment(struct profile *profile, const Pcd__Segment *segm
 static bool merge_series(Pcd__Series *ours, const Pcd__Series *series, const char *mode,
                          struct error *err)
 {
+    if (strcmp(series->mode, mode) != 0 && *series->mode && mode_by_name(series->mode))
+        return error_set(err, ERROR_FAILED, 0, "report on each by itself",
+                         "its mode is %s, which cannot be merged with %s", series->mode, mode);
     if (strcmp(series->mode, mode) != 0)
         return error_set(err, ERROR_UNSUPPORTED, 0, "upgrade pcctl",
                          "this pcctl does not know mode \"%s\"", series->mode);
@@ -176,7 +185,7 @@ static bool adopt_series(struct profile *profile, const Pcd__Segment *segment, s
         return error_set(err, ERROR_MALFORMED, 0, NULL, "a segment has too many series");
     if (!profile->series)
         take_first_segment(profile, segment);
-    if (segment->n_series != profile_n_series(profile))
+    if (segment->n_series != profile_n_series(profile) && g_str_equal(segment->series[0]->mode, profile->mode))
         return error_set(err, ERROR_FAILED, 0, MERGE_HINT,
                          "it has %zu events, and cannot be merged with a profile of %zu",
                          segment->n_series, profile_n_series(profile));
@@ -347,6 +356,16 @@ static bool add_end(struct loader *loader, const Pcd__Frame *frame, G_GNUC_UNUSE
     return true;
 }
 
+static bool add_concurrency(struct loader *loader, const Pcd__Frame *frame, G_GNUC_UNUSED struct error *err)
+{
+    GArray *sums = loader->profile->running_ns;
+    guint n_levels = (guint)MIN(frame->concurrency->n_running_ns, MAX_LEVELS);
+    g_array_set_size(sums, MAX(sums->len, n_levels));
+    for (guint i = 0; i < n_levels; i++)
+        g_array_index(sums, uint64_t, i) += frame->concurrency->running_ns[i];
+    return true;
+}
+
 static bool add_remark(struct loader *loader, const Pcd__Frame *frame,
                        G_GNUC_UNUSED struct error *err)
 {
@@ -382,6 +401,7 @@ static const struct handler {
     [PCD__FRAME__BODY_COMMAND_EXIT] = {add_command_exit, false},
     [PCD__FRAME__BODY_NOTE] = {add_remark, false},
     [PCD__FRAME__BODY_FOUND_NAMES] = {add_found_names, false},
+    [PCD__FRAME__BODY_CONCURRENCY] = {add_concurrency, true},
 };
 
 bool loader_add(struct loader *loader, const Pcd__Frame *frame, struct error *err)

@@ -13,4 +13,5 @@ client_sources += files(
   'pprof_reader.c',
   'profile.c',
   'profile_file.c',
+  'wait_reasons.c',
 )

@@ -33,6 +33,8 @@ struct profile *profile_new(void)
     profile->locations = ARRAY_OF(location);
     profile->stacks = g_array_set_size(ARRAY_OF(stack), 1);
     profile->samples = ARRAY_OF(sample);
+    profile->details = g_array_set_size(ARRAY_OF(detail), 1);
+    profile->running_ns = g_array_new(false, true, sizeof(uint64_t));
     profile->other_series = ARRAY_OF(series);
     g_array_set_clear_func(profile->other_series, clear_series);
     profile->warnings = ARRAY_OF(warning);
@@ -79,7 +81,7 @@ void profile_free(struct profile *profile)
         return;
     }
     GArray *arrays[] = {profile->processes, profile->threads, profile->modules, profile->lines,
-                        profile->locations, profile->stacks,  profile->samples, profile->warnings};
+                        profile->locations, profile->stacks,  profile->samples, profile->warnings, profile->details, profile->running_ns};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         g_array_unref(arrays[i]);
     g_array_unref(profile->other_series);
@@ -121,6 +123,14 @@ struct profile_series profile_series(const struct profile *profile, size_t index
 {
     return index ? g_array_index(profile->other_series, struct profile_series, index - 1)
                  : (struct profile_series){profile->series, profile->samples};
+}
+
+const GArray *profile_samples_of(const struct profile *profile, const char *event)
+{
+    for (size_t i = 1; i < profile_n_series(profile); i++)
+        if (g_str_equal(profile_series(profile, i).facts->event, event))
+            return profile_series(profile, i).samples;
+    return profile->samples;
 }
 
 bool profile_show_series(struct profile *profile, const char *event, struct error *err)
@@ -202,6 +212,20 @@ bool profile_has_several_hosts(const struct profile *profile)
         if (targets[i]->host != targets[0]->host)
             return true;
     return false;
+}
+
+const struct mode *profile_mode(const struct profile *profile)
+{
+    const struct mode *mode = mode_by_name(profile->mode);
+    return mode ? mode : mode_by_name("cpu");
+}
+
+uint64_t profile_span_ns(const struct profile *profile, const struct profile_sample *sample)
+{
+    const struct profile_detail *detail = profile_detail(profile, sample->detail);
+    if (!detail->state)
+        return 0;
+    return detail->duration_ns ? detail->duration_ns : sample->period;
 }
 
 bool profile_has_samples(const struct profile *profile)

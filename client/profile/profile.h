@@ -4,7 +4,7 @@
 
 #include "annotate/code_store.h"
 #include "profile/name_detail.h"
-#include "stream/wire.h"
+#include "stream/mode.h"
 
 /* Several times what a stack copy can hold. It keeps a hostile file from costing without end. */
 enum {
@@ -68,6 +68,8 @@ struct profile_thread {
     uint32_t process;
     uint32_t tid;
     const char *name;
+    uint32_t container_tid; /* or 0 */
+    bool is_goroutines;
 };
 
 struct profile_module {
@@ -102,12 +104,25 @@ struct profile_stack {
     uint32_t depth;
 };
 
+/* What the modes that follow waits say of a sample, as in Batch. Detail 0 says nothing. */
+struct profile_detail {
+    Pcd__State state;
+    uint32_t second_stack;
+    uint32_t symbol; /* a location, plus one */
+    uint32_t holder;
+    uint64_t duration_ns;
+    uint64_t address;
+    uint64_t call_ns;
+    const char *party; /* or NULL */
+};
+
 struct profile_sample {
     uint64_t time_ns; /* from the start of its own recording */
     uint64_t period;
     uint32_t stack;
     uint32_t thread;
     Pcd__Walk walk;
+    uint32_t detail;
 };
 
 /* An event that was sampled beside the one that the profile shows. */
@@ -141,7 +156,7 @@ struct profile {
     enum profile_origin origin;
     const char *imported_from; /* the names of another tool's files, or NULL */
     GStringChunk *strings;
-    const char *mode;    /* that its recordings must have: "cpu", unless it is set first */
+    const char *mode;    /* that its recordings must have: the first one's, or "count" if that is set first */
     Pcd__Series *series; /* NULL until a recording has begun */
     const char *capture;
     uint32_t stack_bytes;
@@ -157,6 +172,8 @@ struct profile {
     uint64_t
         thinned; /* skipped evenly, of any series; the periods of those kept make up for them */
     uint64_t throttles;
+    uint64_t carried;   /* waits whose stacks were not taken */
+    GArray *running_ns; /* of uint64_t: for how long 0, 1, 2 and so on threads ran at once */
     GPtrArray *targets;
     GPtrArray *stints;
     GPtrArray *notes;
@@ -167,6 +184,8 @@ struct profile {
     GArray *locations;
     GArray *stacks;
     GArray *samples;
+    GArray *details;
+    guint n_settled; /* of those: see wait_reasons.h */
     GArray *other_series;
     GArray *warnings;
     struct code_store *code;
@@ -210,6 +229,9 @@ void profile_warn(struct profile *profile, const char *code, const char *message
 /* Series are numbered from 0, which is the one shown: `series` with `samples`. */
 size_t profile_n_series(const struct profile *profile);
 struct profile_series profile_series(const struct profile *profile, size_t index);
+/* The samples of the series of this name; or if there is none, those shown. */
+const GArray *profile_samples_of(const struct profile *profile, const char *event);
+
 /* Shows the series of this event instead. For a profile that grows no further. */
 bool profile_show_series(struct profile *profile, const char *event, struct error *err);
 
@@ -233,6 +255,7 @@ PROFILE_GETTER(line, lines)
 PROFILE_GETTER(location, locations)
 PROFILE_GETTER(stack, stacks)
 PROFILE_GETTER(sample, samples)
+PROFILE_GETTER(detail, details)
 PROFILE_GETTER(warning, warnings)
 
 static inline const struct profile_process *profile_process_of(const struct profile *profile,
@@ -254,6 +277,12 @@ const char *profile_extent_comment(enum profile_extent extent);
 uint64_t profile_covered_ns(const struct profile *profile);
 
 bool profile_has_several_hosts(const struct profile *profile);
+/* That of `cpu` for another tool's file, and for a recording that only counts. */
+const struct mode *profile_mode(const struct profile *profile);
+
+/* For how long, from its time on, a thread was in the sample's state; or 0 if it has none. */
+uint64_t profile_span_ns(const struct profile *profile, const struct profile_sample *sample);
+
 /* False for a recording that only counts. */
 bool profile_has_samples(const struct profile *profile);
 /* Whether it was throttled so often that its quota holds it back. */

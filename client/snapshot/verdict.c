@@ -13,6 +13,7 @@
 #define FAULT_SHARE 0.3
 #define FAULTS_PER_CPU_SECOND 100000
 #define MAJOR_FAULTS_PER_SECOND 50
+#define SWITCHES " -e context-switches"
 
 /* Each gives its message if it applies, for g_free. No comparison holds of NAN. */
 typedef char *rule_fn(const struct findings *f);
@@ -126,34 +127,38 @@ static char *by_default(const struct findings *f)
             : "slept, as it would while waiting for requests or for another service");
 }
 
-/* The first that applies. A sample at a context switch has the stack at which a thread waits. */
+/* The first that applies. Without BPF, a sample at a context switch has the stack at which a thread
+ * waits. */
 static const struct rule {
     const char *code;
     rule_fn *explain;
-    const char *command;
-    const char *flags;
-    bool is_of_all; /* the command is about every container, not the target */
+    struct step {
+        const char *command;
+        const char *flags;
+        bool is_of_all; /* the command is about every container, not the target */
+    } with_bpf, without;
 } rules[] = {
-    {"throttled", by_quota, "profile", "", false},
-    {"faults", by_faults, "profile", " -e page-faults", false},
-    {"disk", by_disk, "profile", " -e context-switches", false},
-    {"lock", by_lock, "profile", " -e context-switches", false},
-    {"runqueue", by_neighbours, "stat", " --all --per-container -d 3s", true},
-    {"cpu", by_cpu, "profile", "", false},
-    {"idle", by_nothing_to_do, "profile", " -e context-switches -d 30s", false},
-    {"unclear", by_default, "profile", " -e context-switches", false},
+    {"throttled", by_quota, {"profile", " --mode wall", false}, {"profile", "", false}},
+    {"faults", by_faults, {"profile", " -e page-faults", false}, {"profile", " -e page-faults", false}},
+    {"disk", by_disk, {"profile", " --mode offcpu", false}, {"profile", SWITCHES, false}},
+    {"lock", by_lock, {"profile", " --mode locks", false}, {"profile", SWITCHES, false}},
+    {"runqueue", by_neighbours, {"profile", " --mode wall", false}, {"stat", " --all --per-container -d 3s", true}},
+    {"cpu", by_cpu, {"profile", "", false}, {"profile", "", false}},
+    {"idle", by_nothing_to_do, {"stacks", "", false}, {"profile", SWITCHES " -d 30s", false}},
+    {"unclear", by_default, {"profile", " --mode wall", false}, {"profile", SWITCHES, false}},
 };
 
 struct verdict verdict_reach(const struct findings *findings, const char *program,
-                             const char *target)
+                             const char *target, bool may_trace)
 {
     const struct rule *rule = rules;
     char *message;
     while (!(message = rule->explain(findings)))
         rule++;
+    const struct step *step = may_trace ? &rule->with_bpf : &rule->without;
     /* Who may not count switches may not sample them. */
-    bool is_denied = strstr(rule->flags, "context-switches") && isnan(findings->switches);
+    bool is_denied = strstr(step->flags, SWITCHES) && isnan(findings->switches);
     return (struct verdict){rule->code, message,
-                            g_strconcat(program, " ", rule->command, rule->is_of_all ? "" : target,
-                                        is_denied ? "" : rule->flags, NULL)};
+                            g_strconcat(program, " ", step->command, step->is_of_all ? "" : target,
+                                        is_denied ? "" : step->flags, NULL)};
 }

@@ -5,4 +5,4 @@
 
 /* `program` is how to call pcctl for the target's host, and `target` its flags, after a space. */
 struct verdict verdict_reach(const struct findings *findings, const char *program,
-                             const char *target);
+                             const char *target, bool may_trace);

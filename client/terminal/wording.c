@@ -65,6 +65,18 @@ struct word word_seconds(uint64_t ns)
     return word;
 }
 
+struct word word_duration(double ns)
+{
+    static const char *const units[] = {"ns", "µs", "ms", "s"};
+    size_t power = 0;
+    for (; ns >= 999.5 && power + 1 < COUNT_OF(units); power++)
+        ns /= 1000;
+    struct word word;
+    snprintf(word.text, sizeof word.text, "%.*f %s", !power || ns >= 99.95 ? 0 : ns >= 9.995 ? 1 : 2, ns,
+             units[power]);
+    return word;
+}
+
 struct word word_time(int64_t unix_ns, const char *format)
 {
     struct word word;

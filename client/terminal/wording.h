@@ -17,6 +17,9 @@ struct word word_bytes(double bytes);
 struct word word_percent(double share);
 /* "10 s", "2.5 s" */
 struct word word_seconds(uint64_t ns);
+/* "85 µs", "1.25 ms", "12.3 s" */
+struct word word_duration(double ns);
+
 /* In UTC, by a format of g_date_time_format. */
 struct word word_time(int64_t unix_ns, const char *format);
 

@@ -115,6 +115,7 @@ void rig_start(struct rig *rig, const struct brief *brief)
 
     Pcd__Segment segment = PCD__SEGMENT__INIT;
     segment.host = &host;
+    segment.may_trace = plan->live && plan->grant->level >= IPC__LEVEL__LEVEL_TRACE;
     segment.keeps_code = brief->request->code;
     Pcd__Series *series[PLAN_MAX_SERIES];
     Pcd__Series of_mode[MODE_MAX_SERIES];

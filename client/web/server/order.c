@@ -69,14 +69,16 @@ struct order *order_parse(const char *text, size_t size, const struct endpoint *
     const char *duration = "10s";
     const char *frequency = "";
     const char *event = "";
+    const char *mode = "";
+    const char *function = "";
     const char *note = "";
     int keeps_code = true;
     json_error_t problem;
     json_auto_t *document = json_loadb(size ? text : "", size, JSON_REJECT_DUPLICATES, &problem);
     if (!document ||
-        json_unpack_ex(document, &problem, JSON_STRICT, "{so so s?s s?s s?s s?s s?b}", "hosts",
+        json_unpack_ex(document, &problem, JSON_STRICT, "{so so s?s s?s s?s s?s s?s s?s s?b}", "hosts",
                        &hosts, "containers", &containers, "duration", &duration, "frequency",
-                       &frequency, "event", &event, "note", &note, "code", &keeps_code) < 0) {
+                       &frequency, "event", &event, "mode", &mode, "function", &function, "note", &note, "code", &keeps_code) < 0) {
         error_set(err, ERROR_USAGE, 0, NULL, "the request is malformed: %s", problem.text);
         return NULL;
     }
@@ -89,6 +91,8 @@ struct order *order_parse(const char *text, size_t size, const struct endpoint *
     add_setting(order, "--duration=", duration);
     add_setting(order, "--frequency=", frequency);
     add_setting(order, "--event=", event);
+    add_setting(order, "--mode=", mode);
+    add_setting(order, "--function=", function);
     add_setting(order, "--note=", note);
     if (!keeps_code)
         g_ptr_array_add(order->words, g_strdup("--no-code"));
