@@ -7,6 +7,7 @@ import { go } from "./place.js";
 /** @typedef {{host: number, name: string}} Choice */
 
 const POLL_MS = 200;
+const MODES = ["cpu", "wall", "offcpu", "locks", "memory", "alloc", "latency"];
 const DURATIONS = [["10s", "10 s"], ["30s", "30 s"], ["1m", "1 min"], ["5m", "5 min"], ["0", "until stopped"]];
 
 /** @type {import("./calls.js").Host[]} */
@@ -18,7 +19,10 @@ let isListing = false;
 const filter = make("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter containers", oninput: draw });
 const duration = make("select", {}, ...DURATIONS.map(([value, label]) => make("option", { value }, label)));
 const frequency = make("input", { type: "number", min: "1", placeholder: "999", className: "web-short" });
+const mode = make("select", { onchange: () => (timed.hidden = mode.value !== "latency") }, ...MODES.map((value) => make("option", { value }, value)));
+const timedFunction = make("input", { placeholder: "[MODULE:]NAME" });
 const event = make("input", { placeholder: "CPU time", className: "web-short" });
+const timed = Object.assign(field("Function", timedFunction), { hidden: true });
 const note = make("input", { placeholder: "optional" });
 const code = make("input", { type: "checkbox", checked: true });
 const recordChosen = button("Record", () => record(listed().filter(isChosen)), { className: "primary" });
@@ -51,7 +55,7 @@ async function record(choices) {
     const names = JSON.stringify(choices.filter((choice) => choice.host === host).map(({ name }) => name));
     hostsByNames.set(names, [...(hostsByNames.get(names) ?? []), host]);
   }
-  const settings = { duration: duration.value, frequency: frequency.value, event: event.value, note: note.value };
+  const settings = { duration: duration.value, frequency: frequency.value, event: event.value, mode: mode.value, function: timed.hidden ? "" : timedFunction.value, note: note.value };
   const ids = [];
   try {
     for (const [names, numbers] of hostsByNames) {
@@ -131,6 +135,8 @@ export const containersCard = make(
     "div",
     { className: "web-row web-foot" },
     field("Duration", duration),
+    field("Mode", mode),
+    timed,
     field("Frequency, Hz", frequency),
     field("Event", event),
     field("Note", note),

@@ -153,6 +153,23 @@ static struct weights weights_of_other(const struct profile *profile, size_t ind
     return weights_of(&shown);
 }
 
+/* For a series whose samples are spans of a thread's time. */
+static void write_states(struct writer *w, const GArray *samples)
+{
+    struct column states = {0}, spans = {0};
+    bool has_any = false;
+    for (guint i = 0; mode_measures_time(profile_mode(w->profile)) && i < samples->len; i++) {
+        const struct profile_sample *sample = &g_array_index(samples, struct profile_sample, i);
+        Pcd__State state = profile_detail(w->profile, sample->detail)->state;
+        has_any |= state;
+        column_add(&states, state);
+        column_add(&spans, profile_span_ns(w->profile, sample) / 1000);
+    }
+    literal_number("has_states", has_any, w->out);
+    column_write(&states, "state", w->out);
+    column_write(&spans, "span_us", w->out);
+}
+
 static void write_series(struct writer *w, size_t index)
 {
     struct profile_series series = profile_series(w->profile, index);
@@ -180,6 +197,7 @@ static void write_series(struct writer *w, size_t index)
     column_write(&stacks, "stack", w->out);
     column_write(&threads, "thread", w->out);
     column_write(&cuts, "cut", w->out);
+    write_states(w, series.samples);
     literal_close('}', w->out);
 }
 

@@ -60,6 +60,7 @@ json_t *facts_of(const struct analysis *analysis)
         {"complete_stacks", json_real_or_null(quality->complete_stacks)},
         {"named_frames", json_real_or_null(quality->named_frames)},
         {"targets", targets_of(profile)},
+        {"digest", digest_for_page(analysis->digest)},
         {"notes", list_of(profile->notes)},
         {"warnings", json_parts_warnings(profile)},
     };

@@ -19,6 +19,12 @@ RECIPES = {
     "bound": [*CC, "bound.c"],
     "jit": [*CC, "-fno-omit-frame-pointer", "jit.c"],
     "impostor": [*CC, "-rdynamic", "impostor.c"],
+    "waits": [*CC, "-g", "modes/waits.c"],
+    "heap": [*CC, "modes/heap.c"],
+    "heap-jemalloc": [*CC, "modes/heap.c", "-l:libjemalloc.so.2"],
+    "heap-musl": ["musl-gcc", *CC[1:], "modes/heap.c"],
+    "calls": ["g++", "-O2", "-g", "modes/calls.cpp"],
+    "parked": ["go", "build", "-ldflags=-s -w", "-o", "{output}", "modes/parked.go"],
     "tree": [*CC, "tree.c"],
     "names-cpp": ["g++", "-O2", "-static", "names.cpp"],
     "names-rust": [*RUSTC, "names.rs"],
@@ -32,7 +38,8 @@ def build(folder):
     programs.mkdir()
 
     def compile_one(name):
-        run(*RECIPES[name], "-o", programs / name, cwd=SOURCES)
+        words = RECIPES[name] if "{output}" in RECIPES[name] else [*RECIPES[name], "-o", "{output}"]
+        run(*(programs / name if word == "{output}" else word for word in words), cwd=SOURCES)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(compile_one, RECIPES))

@@ -29,7 +29,7 @@
  * @property {SourceData[]} sources
  * @property {string[]} strings
  *
- * @typedef {Table<"time_us" | "period" | "stack" | "thread" | "cut"> & SeriesFacts} SeriesData
+ * @typedef {Table<"time_us" | "period" | "stack" | "thread" | "cut" | "state" | "span_us"> & SeriesFacts} SeriesData
  *
  * @typedef {object} SeriesFacts
  * @property {string} event
@@ -38,6 +38,7 @@
  * @property {number} frequency_hz
  * @property {number} events_per_weight
  * @property {number} ns_per_weight
+ * @property {number} has_states If not, those two columns say nothing.
  *
  * @typedef {object} SourceData
  * @property {string} file As the profile names it.
@@ -56,8 +57,15 @@
  * @property {number | null} complete_stacks
  * @property {number | null} named_frames
  * @property {Target[]} targets
+ * @property {Digest} digest
  * @property {string[]} notes
  * @property {Warning[]} warnings
+ *
+ * @typedef {object} Digest As in digest.h.
+ * @property {string[]} lines
+ * @property {{title: string, alignments: string, headings: string[], rows: {cells: string[], share: number | null}[]}[]} tables
+ * @property {[fromUs: number, toUs: number][]} marks
+ * @property {string | null} mark_label
  *
  * @typedef {{message: string, hint: string | null}} Warning
  *

@@ -18,7 +18,12 @@
  */
 
 /** What the parts of a bar stand for, from the bottom up. Each is a colour of the palette. */
-export const STRATA = /** @type {const} */ (["program", "library", "kernel"]);
+const KINDS = ["program", "library", "kernel"];
+/** The same for a thread's time, in the order of the wire's State. */
+export const STATES = ["running", "runqueue", "throttled", "lock", "condition", "disk", "network", "poll", "sleep", "other"];
+
+/** @param {Samples} samples */
+export const strataNames = (samples) => (samples.state ? STATES : KINDS);
 
 /** With fewer samples in each, bins would show mostly chance. */
 const SAMPLES_IN_BIN = 12;
@@ -68,9 +73,9 @@ export function lanesOf(samples) {
  * @param {{samples: Samples, byStack: Float64Array}} source
  * @param {Span} span
  */
-export function threadTotals({ samples: { side, thread, timeUs }, byStack }, { fromUs, toUs }) {
-  const totals = new Float64Array(side.threads.length);
-  for (let i = 0; i < byStack.length; i++) if (timeUs[i] >= fromUs && timeUs[i] < toUs) totals[thread[i]] += byStack[i];
+export function threadTotals({ samples, byStack }, { fromUs, toUs }) {
+  const totals = new Float64Array(samples.side.threads.length);
+  for (let i = 0; i < byStack.length; i++) totals[samples.thread[i]] += byStack[i] * samples.shareWithin(i, fromUs, toUs);
   return totals;
 }
 
@@ -80,7 +85,8 @@ export function threadTotals({ samples: { side, thread, timeUs }, byStack }, { f
  * @param {Functions} functions
  */
 export function strataOf(samples, functions) {
-  const byFn = Uint8Array.from(functions.list, (fn) => Math.max(0, STRATA.findIndex((kind) => kind === fn.kind)));
+  if (samples.state) return samples.state.map((state) => Math.max(0, state - 1));
+  const byFn = Uint8Array.from(functions.list, (fn) => Math.max(0, KINDS.indexOf(fn.kind)));
   const byStack = new Uint8Array(samples.side.stackParent.length);
   for (let stack = 0; stack < byStack.length; stack++) byStack[stack] = byFn[samples.side.leafOf(stack)];
   const strata = new Uint8Array(samples.length);
@@ -99,14 +105,22 @@ export class Activity {
   constructor({ samples, byStack, strata }, threads, { fromUs, toUs }, mostBins) {
     // A bin that is hardly longer than the time between samples would show only that rhythm.
     const shortestUs = samples.facts.frequency_hz ? 4e6 / samples.facts.frequency_hz : 1;
-    const enoughBins = Math.max(FEW_BINS, samples.length / SAMPLES_IN_BIN);
+    const enoughBins = samples.spanUs ? mostBins : Math.max(FEW_BINS, samples.length / SAMPLES_IN_BIN);
     this.length = Math.max(1, Math.floor(Math.min(mostBins, enoughBins, (toUs - fromUs) / shortestUs)));
     this.binUs = (toUs - fromUs) / this.length;
-    this.cells = new Float64Array(this.length * STRATA.length);
-    const { cells, binUs, length } = this;
+    this.names = strataNames(samples);
+    this.cells = new Float64Array(this.length * this.names.length);
+    const { cells, binUs, length, names } = this;
     const add = (/** @type {number} */ i) => {
       const bin = Math.floor((samples.timeUs[i] - fromUs) / binUs);
-      if (bin >= 0 && bin < length) cells[bin * STRATA.length + strata[i]] += byStack[i];
+      if (!samples.spanUs?.[i]) {
+        if (bin >= 0 && bin < length) cells[bin * names.length + strata[i]] += byStack[i];
+        return;
+      }
+      const end = Math.min((samples.timeUs[i] + samples.spanUs[i] - fromUs) / binUs, length);
+      for (let at = Math.max(bin, 0); at < end; at++) {
+        cells[at * names.length + strata[i]] += byStack[i] * samples.shareWithin(i, fromUs + at * binUs, fromUs + (at + 1) * binUs);
+      }
     };
     if (threads.length === samples.side.threads.length) {
       for (let i = 0; i < samples.length; i++) add(i); // A page opens with this, and need not sort.
@@ -114,14 +128,14 @@ export class Activity {
       const { order, starts } = samples.byThread;
       for (const thread of threads) for (let k = starts[thread]; k < starts[thread + 1]; k++) add(order[k]);
     }
-    /** The weight that one busy CPU gives a bin, or 0 if that means nothing. */
-    this.oneCpu = samples.facts.ns_per_weight && (1e3 * this.binUs * samples.side.scale) / samples.facts.ns_per_weight;
+    /** The weight that one busy CPU, or one thread, gives a bin, or 0 if that means nothing. */
+    this.oneCpu = samples.spanUs ? this.binUs : samples.facts.ns_per_weight && (1e3 * this.binUs * samples.side.scale) / samples.facts.ns_per_weight;
     this.peak = 0;
     for (let bin = 0; bin < this.length; bin++) this.peak = Math.max(this.peak, this.at(bin));
   }
 
   /** @param {number} bin */
   at(bin) {
-    return STRATA.reduce((sum, _, stratum) => sum + this.cells[bin * STRATA.length + stratum], 0);
+    return this.names.reduce((sum, _, stratum) => sum + this.cells[bin * this.names.length + stratum], 0);
   }
 }

@@ -19,7 +19,7 @@ const KERNEL = 1;
 const UNNAMED = 2;
 // Shared objects, a runtime's own program, and the packages of Python and Node.js.
 const LIBRARY = new RegExp([
-  /\.so(\.[\d.]+)?$|^\[vdso\]$/,
+  /\.so(\.[\d.]+)?$|^\[(vdso|reason)\]$/,
   /\/(python[\d.]*|node|nodejs|java)$/,
   /\/lib\/python[\d.]*\/|\/site-packages\/|^<frozen |\/node_modules\/|^node:/,
 ].map((part) => part.source).join("|"));
@@ -61,6 +61,9 @@ export class Samples {
     this.stack = integers(data, "stack");
     this.thread = integers(data, "thread");
     this.cut = readColumn(data.cut, new Uint8Array(data.length));
+    /** Where samples are spans of a thread's time: each one's State, as on the wire, and its length. */
+    this.state = data.has_states ? readColumn(data.state, new Uint8Array(data.length)) : undefined;
+    this.spanUs = data.has_states ? readColumn(data.span_us, new Float64Array(data.length)) : undefined;
     this.total = 0;
     this.endUs = side.facts.duration_s * 1e6;
     for (let i = 0; i < this.length; i++) {
@@ -72,6 +75,18 @@ export class Samples {
     this.hasTimes = side.facts.is_recorded && this.endUs > 0 && side.data.label === null;
     /** The weight of one sample as it was taken, or 0 if that is unknown. */
     this.grain = side.facts.is_recorded ? this.total / (this.length || 1) : data.unit === "samples" ? side.scale : 0;
+  }
+
+  /**
+   * How much of a sample lies in a range of times.
+   * @param {number} i
+   * @param {number} fromUs
+   * @param {number} toUs
+   */
+  shareWithin(i, fromUs, toUs) {
+    const start = this.timeUs[i];
+    const span = this.spanUs?.[i];
+    return span ? Math.max(0, Math.min(start + span, toUs) - Math.max(start, fromUs)) / span : Number(start >= fromUs && start < toUs);
   }
 
   get byThread() {

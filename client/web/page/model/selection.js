@@ -66,10 +66,10 @@ export function weightsChosen(samples, byStack, view) {
   const { fromUs, toUs } = rangeOf(samples.hasTimes ? view : { from: "", to: "" });
   const isChosen = Uint8Array.from(samples.side.threads, (thread) => Number(isThreadChosen(thread, view)));
   if (!fromUs && toUs === Infinity && !isChosen.includes(0)) return byStack;
-  const { timeUs, thread } = samples;
+  const { thread } = samples;
   const weights = new Float64Array(samples.length);
   for (let i = 0; i < weights.length; i++) {
-    if (timeUs[i] >= fromUs && timeUs[i] < toUs && isChosen[thread[i]]) weights[i] = byStack[i];
+    if (isChosen[thread[i]]) weights[i] = byStack[i] * samples.shareWithin(i, fromUs, toUs);
   }
   return weights;
 }

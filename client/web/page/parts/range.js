@@ -1,5 +1,4 @@
 // Charts over time, and choosing a range by dragging across them.
-import { STRATA } from "../model/lanes.js";
 import { rangeOf } from "../model/selection.js";
 import { changeView, currentView } from "../view.js";
 import { blankCanvas, el, fill } from "./dom.js";
@@ -25,13 +24,28 @@ export function drawActivity(canvas, activity, width, height, full) {
   const context = blankCanvas(canvas, width, height);
   const edge = (/** @type {number} */ bin) => Math.round((bin * width) / activity.length);
   const stacked = new Float64Array(activity.length);
-  STRATA.forEach((name, stratum) => {
+  activity.names.forEach((name, stratum) => {
     context.fillStyle = themed(name);
     for (let bin = 0; bin < activity.length; bin++) {
-      const rise = (activity.cells[bin * STRATA.length + stratum] / full) * height;
+      const rise = (activity.cells[bin * activity.names.length + stratum] / full) * height;
       if (rise) context.fillRect(edge(bin), height - (stacked[bin] += rise), edge(bin + 1) - edge(bin), rise);
     }
   });
+}
+
+/**
+ * @param {HTMLElement} strip
+ * @param {[fromUs: number, toUs: number][]} marks
+ * @param {Span} span
+ */
+export function drawMarks(strip, marks, { fromUs, toUs }) {
+  const percent = (/** @type {number} */ us) => `${(100 * us) / (toUs - fromUs)}%`;
+  const shown = marks.filter(([start, end]) => end > fromUs && start < toUs);
+  fill(strip, ...shown.map(([start, end]) => {
+    const mark = el("i");
+    Object.assign(mark.style, { left: percent(start - fromUs), width: percent(end - start) });
+    return mark;
+  }));
 }
 
 /**

@@ -60,6 +60,7 @@ function verdictOf({ comparison, model: { facts }, samples }) {
 /** @param {Scene} scene */
 export function verdictCard(scene) {
   const [tone, headline, ...details] = verdictOf(scene);
+  if (!scene.comparison) details.push(...scene.model.facts.digest.lines);
   const { filter } = scene.model.facts;
   const notes = scene.model.sides.flatMap(({ facts }) => facts.notes);
   return el(

@@ -1,4 +1,5 @@
 // The first thing that a reader sees: the verdict, how far to trust it, and where the cost is.
+import { STATES } from "../model/lanes.js";
 import { shortName } from "../model/names.js";
 import { baseName, wordChange } from "../model/units.js";
 import { button, el, fill, meter } from "../parts/dom.js";
@@ -78,6 +79,20 @@ function changesCard({ functions, tallies: [now, base], unit, baseWhole }) {
   return card("Significant changes", rows.length ? table(["Function", "Base", "New", "Of base total"], rows) : el("p", "muted", "None."));
 }
 
+/**
+ * They are of the whole recording, whatever the filters.
+ * @param {Scene} scene
+ */
+function digestCards({ comparison, model }) {
+  return (comparison ? [] : model.facts.digest.tables).map(({ title, alignments, headings, rows }) => {
+    /** @type {(tag: "th" | "td", texts: string[], bar: Child) => HTMLElement} */
+    const row = (tag, texts, bar) =>
+      el("tr", "", ...texts.map((text, i) => el(tag, { class: alignments[i] === "r" ? "number" : "text", title: text }, text)), el(tag, "bar", bar));
+    const body = rows.map(({ cells, share }) => row("td", cells, meter(share ?? 0, cells.find((text) => STATES.includes(text)))));
+    return card(title, el("table", "plain digest", row("th", headings, ""), ...body));
+  });
+}
+
 /** @returns {import("./tab.js").Tab} */
 export function summaryTab() {
   const element = el("section", { class: "summary", tabindex: "-1" });
@@ -95,7 +110,7 @@ export function summaryTab() {
           element,
           verdictCard(scene),
           qualityTiles(scene),
-          el("div", "stack", scene.comparison && changesCard(scene), searched, modulesCard(scene)),
+          el("div", "stack", scene.comparison && changesCard(scene), ...digestCards(scene), searched, !scene.samples.state && modulesCard(scene)),
           el("div", "stack", warningsCard(scene), ...factCards(scene)),
         ),
       );

@@ -1,11 +1,11 @@
 // A lane for each container, process and thread, above the flame graph of what is chosen.
-import { Activity, STRATA, laneKey, threadTotals } from "../model/lanes.js";
+import { Activity, laneKey, strataNames, threadTotals } from "../model/lanes.js";
 import { isThreadChosen, rangeOf } from "../model/selection.js";
 import { wordPercent } from "../model/units.js";
-import { button, dispatchKey, el, press } from "../parts/dom.js";
+import { button, dispatchKey, el, fill, press } from "../parts/dom.js";
 import { Flame } from "../parts/flame.js";
 import { legend } from "../parts/palette.js";
-import { BAR, RangePicker, drawActivity, drawAxis, wordTime } from "../parts/range.js";
+import { BAR, RangePicker, drawActivity, drawAxis, drawMarks, wordTime } from "../parts/range.js";
 import { Rows } from "../parts/rows.js";
 import { hideTooltip, showTooltip } from "../parts/tooltip.js";
 import { changeView } from "../view.js";
@@ -24,6 +24,9 @@ class Lanes {
   #rows = new Rows(ROW, (first, end) => this.#shown.slice(first, end).map((lane) => this.#makeRow(lane)));
   #picker = new RangePicker(this.#rows.element);
   #axis = el("div", "axis");
+  #markLabel = el("div", "label muted");
+  #marks = el("div", "marks");
+  #markRow = el("div", "marked", this.#markLabel, this.#marks);
   #magnify = button("Magnify range", () => {
     this.#isMagnified = !this.#isMagnified;
     if (this.#scene) this.render(this.#scene);
@@ -32,6 +35,7 @@ class Lanes {
     "div",
     { class: "lanes", role: "tree", tabindex: "0", "aria-label": "Lanes" },
     el("div", "ruler", el("div", "label", this.#magnify), this.#axis),
+    this.#markRow,
     this.#rows.element,
     this.#picker.element,
   );
@@ -90,6 +94,10 @@ class Lanes {
       return { byThread, whole: byThread.reduce((sum, weight) => sum + weight, 0) };
     });
     drawAxis(this.#axis, span);
+    const { marks, mark_label } = scene.model.facts.digest;
+    this.#markRow.hidden = !marks.length;
+    this.#markLabel.textContent = mark_label;
+    scene.memo.of("marksDrawn", [span.fromUs, span.toUs], () => drawMarks(this.#marks, marks, span));
     this.#picker.render(span);
     // Neither a search nor a zoom changes the lanes.
     const { scrollTop, clientHeight } = this.#rows.element;
@@ -153,8 +161,10 @@ class Lanes {
     const { unit } = this.#scene;
     const bin = Math.min(Math.floor((this.#picker.timeAt(event) - this.#span.fromUs) / activity.binUs), activity.length - 1);
     const fromUs = this.#span.fromUs + bin * activity.binUs;
-    const rows = STRATA.map((name, i) => [name, unit.long(activity.cells[bin * STRATA.length + i])]);
-    if (activity.oneCpu) rows.unshift(["CPUs", (activity.at(bin) / activity.oneCpu).toFixed(2)]);
+    const { names, cells } = activity;
+    const { state } = this.#scene.samples;
+    const rows = names.flatMap((name, i) => (state && !cells[bin * names.length + i] ? [] : [[name, unit.long(cells[bin * names.length + i])]]));
+    if (activity.oneCpu) rows.unshift([state ? "threads" : "CPUs", (activity.at(bin) / activity.oneCpu).toFixed(2)]);
     showTooltip(event, lane.name, `${LEVELS[lane.depth]} · ${wordTime(fromUs)} – ${wordTime(fromUs + activity.binUs)}`, rows);
   }
 
@@ -197,7 +207,8 @@ export function timelineTab() {
   const lanes = new Lanes();
   const flame = new Flame();
   const timeless = el("p", "notice");
-  const stacks = el("div", "tools", el("h2", "", "Stacks of the selection"), el("span", "end", legend(STRATA.map((name) => [name, name]))));
+  const key = el("span", "end");
+  const stacks = el("div", "tools", el("h2", "", "Stacks of the selection"), key);
   return {
     key: "timeline",
     title: "Timeline",
@@ -213,6 +224,10 @@ export function timelineTab() {
         ? "A comparison is of whole profiles. Open either by itself to see it over time."
         : "This profile does not say when its samples were taken.";
       if (!hasTimes) return;
+      scene.memo.of("strataKey", [scene.samples], () => {
+        const used = scene.samples.state && new Set(scene.strata);
+        fill(key, legend(strataNames(scene.samples).flatMap((name, i) => (used?.has(i) ?? true) ? [[name, name]] : [])));
+      });
       lanes.render(scene);
       flame.render(scene);
     },
