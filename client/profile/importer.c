@@ -190,9 +190,10 @@ uint32_t importer_thread(struct importer *importer, struct importer_task task)
         &importer->processes, place, id_of(importer, task.process, task.pid),
         importer->profile->processes,
         &(struct profile_process){stint, task.pid, .name = or_empty(importer, task.process)});
-    return intern(&importer->threads, process, id_of(importer, task.thread, task.tid),
-                  importer->profile->threads,
-                  &(struct profile_thread){process, task.tid, or_empty(importer, task.thread)});
+    return intern(
+        &importer->threads, process, id_of(importer, task.thread, task.tid),
+        importer->profile->threads,
+        &(struct profile_thread){process, task.tid, .name = or_empty(importer, task.thread)});
 }
 
 /* ---- Samples ---- */

@@ -59,8 +59,9 @@ struct settler {
 
 const char *wait_reasons_word(Pcd__State state)
 {
-    static const char *const words[N_STATES] = {"other", "running", "runqueue", "throttled", "lock",
-        "condition", "disk", "network", "poll", "sleep", "other"};
+    static const char *const words[N_STATES] = {"other", "running",   "runqueue", "throttled",
+                                                "lock",  "condition", "disk",     "network",
+                                                "poll",  "sleep",     "other"};
     return words[state];
 }
 
@@ -73,14 +74,19 @@ static void add_locations(struct settler *s)
 {
     struct profile *profile = s->profile;
     const char *empty = profile_string(profile, "");
-    struct profile_module module = {PCD__MODULE__KIND__MEMORY, profile_string(profile, MODULE_PATH),
-                                    empty, empty, empty, empty};
+    struct profile_module module = {PCD__MODULE__KIND__MEMORY,
+                                    profile_string(profile, MODULE_PATH),
+                                    empty,
+                                    empty,
+                                    empty,
+                                    empty};
     g_array_append_val(profile->modules, module);
-    for (Pcd__State state = PCD__STATE__STATE_RUNQUEUE; state < N_STATES; state++) {
+    for (Pcd__State state = PCD__STATE__STATE_RUNQUEUE; state <= PCD__STATE__STATE_OTHER; state++) {
         /* A thread that waits for a condition sleeps until it is woken. */
         g_autofree char *name = g_strdup_printf(
             "[%s]", wait_reasons_word(state == CONDITION ? PCD__STATE__STATE_SLEEP : state));
-        struct profile_location location = {profile->modules->len - 1, profile->lines->len, .n_lines = 1};
+        struct profile_location location = {profile->modules->len - 1, profile->lines->len,
+                                            .n_lines = 1};
         struct profile_line line = {profile_string(profile, name), empty, 0, 0};
         g_array_append_val(profile->lines, line);
         s->locations[state] = g_array_append_val(profile->locations, location)->len;
@@ -95,7 +101,8 @@ static Pcd__State read_clue(const struct settler *s, uint32_t index)
     Pcd__State state = PCD__STATE__STATE_NONE;
     for (uint32_t i = 0; i < location->n_lines; i++)
         for (size_t j = 0; j < COUNT_OF(clues); j++)
-            if (!fnmatch(clues[j].pattern, profile_line(s->profile, location->first_line + i)->function, 0))
+            if (!fnmatch(clues[j].pattern,
+                         profile_line(s->profile, location->first_line + i)->function, 0))
                 state = clues[j].state;
     s->clue_at[index] = (uint8_t)(state + 1);
     return state;
@@ -119,7 +126,8 @@ static bool is_noise(const struct profile *profile, const struct profile_locatio
         return false;
     bool is_noise = !location->n_lines;
     for (size_t i = 0; !is_noise && i < COUNT_OF(kernel_noise); i++)
-        is_noise = !fnmatch(kernel_noise[i], profile_line(profile, location->first_line)->function, 0);
+        is_noise =
+            !fnmatch(kernel_noise[i], profile_line(profile, location->first_line)->function, 0);
     return is_noise;
 }
 
@@ -131,7 +139,8 @@ static uint32_t ending_of(struct settler *s, uint32_t stack, Pcd__State state)
         return ending;
     struct profile_stack added = {stack, s->locations[state] - 1, 0};
     while (added.parent &&
-           is_noise(profile, profile_location(profile, profile_stack(profile, added.parent)->location)))
+           is_noise(profile,
+                    profile_location(profile, profile_stack(profile, added.parent)->location)))
         added.parent = profile_stack(profile, added.parent)->parent;
     added.depth = profile_stack(profile, added.parent)->depth + 1;
     ending = g_array_append_val(profile->stacks, added)->len - 1;

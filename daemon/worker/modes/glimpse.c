@@ -8,7 +8,7 @@ struct persona {
 };
 
 /* Not a site, since those of generated code are forgotten between segments. */
-struct place {
+struct spot {
     struct module *module; /* referenced */
     uint64_t offset;
 };
@@ -19,8 +19,8 @@ struct glimpse {
     guint hash;
     struct persona *persona;
     Pcd__Walk walk;
-    size_t n_places;
-    struct place places[];
+    size_t n_spots;
+    struct spot spots[];
 };
 
 struct glimpse_store {
@@ -52,8 +52,8 @@ static gboolean is_same_glimpse(const void *left, const void *right)
 {
     const struct glimpse *a = left;
     const struct glimpse *b = right;
-    return a->persona == b->persona && a->walk == b->walk && a->n_places == b->n_places &&
-           memcmp(a->places, b->places, a->n_places * sizeof *a->places) == 0;
+    return a->persona == b->persona && a->walk == b->walk && a->n_spots == b->n_spots &&
+           memcmp(a->spots, b->spots, a->n_spots * sizeof *a->spots) == 0;
 }
 
 struct glimpse_store *glimpse_store_new(void)
@@ -74,12 +74,11 @@ void glimpse_store_free(struct glimpse_store *store)
 static struct persona *persona_of(struct glimpse_store *store, const struct thread *thread)
 {
     const struct process *process = thread->process;
-    struct persona wanted = {
-        .process = {process->serial, process->target, process->pid,
-                    .container_pid = process->container_pid},
-        .thread = {.tid = thread->tid,
-                   .container_tid = thread->container_tid,
-                   .is_goroutines = thread->is_goroutines}};
+    struct persona wanted = {.process = {process->serial, process->target, process->pid,
+                                         .container_pid = process->container_pid},
+                             .thread = {.tid = thread->tid,
+                                        .container_tid = thread->container_tid,
+                                        .is_goroutines = thread->is_goroutines}};
     memcpy(wanted.process.name, process->name, sizeof process->name);
     memcpy(wanted.thread.name, thread->name, sizeof thread->name);
     struct persona *persona = g_hash_table_lookup(store->personas, &wanted);
@@ -94,19 +93,20 @@ static struct persona *persona_of(struct glimpse_store *store, const struct thre
 struct glimpse *glimpse_new(struct glimpse_store *store, const struct sample *sample)
 {
     g_autofree struct glimpse *wanted =
-        g_malloc(sizeof *wanted + sample->n_frames * sizeof *wanted->places);
-    *wanted = (struct glimpse){store, 1, sample->thread->tid, persona_of(store, sample->thread),
-                               sample->walk, sample->n_frames};
+        g_malloc(sizeof *wanted + sample->n_frames * sizeof *wanted->spots);
+    *wanted = (struct glimpse){
+        store,           1, sample->thread->tid, persona_of(store, sample->thread), sample->walk,
+        sample->n_frames};
     for (size_t i = 0; i < sample->n_frames; i++) {
-        wanted->places[i] = (struct place){sample->frames[i]->module, sample->frames[i]->offset};
-        wanted->hash = wanted->hash * 31 + g_int64_hash(&wanted->places[i].offset);
+        wanted->spots[i] = (struct spot){sample->frames[i]->module, sample->frames[i]->offset};
+        wanted->hash = wanted->hash * 31 + g_int64_hash(&wanted->spots[i].offset);
     }
     struct glimpse *known = g_hash_table_lookup(store->glimpses, wanted);
     if (known)
         return glimpse_ref(known);
     wanted->persona->n_references++;
-    for (size_t i = 0; i < wanted->n_places; i++)
-        module_ref(wanted->places[i].module);
+    for (size_t i = 0; i < wanted->n_spots; i++)
+        module_ref(wanted->spots[i].module);
     g_hash_table_add(store->glimpses, wanted);
     return MOVE(wanted);
 }
@@ -122,8 +122,8 @@ void glimpse_free(struct glimpse *glimpse)
 {
     if (!glimpse || --glimpse->n_references)
         return;
-    for (size_t i = 0; i < glimpse->n_places; i++)
-        module_unref(glimpse->places[i].module);
+    for (size_t i = 0; i < glimpse->n_spots; i++)
+        module_unref(glimpse->spots[i].module);
     struct glimpse_store *store = glimpse->store;
     struct persona *persona = glimpse->persona;
     g_hash_table_remove(store->glimpses, glimpse);
@@ -140,9 +140,9 @@ void glimpse_set(struct glimpse **slot, struct glimpse *glimpse)
 
 void glimpse_recall(const struct glimpse *glimpse, GPtrArray *room, struct sample *sample)
 {
-    g_ptr_array_set_size(room, (gint)glimpse->n_places);
-    for (size_t i = 0; i < glimpse->n_places; i++)
-        room->pdata[i] = module_site(glimpse->places[i].module, glimpse->places[i].offset);
+    g_ptr_array_set_size(room, (gint)glimpse->n_spots);
+    for (size_t i = 0; i < glimpse->n_spots; i++)
+        room->pdata[i] = module_site(glimpse->spots[i].module, glimpse->spots[i].offset);
     sample->thread = &glimpse->persona->thread;
     sample->frames = (struct site *const *)room->pdata;
     sample->n_frames = room->len;

@@ -47,7 +47,7 @@ static void show_findings(const struct counts *counts, const GPtrArray *vitals,
     for (guint i = 0; i < vitals->len; i++) {
         struct findings *findings =
             findings_new(counts, functions, targets->pdata[i], vitals->pdata[i]);
-        findings->verdict = verdict_reach(findings, "pcctl", "");
+        findings->verdict = verdict_reach(findings, "pcctl", "", true);
         g_ptr_array_add(all, findings);
     }
     findings_write_text(all, counts->profile, out);

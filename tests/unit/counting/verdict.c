@@ -13,7 +13,7 @@ static char *verdict_of(struct findings findings, Pcd__Vitals vitals)
     vitals.duration_ns = vitals.watched_ns = NS_PER_S;
     findings.vitals = &vitals;
     findings.target = findings.target ? findings.target : &no_quota;
-    struct verdict verdict = verdict_reach(&findings, "pcctl", " -c web");
+    struct verdict verdict = verdict_reach(&findings, "pcctl", " -c web", false);
     g_free(verdict.next);
     g_autofree char *message = verdict.message;
     return g_strdup_printf("%s: %.32s", verdict.code, message);
