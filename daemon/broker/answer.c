@@ -197,9 +197,14 @@ static bool answer_probe(struct exchange *x, struct error *err)
 {
     if (!x->rig->probes)
         return refuse(err);
-    if (!answer_thread(x, err) || !answer_file(x, err))
+    Ipc__Query mapping = *x->query;
+    mapping.kind = IPC__QUERY__KIND__FILE;
+    if (x->proc_fd < 0 || !attachment_views(x->attachment))
+        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its process had already exited");
+    OWNED_FD file =
+        view_set_open(attachment_views(x->attachment), x->proc_fd, &mapping, &x->answer, err);
+    if (file < 0)
         return false;
-    OWNED_FD file = MOVE_FD(x->fd);
     const struct target *target = attachment_target(x->attachment);
     struct probe_order order = {x->query, x->proc_fd, file,
                                 target->kind == PCD__TARGET__KIND__THREAD ? target->task : 0};

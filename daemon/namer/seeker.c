@@ -34,7 +34,8 @@ static char *shortened(const char *name)
 static void add_advice(GPtrArray *names, const char *name)
 {
     g_autofree char *text = shortened(name);
-    if (names->len < MAX_ADVICE && !g_ptr_array_find_with_equal_func(names, text, g_str_equal, NULL))
+    if (names->len < MAX_ADVICE &&
+        !g_ptr_array_find_with_equal_func(names, text, g_str_equal, NULL))
         g_ptr_array_add(names, MOVE(text));
 }
 
@@ -90,7 +91,7 @@ static void consider_typed(struct seeker *s, const char *raw, const GElf_Sym *sy
         g_free(s->nearest);
         s->guess.best = s->nearest = g_strdup(raw);
     }
-    if (!strcasestr(raw, s->word))
+    if (!strcasestr(raw, s->word) || strstr(raw, ".cold")) /* only a part, which is jumped to */
         return;
     g_autofree char *name = demangle(raw);
     g_autofree char *bare = g_strndup(name, bare_length(name));
@@ -168,12 +169,14 @@ static void list_inlinings(const struct seeker *s, GPtrArray *holders)
     uint64_t deadline_ns = clock_now_ns() + INLININGS_WITHIN_MS * NS_PER_MS;
     const char *typed = s->request->sought[0];
     /* DWARF has the whole name of a function of Go, and the bare one of any other. */
-    g_autoptr(GArray) starts = symbolizer_find_inlinings(
-        s->symbolizer, strchr(typed, '.') ? typed : s->word, deadline_ns);
+    g_autoptr(GArray) starts =
+        symbolizer_find_inlinings(s->symbolizer, strchr(typed, '.') ? typed : s->word, deadline_ns);
     for (guint i = 0; i < MIN(starts->len, MAX_FINDS); i++) {
-        g_autoptr(GArray) frames = symbolizer_find(s->symbolizer, g_array_index(starts, uint64_t, i));
+        g_autoptr(GArray) frames =
+            symbolizer_find(s->symbolizer, g_array_index(starts, uint64_t, i));
         if (frames->len)
-            add_advice(holders, g_array_index(frames, struct source_frame, frames->len - 1).function);
+            add_advice(holders,
+                       g_array_index(frames, struct source_frame, frames->len - 1).function);
     }
 }
 
@@ -184,7 +187,8 @@ bool seeker_answer(struct symbolizer *symbolizer, const Ipc__NameRequest *reques
     g_autoptr(GPtrArray) similar = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) holders = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *word = last_identifier(request->sought[0]);
-    struct seeker s = {symbolizer, request, finds, similar, word, .guess.typed = request->sought[0]};
+    struct seeker s = {symbolizer, request, finds,
+                       similar,    word,    .guess.typed = request->sought[0]};
     if (symbolizer && symbolizer_image(symbolizer)) {
         symbolizer_visit(symbolizer, consider, &s);
         consider_offset(&s, request->sought[0]);

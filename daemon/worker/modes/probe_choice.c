@@ -113,7 +113,8 @@ void probe_choice_consider(struct probe_choice *choice, const struct module *mod
     struct error err;
     struct file file = {.reply = namer_link_seek(choice->desk->namer, module, &request, &err)};
     if (!file.reply) {
-        desk_warn(choice->desk, "unreadable_file", "", "%s could not be searched: %s", module->path, err.cause);
+        desk_warn(choice->desk, "unreadable_file", "", "%s could not be searched: %s", module->path,
+                  err.cause);
         return;
     }
     file.path = g_strdup(module->path);
@@ -150,7 +151,8 @@ static bool is_allocator(const struct file *file)
     bool frees = false;
     for (size_t i = 0; i < file->reply->n_finds; i++) {
         const Ipc__Find *find = file->reply->finds[i];
-        allocates |= function_of(find)->role == LIVE_ROLE_MALLOC && !*find->problem && find->n_returns;
+        allocates |=
+            function_of(find)->role == LIVE_ROLE_MALLOC && !*find->problem && find->n_returns;
         frees |= function_of(find)->role == LIVE_ROLE_FREE && !*find->problem;
     }
     return allocates && frees;
@@ -174,41 +176,54 @@ static void list_allocator(const struct file *file, GArray *offsets, GArray *rol
 
 /* ---- One function ---- */
 
-static void add_candidate(GString *text, unsigned *count, const char *path, const char *name)
+/* Gives false if it is there already. `path` may be NULL. */
+static bool add_candidate(GPtrArray *candidates, const char *path, const char *name)
 {
     g_autofree char *candidate =
         path ? g_strdup_printf("%s:%s", base_name(path), name) : g_strdup(name);
-    if (!strstr(text->str, candidate) && ++*count <= MAX_CANDIDATES)
-        g_string_append_printf(text, "%s%s", text->len ? ", " : "", candidate);
+    bool is_new = !g_ptr_array_find_with_equal_func(candidates, candidate, g_str_equal, NULL);
+    if (is_new)
+        g_ptr_array_add(candidates, MOVE(candidate));
+    return is_new;
+}
+
+static bool hint_at(const GPtrArray *candidates, const char *opening, struct error *err)
+{
+    g_autoptr(GString) text = g_string_new(opening);
+    for (guint i = 0; i < MIN(candidates->len, MAX_CANDIDATES); i++)
+        g_string_append_printf(text, "%s %s", i ? ";" : ":", (const char *)candidates->pdata[i]);
+    return error_hint(err, "%s%s", text->str, candidates->len > MAX_CANDIDATES ? "; and more" : "");
 }
 
 static bool explain_absence(const struct probe_choice *choice, struct error *err)
 {
     const char *name = choice->sought->pdata[0];
-    g_autoptr(GString) holders = g_string_new(NULL);
-    g_autoptr(GString) similar = g_string_new(NULL);
-    unsigned counts[2] = {0};
+    g_autoptr(GPtrArray) holders = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) similar = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < choice->files->len; i++) {
         const Ipc__NameReply *reply = ((const struct file *)choice->files->pdata[i])->reply;
         for (size_t j = 0; j < reply->n_inlined_into; j++)
-            add_candidate(holders, &counts[0], NULL, reply->inlined_into[j]);
+            add_candidate(holders, NULL, reply->inlined_into[j]);
         for (size_t j = 0; j < reply->n_similar; j++)
-            add_candidate(similar, &counts[1], NULL, reply->similar[j]);
+            add_candidate(similar, NULL, reply->similar[j]);
     }
     if (holders->len) {
-        error_set(err, ERROR_FAILED, 0, NULL, "\"%s\" is inlined, and so has no calls to time", name);
-        return error_hint(err, "time a function that holds it: %s", holders->str);
+        error_set(err, ERROR_FAILED, 0, NULL, "\"%s\" is inlined, and so has no calls to time",
+                  name);
+        return hint_at(holders, "time a function that holds it", err);
     }
     if (choice->module && !choice->files->len)
         return error_set(err, ERROR_NOT_FOUND, 0, "`pcctl report` lists each function's module",
                          "the target has no module \"%s\"", choice->module);
     error_set(err, ERROR_NOT_FOUND, 0,
-              "it must be a native one; a profile shows their names, or MODULE+0xOFFSET for those with none",
+              "it must be a native one; a profile shows their names, or MODULE+0xOFFSET for those "
+              "with none",
               "the target has no function \"%s\"", name);
-    return similar->len ? error_hint(err, "did you mean %s?", similar->str) : false;
+    return similar->len && hint_at(similar, "these are similar", err);
 }
 
-static bool is_same(const struct probe_choice *choice, const struct file *file, const Ipc__Find *find)
+static bool is_same(const struct probe_choice *choice, const struct file *file,
+                    const Ipc__Find *find)
 {
     /* Another container may have another build at that path. */
     return find == choice->chosen ||
@@ -216,46 +231,46 @@ static bool is_same(const struct probe_choice *choice, const struct file *file, 
             g_str_equal(find->name, choice->chosen->name));
 }
 
-/* Chooses the first, and lists all unless they are one. Gives how many it found. */
-static unsigned gather(struct probe_choice *choice, bool must_be_exact, GString *candidates)
+/* Chooses the first, and lists all that differ. */
+static void gather(struct probe_choice *choice, bool must_be_exact, GPtrArray *candidates)
 {
-    unsigned count = 0;
     for (guint i = 0; i < choice->files->len; i++) {
         const struct file *file = choice->files->pdata[i];
         for (size_t j = 0; j < file->reply->n_finds; j++) {
             const Ipc__Find *find = file->reply->finds[j];
-            if ((must_be_exact && !find->is_exact) || (choice->chosen && is_same(choice, file, find)))
+            if ((must_be_exact && !find->is_exact) ||
+                (choice->chosen && is_same(choice, file, find)))
                 continue;
             choice->chosen_file = choice->chosen ? choice->chosen_file : file;
             choice->chosen = choice->chosen ? choice->chosen : find;
-            unsigned before = count;
-            add_candidate(candidates, &count, file->path, find->name);
             g_autofree char *by_offset = g_strdup_printf("0x%" PRIx64, find->entry);
-            if (count == before) /* two static functions of one name */
-                add_candidate(candidates, &count, file->path, by_offset);
+            if (!add_candidate(candidates, file->path, find->name)) /* two static ones */
+                add_candidate(candidates, file->path, by_offset);
         }
     }
-    return count;
 }
 
 static void warn_of_gaps(const struct probe_choice *choice)
 {
     const Ipc__NameReply *reply = choice->chosen_file->reply;
     if (choice->chosen->n_tail_calls)
-        desk_warn(choice->desk, "tail_calls", "time its caller",
-                  "%s can end by jumping to a function of another file, whose time is then left out",
-                  choice->chosen->name);
+        desk_warn(
+            choice->desk, "tail_calls", "time its caller",
+            "%s can end by jumping to a function of another file, whose time is then left out",
+            choice->chosen->name);
     if (reply->n_inlined_into)
         desk_warn(choice->desk, "inlined_calls", "time that function too",
-                  "%s is also inlined, as in %s, and those calls are left out", choice->chosen->name,
-                  reply->inlined_into[0]);
+                  "%s is also inlined, as in %s, and those calls are left out",
+                  choice->chosen->name, reply->inlined_into[0]);
 }
 
 static bool choose_function(struct probe_choice *choice, struct error *err)
 {
-    g_autoptr(GString) candidates = g_string_new(NULL);
-    unsigned count = gather(choice, true, candidates);
-    count = count ? count : gather(choice, false, candidates);
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(g_free);
+    gather(choice, true, candidates);
+    if (!candidates->len)
+        gather(choice, false, candidates);
+    guint count = candidates->len;
     if (!count)
         return explain_absence(choice, err);
     if (count == 1 && !*choice->chosen->problem) {
@@ -268,7 +283,7 @@ static bool choose_function(struct probe_choice *choice, struct error *err)
                          "%s cannot be timed: %s", first->name, first->problem);
     error_set(err, ERROR_FAILED, 0, NULL, "\"%s\" is the name of several functions",
               (const char *)choice->sought->pdata[0]);
-    return error_hint(err, "choose one: %s%s", candidates->str, count > MAX_CANDIDATES ? ", ..." : "");
+    return hint_at(candidates, "choose one", err);
 }
 
 bool probe_choice_settle(struct probe_choice *choice, struct error *err)
@@ -295,6 +310,7 @@ void probe_choice_list(const struct probe_choice *choice, const struct module *m
         uint32_t exit = find->is_go ? LIVE_ROLE_GO_EXIT : LIVE_ROLE_EXIT;
         add_probes(offsets, roles, find->returns, find->n_returns, exit);
         add_probes(offsets, roles, find->tail_calls, find->n_tail_calls, exit);
-        add_probes(offsets, roles, &find->entry, 1, find->is_go ? LIVE_ROLE_GO_ENTRY : LIVE_ROLE_ENTRY);
+        add_probes(offsets, roles, &find->entry, 1,
+                   find->is_go ? LIVE_ROLE_GO_ENTRY : LIVE_ROLE_ENTRY);
     }
 }

@@ -52,7 +52,8 @@ void prober_follow(struct prober *prober, const struct record *record)
     bool is_process = record->tid == record->pid;
     if (is_process && (record->kind == RECORD_FORK || record->kind == RECORD_EXIT))
         g_hash_table_remove(prober->probed, GUINT_TO_POINTER(record->pid));
-    if ((record->kind == RECORD_FORK && is_process) || (record->kind == RECORD_MAP && record->map.inode))
+    if ((record->kind == RECORD_FORK && is_process) ||
+        (record->kind == RECORD_MAP && record->map.inode))
         prober_meet(prober, record->pid);
 }
 
@@ -108,10 +109,12 @@ static void probe(struct prober *prober, const struct prospect *prospect)
     OWNED_FD none = -1;
     OWNED_MESSAGE(Ipc__Answer) answer = broker_link_ask(prober->desk->broker, &query, &none, &err);
     prober->has_probed |= answer != NULL;
-    if (answer || err.kind == ERROR_NOT_FOUND || err.kind == ERROR_CLOSED)
+    if (answer)
         return;
     prober->failure = err;
-    desk_warn(prober->desk, "missed_process", err.hint, "some processes have no probes: %s", err.cause);
+    if (err.kind != ERROR_NOT_FOUND && err.kind != ERROR_CLOSED)
+        desk_warn(prober->desk, "missed_process", err.hint, "some processes have no probes: %s",
+                  err.cause);
 }
 
 void prober_look(struct prober *prober)
