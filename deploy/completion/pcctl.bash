@@ -40,7 +40,7 @@ _pcctl() {
     if [[ $flag == -c || $flag == --container ]]; then
         choices=$(_pcctl_containers "$program" "${before[@]}")
         compopt +o default 2>/dev/null
-    elif [[ $flag == --@(capture|format|view) && $command ]]; then
+    elif [[ $flag == --@(capture|format|mode|view) && $command ]]; then
         choices=$("$program" "$command" --help | sed -En "s/^ +$flag [A-Z]+ +([^:(]*).*/\1/p" |
             tr -s ', ' '\n' | grep -vx or)
         compopt +o default 2>/dev/null

@@ -56,7 +56,7 @@ complete -c pcctl -n 'not __pcctl_command >/dev/null' -f -a '(__pcctl_commands)'
 complete -c pcctl -n "$ours; and string match -q -- '-*' (commandline -ct)" -a '(__pcctl_flags)'
 complete -c pcctl -n $ours -l host -x -d 'the pcd to ask'
 complete -c pcctl -n $ours -s c -l container -x -a '(__pcctl_containers)' -d container
-for flag in capture format view
+for flag in capture format mode view
     set -l is_taken "__pcctl_flags | string match -q -- '--$flag*'"
     complete -c pcctl -n "$ours; and $is_taken" -l $flag -x -a "(__pcctl_values $flag)"
 end

@@ -26,7 +26,7 @@ if [[ $flag == (-c|--container) ]]; then
         awk 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "NAME") column = i; next }
              { print $column }')"})
     _wanted containers expl container compadd -a choices
-elif [[ $flag == --(capture|format|view) && -n $command ]]; then
+elif [[ $flag == --(capture|format|mode|view) && -n $command ]]; then
     choices=(${(f)"$($program $command --help | sed -En "s/^ +$flag [A-Z]+ +([^:(]*).*/\1/p" |
         tr -s ', ' '\n' | grep -vx or)"})
     _wanted values expl value compadd -a choices

@@ -15,6 +15,7 @@ fuzz_targets = {
 subdir('annotate')
 subdir('counting')
 subdir('diff')
+subdir('modes')
 subdir('names')
 subdir('runtimes')
 subdir('stacks')

@@ -9,33 +9,15 @@ from pathlib import Path
 
 import pytest
 from rig import ROOT, run, wait_for
+from rig.engine import outweighing
 
 ONCE = pytest.mark.once
 
 
-def engine_cgroup(container):
-    return re.search(r"/pcd-engine-\d+", Path(f"/proc/{container.pid}/cgroup").read_text())[0]
-
-
 @pytest.fixture
 def start(engine):
-    """Start `bound`. The engine's cgroup outweighs the machine's other work meanwhile, or every
-    container would truly be waiting for a CPU."""
-    weights = {}
-
-    def start_one(name, *command, flags=(), **options):
-        container = engine.start(name, *command, flags=flags, **options)
-        parent = engine_cgroup(container)
-        for tree, file, most in (("/cpu", "cpu.shares", "262144"), ("", "cpu.weight", "10000")):
-            path = Path(f"/sys/fs/cgroup{tree}{parent}/{file}")
-            if path.exists():
-                weights.setdefault(path, path.read_text())
-                path.write_text(most)
-        return container
-
-    yield start_one
-    for path, weight in weights.items():
-        path.write_text(weight)
+    with outweighing(engine) as start_one:
+        yield start_one
 
 
 def snapshot(pcctl, *words):
@@ -74,12 +56,12 @@ def test_a_throttled_container(start, pcctl):
     assert found["verdict"]["code"] == "throttled"
     assert found["cpu"]["quota"] == 0.3
     assert found["cpu"]["throttled"] > 0.7
-    assert "compute" in stacks_of_next(pcctl, found["verdict"])
+    assert re.search(r"compute.*;\[throttled\]", stacks_of_next(pcctl, found["verdict"]))
 
 
 @ONCE
 def test_a_quota_above_the_container_is_not_blamed_on_a_neighbour(start, pcctl):
-    parent = engine_cgroup(start("api", "bound", "cpu"))
+    parent = start("api", "bound", "cpu").engine_cgroup()
     v1 = Path(f"/sys/fs/cgroup/cpu{parent}/cpu.cfs_quota_us")
     quota, none = (v1, "-1") if v1.exists() else (Path(f"/sys/fs/cgroup{parent}/cpu.max"), "max")
     quota.write_text("20000")
@@ -126,7 +108,8 @@ def test_a_container_that_waits_for_its_neighbours_cpu(start, pcctl):
     found = snapshot(pcctl, "--all")
     assert found["api"]["verdict"]["code"] == "runqueue"
     assert found["api"]["cpu"]["runqueue"] > 0.5
-    assert re.search(r"ms .* hog\n.*ms .* api\n", follow(pcctl, found["api"]["verdict"]))
+    waits = json.loads(follow(pcctl, found["api"]["verdict"], "--format", "json"))
+    assert waits["neighbours"][0]["name"] == "hog"
 
 
 def test_an_idle_container_looks_like_a_hung_one_and_it_says_so(start, pcctl):
@@ -140,9 +123,8 @@ def test_an_idle_container_looks_like_a_hung_one_and_it_says_so(start, pcctl):
     for name, container in found.items():
         assert container["verdict"]["code"] == "idle"
         assert "A hang looks the same" in container["verdict"]["message"]
-        assert f" -c {name} " in container["verdict"]["next"]
+        assert container["verdict"]["next"].endswith(f"pcctl stacks -c {name}")
         assert ("waiting for locks" in container["verdict"]["message"]) == (name == "hung")
-    assert stacks_of_next(pcctl, found["idle"]["verdict"]) == ""
 
 
 @ONCE
@@ -161,4 +143,4 @@ def test_the_screen_names_the_runtime_and_ends_with_the_next_command(
     )
     assert "Runtimes  perl" in lines
     assert lines[-2].startswith("Limited by its CPU quota")
-    assert lines[-1].endswith(f"pcctl --host {daemon.url} profile -c api")
+    assert lines[-1].endswith(f"pcctl --host {daemon.url} profile -c api --mode wall")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from guest import Guest
+from rig import workloads
 
 pytest.register_assert_rewrite("profiles")
 
@@ -77,6 +78,9 @@ def payload(tmp_path_factory):
         compiler = ["gcc", "-O2", "-fomit-frame-pointer", f"-DHOT={name}_hot", *flags]
         subprocess.run([*compiler, "-o", program, source], check=True)
         pack_image(program, tmp_path_factory.mktemp("root"), folder / f"{name}.tar")
+    for name in ("waits", "heap", "calls", "parked"):
+        workloads.compile_one(name, folder / "workloads")
+    pack_image(folder / "workloads/waits", tmp_path_factory.mktemp("root"), folder / "waits.tar")
     pack_image("dd", tmp_path_factory.mktemp("root"), folder / "copier.tar")
     return folder
 

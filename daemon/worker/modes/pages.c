@@ -133,8 +133,17 @@ static bool takes_memory(uint64_t bits)
     return bits & (PAGE_IS_SWAPPED | PAGE_IS_OF_A_FILE | PAGE_IS_EXCLUSIVE);
 }
 
+static bool is_all_there(const uint64_t *map)
+{
+    bool is_there = true;
+    for (size_t i = 0; i < REGION_PAGES; i++)
+        is_there &= takes_memory(map[i]);
+    return is_there;
+}
+
 static void check(const struct pages *pages, struct region *region, uint64_t first, uint64_t *map)
 {
+    bool may_be_huge = region->opener && is_all_there(map);
     for (guint i = region->pages->len; i-- > 0;) {
         struct page *page = page_at(region, i);
         uint64_t bits = map[page->index];
@@ -149,7 +158,7 @@ static void check(const struct pages *pages, struct region *region, uint64_t fir
         page->is_checked |= is_there;
         page->is_missing = !is_there;
     }
-    for (uint16_t i = 0; region->opener && i < REGION_PAGES; i++) {
+    for (uint16_t i = 0; may_be_huge && i < REGION_PAGES; i++) {
         if (!takes_memory(map[i]) || !live_page_is_picked(first + i, pages->stride_log2))
             continue;
         struct page page = {glimpse_ref(region->opener), region->touched_ns, i, .is_checked = true};

@@ -106,9 +106,10 @@ class Pcd(Contender):
         wait_for(lambda: len(cgroup.pids()) == 2, "pcd's server")
         self.resident = cgroup.pids()
 
-    def start(self, workload, hz, *, accounted=True, flags=("-d", 0)):
+    def start(self, workload, hz, *, accounted=True, flags=("-d", 0), mode=()):
         command = [PCCTL, "--host", self.daemon.url, "profile", *workload.flags, *flags]
-        command += ["--capture", self.name, "-e", "cpu-clock", "-F", hz]
+        command += ["--capture", self.name, "-F", hz]
+        command += ["--mode", *mode] if mode else ["-e", "cpu-clock"]
         started = self._spawn([*command, "-o", self.output, "-o", "profile.html"], accounted)
         # The file has only its header until the events are armed.
         self._await_start(lambda: size_of(self.output) > 12)
@@ -130,7 +131,9 @@ class Perf(Contender):
         self.loader_entry = loader_entry()
         self.pipes: list[int] = []
 
-    def start(self, workload, hz, *, accounted=True, flags=()):
+    def start(self, workload, hz, *, accounted=True, flags=(), mode=()):
+        """For any mode it also takes a stack at each switch, and the times of the switches."""
+        flags = [*flags, "-e", "context-switches/period=1/", "--switch-events"] if mode else flags
         self.pipes = [*os.pipe(), *os.pipe()]
         its_orders, orders, answers, its_answers = self.pipes
         command = ["perf", "record", "-e", "cpu-clock", "-F", hz, "-k", "monotonic", *flags]

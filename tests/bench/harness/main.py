@@ -66,7 +66,7 @@ def positive(kind: type):
 
 
 def parse_options(parts: dict) -> argparse.Namespace:
-    listing = "\n".join(f"  {name:20}{part.__doc__}" for name, part in parts.items())
+    listing = "\n".join(f"  {name:22}{part.__doc__}" for name, part in parts.items())
     parser = argparse.ArgumentParser(
         prog="tests/bench/run",
         description="Compares pcd with perf and samply, and holds it against its targets.",

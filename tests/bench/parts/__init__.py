@@ -1,6 +1,6 @@
 """The parts of the benchmark. Each is a function of the lab and of a sheet for its results."""
 
-from . import languages, matrix, readiness, redis, scale, slowdown, stacks
+from . import languages, matrix, modes, readiness, redis, scale, slowdown, stacks
 
 # Those that give verdicts come first, in case the run is cut short.
 PARTS = {
@@ -13,6 +13,8 @@ PARTS = {
     "saturation": stacks.saturation,
     "idle": readiness.idle_daemon,
     "first-sample": readiness.first_sample,
+    "wall": modes.wall,
+    "mode-costs": modes.costs,
     **languages.PARTS,
     **scale.PARTS,
     **matrix.PARTS,

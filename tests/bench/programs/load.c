@@ -1,4 +1,5 @@
 /* The benchmark's targets: `load PROGRESS_FILE ACT [ARGUMENT...]`. Each runs until it is killed. */
+#include <malloc.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -153,6 +154,27 @@ static void pong(char **arguments)
         continue;
 }
 
+/* Allocates, touches and frees a block in rounds of about 100 us, which is under the probes' limit.
+ * The block is given back to the kernel each time. */
+FRAME static void use_block(void)
+{
+    static char *volatile block;
+    block = malloc(LARGE_FRAME_BYTES);
+    block[LARGE_FRAME_BYTES / 2] = 1;
+    free(block);
+    spin(200000);
+}
+
+static void allocate(char **arguments)
+{
+    (void)arguments;
+    mallopt(M_MMAP_THRESHOLD, LARGE_FRAME_BYTES / 2);
+    while (forever) {
+        use_block();
+        progress_step(progress);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -161,7 +183,7 @@ int main(int argc, char **argv)
     } acts[] = {
         {"deep", deep},       {"large-frame", large_frame}, {"ping", ping},
         {"pong", pong},       {"processes", processes},     {"spawn", spawn},
-        {"threads", threads},
+        {"threads", threads}, {"allocate", allocate},
     };
     if (argc == 1) {
         spin(2000000);

@@ -1,10 +1,13 @@
 """A real dockerd that belongs to the tests."""
 
+import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from . import ROOT, run, wait_for
 
@@ -21,6 +24,9 @@ class Container:
 
     def cue(self):
         os.kill(self.pid, signal.SIGUSR1)
+
+    def engine_cgroup(self):
+        return re.search(r"/pcd-engine-\d+", Path(f"/proc/{self.pid}/cgroup").read_text())[0]
 
 
 class Engine:
@@ -49,3 +55,26 @@ class Engine:
     def clear(self):
         if leftovers := self.docker("ps", "-aq").split():
             self.docker("rm", "-f", *leftovers)
+
+
+@contextlib.contextmanager
+def outweighing(engine):
+    """Give the engine's `start`. Its cgroup outweighs the machine's other work meanwhile, or every
+    container would truly be waiting for a CPU."""
+    weights = {}
+
+    def start(*words, **options):
+        container = engine.start(*words, **options)
+        parent = container.engine_cgroup()
+        for tree, file, most in (("/cpu", "cpu.shares", "262144"), ("", "cpu.weight", "10000")):
+            path = Path(f"/sys/fs/cgroup{tree}{parent}/{file}")
+            if path.exists():
+                weights.setdefault(path, path.read_text())
+                path.write_text(most)
+        return container
+
+    try:
+        yield start
+    finally:
+        for path, weight in weights.items():
+            path.write_text(weight)

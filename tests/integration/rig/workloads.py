@@ -32,16 +32,16 @@ RECIPES = {
 }
 
 
+def compile_one(name, folder):
+    words = RECIPES[name] if "{output}" in RECIPES[name] else [*RECIPES[name], "-o", "{output}"]
+    run(*(folder / name if word == "{output}" else word for word in words), cwd=SOURCES)
+
+
 def build(folder):
     """Put every workload in folder/usr/bin, with its libraries, and return that."""
     programs = folder / "built"
     programs.mkdir()
-
-    def compile_one(name):
-        words = RECIPES[name] if "{output}" in RECIPES[name] else [*RECIPES[name], "-o", "{output}"]
-        run(*(programs / name if word == "{output}" else word for word in words), cwd=SOURCES)
-
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(compile_one, RECIPES))
+        list(pool.map(lambda name: compile_one(name, programs), RECIPES))
     run(ROOT / "deploy/image-root", folder / "root", *programs.iterdir())
     return folder / "root/usr/bin"

@@ -1,0 +1,4 @@
+fuzz_targets += {
+  'modes/goroutine_list': daemon_dep,
+  'modes/seeker': daemon_dep,
+}
