@@ -133,9 +133,11 @@ static bool passes(const struct sieve *sieve, const struct profile_sample *sampl
 }
 
 /* Of a state that lasts beyond the range of times, only the part within it is left. */
-static void clip(const struct sieve *sieve, const struct profile *profile, struct profile_sample *sample)
+static void clip(const struct sieve *sieve, const struct profile *profile,
+                 struct profile_sample *sample)
 {
-    uint64_t span_ns = mode_measures_time(profile_mode(profile)) ? profile_span_ns(profile, sample) : 0;
+    uint64_t span_ns =
+        mode_measures_time(profile_mode(profile)) ? profile_span_ns(profile, sample) : 0;
     uint64_t start_ns = MAX(sample->time_ns, sieve->from_ns);
     uint64_t end_ns = MIN(sample->time_ns + span_ns, sieve->to_ns);
     if (start_ns >= end_ns || end_ns - start_ns >= span_ns)

@@ -17,7 +17,8 @@ double weights_samples_due(const struct profile *profile, size_t series);
 /* Whether a weight is a number of samples, and not one of bytes or some other unit. */
 static inline bool weights_count_samples(const struct profile *profile)
 {
-    return profile->origin == PROFILE_RECORDED ? profile_mode(profile)->kind == MODE_CPU : g_str_equal(profile->series->unit, "samples");
+    return profile->origin == PROFILE_RECORDED ? profile_mode(profile)->kind == MODE_CPU
+                                               : g_str_equal(profile->series->unit, "samples");
 }
 
 /* The weight of all the profile's samples. */

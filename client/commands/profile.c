@@ -217,8 +217,8 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
         .naming = &naming,
     };
     request.code &= mode_by_name(request.mode)->samples_cpu;
-    if (!target_flags_check(line, &request, "profile", err) ||
-        !mode_check_request(&request, err) || !command_flags_check(command, line, err) || !naming_check(&naming, err) ||
+    if (!target_flags_check(line, &request, "profile", err) || !mode_check_request(&request, err) ||
+        !command_flags_check(command, line, err) || !naming_check(&naming, err) ||
         !check_destinations(&job, err))
         return exit_status_of(err);
     int status = record(&job, err);

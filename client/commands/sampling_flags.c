@@ -91,7 +91,8 @@ const struct flag sampling_flags[] = {
     {"stack-size", 0, "BYTES", "the most to copy of a stack (default: 1M with bpf, 32K with copy)",
      set_stack_size, 0},
     {"mode", 0, "M", MODE_NAMES " (default: cpu)", set_mode, 0},
-    {"function", 0, "[MODULE:]NAME", "the native function that --mode latency times", set_function, 0},
+    {"function", 0, "[MODULE:]NAME", "the native function that --mode latency times", set_function,
+     0},
     {"capture", 0, "B", "bpf, copy, or auto: bpf wherever it loads (default: auto)", set_capture,
      0},
     {0},
@@ -100,6 +101,7 @@ const struct flag sampling_flags[] = {
 void sampling_flags_announce(const Pcd__RecordRequest *request)
 {
     if (mode_by_name(request->mode)->uses_probes)
-        fputs("This mode writes breakpoints into the target's processes, until the recording ends\n",
-              stderr);
+        fputs(
+            "This mode writes breakpoints into the target's processes, until the recording ends\n",
+            stderr);
 }

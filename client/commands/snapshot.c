@@ -92,7 +92,8 @@ static void warn_of_memory(struct profile *profile, const struct report *report)
     g_autofree char *message =
         g_strdup_printf("%s uses %.0f%% of its memory limit", report->target->name, 100 * share);
     if (share >= NEAR_THE_LIMIT)
-        profile_warn(profile, "near_memory_limit", message, "raise the limit, or find what grows with --mode memory");
+        profile_warn(profile, "near_memory_limit", message,
+                     "raise the limit, or find what grows with --mode memory");
 }
 
 static int by_cpu(const void *left, const void *right)

@@ -24,7 +24,8 @@ static int take(const struct command_line *line, const Pcd__RecordRequest *reque
     bool is_whole = capture_run(&capture, err);
     if (!profile->samples->len) {
         if (is_whole)
-            error_set(err, ERROR_NOT_FOUND, 0, "`pcctl ps` lists the containers", "no target was running");
+            error_set(err, ERROR_NOT_FOUND, 0, "`pcctl ps` lists the containers",
+                      "no target was running");
         return exit_status_of(err);
     }
     OWNED(analysis) analysis = analysis_new(profile);
@@ -39,7 +40,8 @@ static int take(const struct command_line *line, const Pcd__RecordRequest *reque
 
 int command_stacks(struct command_line *line, struct error *err)
 {
-    __attribute__((cleanup(target_flags_clear))) Pcd__RecordRequest request = PCD__RECORD_REQUEST__INIT;
+    __attribute__((cleanup(target_flags_clear))) Pcd__RecordRequest request =
+        PCD__RECORD_REQUEST__INIT;
     request.duration_ns = WATCH_NS;
     request.mode = "stacks";
     bool as_json = false;

@@ -136,7 +136,8 @@ int command_top(struct command_line *line, struct error *err)
         return EXIT_USAGE;
     if (line->wants_help)
         return EXIT_DONE;
-    if (!target_flags_check(line, &request, "watch", err) || !mode_check_request(&request, err) || !open_destinations(destinations, err))
+    if (!target_flags_check(line, &request, "watch", err) || !mode_check_request(&request, err) ||
+        !open_destinations(destinations, err))
         return exit_status_of(err);
     watch.endpoints = line->endpoints;
     watch.n_endpoints = line->n_endpoints;

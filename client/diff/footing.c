@@ -96,18 +96,18 @@ static bool choose_measure(const struct run *runs, size_t n, enum measure *measu
     for (size_t i = 0; i < n; i++) {
         all_timed &= runs[i].analysis->weights.ns_per_sample > 0;
         all_recorded &= runs[i].analysis->profile->origin == PROFILE_RECORDED &&
- weights_count_samples(runs[i].analysis->profile);
+                        weights_count_samples(runs[i].analysis->profile);
     }
     *measure = all_timed ? MEASURE_TIME : all_recorded ? MEASURE_EVENTS : MEASURE_WEIGHTS;
     for (size_t i = 1; !all_timed && i < n; i++) {
         const struct profile *first = runs[0].analysis->profile;
         const struct profile *other = runs[i].analysis->profile;
         if (!is_alike(first, other))
-            return error_set(err, ERROR_FAILED, 0,
-                             "record both with the same --mode and -e, or pick a shared one with --series",
-                             "%s measures %s, which cannot be compared with the %s of %s",
-                             runs[i].label, other->series->event, first->series->event,
-                             runs[0].label);
+            return error_set(
+                err, ERROR_FAILED, 0,
+                "record both with the same --mode and -e, or pick a shared one with --series",
+                "%s measures %s, which cannot be compared with the %s of %s", runs[i].label,
+                other->series->event, first->series->event, runs[0].label);
         if (footing_counts_samples(runs[0].analysis) != footing_counts_samples(runs[i].analysis) &&
             (first->origin == PROFILE_RECORDED || other->origin == PROFILE_RECORDED))
             return error_set(err, ERROR_FAILED, 0, "compare files that one tool wrote",

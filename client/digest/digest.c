@@ -49,9 +49,12 @@ static void merge_marks(GArray *marks, uint64_t duration_ns)
 struct digest *digest_new(struct profile *profile, const struct function_table *functions)
 {
     static digest_make_fn *const makers[] = {
-        [MODE_WALL] = digest_make_waits,    [MODE_OFFCPU] = digest_make_waits,
-        [MODE_LOCKS] = digest_make_locks,   [MODE_MEMORY] = digest_make_memory,
-        [MODE_ALLOC] = digest_make_memory,  [MODE_LATENCY] = digest_make_latency,
+        [MODE_WALL] = digest_make_waits,
+        [MODE_OFFCPU] = digest_make_waits,
+        [MODE_LOCKS] = digest_make_locks,
+        [MODE_MEMORY] = digest_make_memory,
+        [MODE_ALLOC] = digest_make_memory,
+        [MODE_LATENCY] = digest_make_latency,
         [MODE_STACKS] = NULL,
     };
     struct digest *digest = g_new0(struct digest, 1);
@@ -96,7 +99,8 @@ struct digest_table *digest_add_table(struct digest *digest, struct digest_table
     return digest->tables->pdata[digest->tables->len - 1];
 }
 
-void digest_add_row(struct digest_table *table, const char *const *cells, double share, json_t *facts)
+void digest_add_row(struct digest_table *table, const char *const *cells, double share,
+                    json_t *facts)
 {
     struct digest_row row = {g_new0(char *, strlen(table->alignments) + 1), share, facts};
     for (size_t i = 0; table->alignments[i]; i++)
@@ -114,12 +118,14 @@ static void add_cells(struct table *text, const char *const *cells, size_t count
 {
     const char *all[MAX_COLUMNS];
     memcpy(all, cells, count * sizeof *cells);
-    g_autofree char *bar = g_strnfill(share > 0 ? (size_t)(MIN(share, 1) * (BAR_CHARACTERS - 1)) + 1 : 0, '#');
+    g_autofree char *bar =
+        g_strnfill(share > 0 ? (size_t)(MIN(share, 1) * (BAR_CHARACTERS - 1)) + 1 : 0, '#');
     all[count] = bar;
     table_add_row(text, all);
 }
 
-void digest_write_text(const struct digest *digest, size_t most_rows, size_t name_width, GString *out)
+void digest_write_text(const struct digest *digest, size_t most_rows, size_t name_width,
+                       GString *out)
 {
     for (guint i = 0; i < digest->tables->len; i++) {
         const struct digest_table *table = digest->tables->pdata[i];
@@ -165,10 +171,12 @@ static json_t *table_for_page(const struct digest_table *table)
     json_t *rows = json_array();
     for (guint i = 0; i < table->rows->len && (i < PAGE_ROWS || table->is_chart); i++)
         json_array_append_new(
-            rows, json_pack("{so so}", "cells", list_texts((const char *const *)row_of(table, i)->cells, n_columns),
+            rows, json_pack("{so so}", "cells",
+                            list_texts((const char *const *)row_of(table, i)->cells, n_columns),
                             "share", json_real_or_null(row_of(table, i)->share)));
-    return json_pack("{so ss so so}", "title", json_text(table->title), "alignments", table->alignments,
-                     "headings", list_texts(table->headings, n_columns), "rows", rows);
+    return json_pack("{so ss so so}", "title", json_text(table->title), "alignments",
+                     table->alignments, "headings", list_texts(table->headings, n_columns), "rows",
+                     rows);
 }
 
 json_t *digest_for_page(const struct digest *digest)

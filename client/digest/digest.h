@@ -1,5 +1,5 @@
-/* digest.h: what a profile of a mode other than `cpu` comes to, as a few lines and tables that every
- * view shows alike. Their text is untrusted. docs/modes.md describes them. */
+/* digest.h: what a profile of a mode other than `cpu` comes to, as a few lines and tables that
+ * every view shows alike. Their text is untrusted. docs/modes.md describes them. */
 #pragma once
 
 #include "analysis/function_table.h"
@@ -39,7 +39,8 @@ struct digest *digest_new(struct profile *profile, const struct function_table *
 void digest_free(struct digest *digest);
 
 /* Each table that has rows, after an empty line. */
-void digest_write_text(const struct digest *digest, size_t most_rows, size_t name_width, GString *out);
+void digest_write_text(const struct digest *digest, size_t most_rows, size_t name_width,
+                       GString *out);
 void digest_add_json(const struct digest *digest, json_t *document);
 /* Its lines, the tables that have rows, and its marks, as the page takes them. */
 json_t *digest_for_page(const struct digest *digest);

@@ -5,8 +5,11 @@ static const struct {
     const char *module_part;
     const char *message;
 } loops[] = {
-    {"uv_run", "", "an event loop (libuv, as in Node.js) hides what its tasks wait for: all of that shows as one [poll]"},
-    {"_run_once", "/asyncio/", "an event loop (asyncio) hides what its tasks wait for: all of that shows as one [poll]"},
+    {"uv_run", "",
+     "an event loop (libuv, as in Node.js) hides what its tasks wait for: all of that shows as one "
+     "[poll]"},
+    {"_run_once", "/asyncio/",
+     "an event loop (asyncio) hides what its tasks wait for: all of that shows as one [poll]"},
 };
 
 void event_loops_warn(struct profile *profile, const struct function_table *functions)
@@ -16,8 +19,9 @@ void event_loops_warn(struct profile *profile, const struct function_table *func
         for (size_t j = 0; function_is_code(function) && j < COUNT_OF(loops); j++)
             if (g_str_has_suffix(function->name, loops[j].function_suffix) &&
                 strstr(function->module->path, loops[j].module_part))
-                profile_warn(profile, "event_loop", loops[j].message,
-                             "what keeps the loop itself busy or blocked still shows; for the tasks, "
-                             "profile the service that they call");
+                profile_warn(
+                    profile, "event_loop", loops[j].message,
+                    "what keeps the loop itself busy or blocked still shows; for the tasks, "
+                    "profile the service that they call");
     }
 }

@@ -25,20 +25,23 @@ static GHashTable *find_heaviest(struct tally *parts, const GPtrArray *locks)
 }
 
 static void add_row(const struct digest_source *s, struct digest_table *table,
-                    const struct tally_row *lock, double all_ns, const struct profile_sample *waiter,
-                    const struct profile_sample *released)
+                    const struct tally_row *lock, double all_ns,
+                    const struct profile_sample *waiter, const struct profile_sample *released)
 {
-    g_autofree char *name = places_lock_name(s->profile, profile_detail(s->profile, waiter->detail));
+    g_autofree char *name =
+        places_lock_name(s->profile, profile_detail(s->profile, waiter->detail));
     uint32_t releaser = released ? profile_detail(s->profile, released->detail)->second_stack : 0;
     OWNED_PLACE_WORDS waits_in = places_describe(s->places, waiter->stack);
     OWNED_PLACE_WORDS released_in = places_describe(s->places, releaser);
-    digest_add_row(table,
-                   (const char *[]){word_duration(lock->weight).text, name ? name : "", waits_in.where,
-                                    releaser ? released_in.where : ""},
-                   lock->weight / all_ns,
-                   places_facts(s->places, waiter->stack,
-                                json_pack("{so sI so}", "lock", json_text_or_null(name), "total", digest_us(lock->weight),
-                                          "released_by", releaser ? places_facts(s->places, releaser, NULL) : json_null())));
+    digest_add_row(
+        table,
+        (const char *[]){word_duration(lock->weight).text, name ? name : "", waits_in.where,
+                         releaser ? released_in.where : ""},
+        lock->weight / all_ns,
+        places_facts(s->places, waiter->stack,
+                     json_pack("{so sI so}", "lock", json_text_or_null(name), "total",
+                               digest_us(lock->weight), "released_by",
+                               releaser ? places_facts(s->places, releaser, NULL) : json_null())));
 }
 
 /* Gives their time. */
@@ -62,7 +65,8 @@ static double add_locks(const struct digest_source *s, struct digest_table headi
     g_autoptr(GHashTable) waiter_of = find_heaviest(waiters, rows);
     g_autoptr(GHashTable) released_of = find_heaviest(releasers, rows);
     for (guint i = 0; i < MIN(rows->len, DIGEST_MAX_ROWS); i++)
-        add_row(s, table, rows->pdata[i], tally_total(locks), g_hash_table_lookup(waiter_of, rows->pdata[i]),
+        add_row(s, table, rows->pdata[i], tally_total(locks),
+                g_hash_table_lookup(waiter_of, rows->pdata[i]),
                 g_hash_table_lookup(released_of, rows->pdata[i]));
     return tally_total(locks);
 }
@@ -71,7 +75,8 @@ static void add_concurrency(const struct digest_source *s)
 {
     static const char *const headings[] = {"threads", "share"};
     struct digest_table *table = digest_add_table(
-        s->digest, (struct digest_table){"concurrency", "How many threads ran at once", "rr", headings, .is_chart = true});
+        s->digest, (struct digest_table){"concurrency", "How many threads ran at once", "rr",
+                                         headings, .is_chart = true});
     const GArray *spans = s->profile->running_ns;
     double all_ns = 0;
     for (guint i = 0; i < spans->len; i++)
@@ -86,11 +91,15 @@ static void add_concurrency(const struct digest_source *s)
 void digest_make_locks(const struct digest_source *s)
 {
     static const char *const of_locks[] = {"time", "lock", "waited for in", "released in"};
-    static const char *const of_conditions[] = {"time", "condition", "waited for in", "signalled in"};
+    static const char *const of_conditions[] = {"time", "condition", "waited for in",
+                                                "signalled in"};
     double locks_ns = add_locks(s, (struct digest_table){"locks", "Locks", .headings = of_locks});
     add_concurrency(s);
-    double conditions_ns = add_locks(
-        s, (struct digest_table){"conditions", "Conditions, on which idle threads wait", .headings = of_conditions});
-    digest_say(s->digest, "Threads waited %s for locks, and %s for conditions; `report --series conditions` shows those stacks",
+    double conditions_ns =
+        add_locks(s, (struct digest_table){"conditions", "Conditions, on which idle threads wait",
+                                           .headings = of_conditions});
+    digest_say(s->digest,
+               "Threads waited %s for locks, and %s for conditions; `report --series conditions` "
+               "shows those stacks",
                word_duration(locks_ns).text, word_duration(conditions_ns).text);
 }

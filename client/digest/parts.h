@@ -26,7 +26,8 @@ G_GNUC_PRINTF(2, 3) void digest_say(struct digest *digest, const char *format, .
 struct digest_table *digest_add_table(struct digest *digest, struct digest_table table);
 
 /* Copies one cell for each column, and takes over the facts. Rows past the most are left out. */
-void digest_add_row(struct digest_table *table, const char *const *cells, double share, json_t *facts);
+void digest_add_row(struct digest_table *table, const char *const *cells, double share,
+                    json_t *facts);
 
 void digest_mark(struct digest *digest, uint64_t from_ns, uint64_t length_ns);
 

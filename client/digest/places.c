@@ -37,10 +37,13 @@ static bool has_prefix_among(const char *text, const char *const *prefixes)
 
 static enum rank rank_of(const struct function *function)
 {
-    static const char *const system_files[] = {"libc.", "libc-", "libpthread", "ld-", "libstdc++",
-        "libc++", "libgcc", "libm.", "libjemalloc", "[vdso]", NULL};
-    static const char *const system_names[] = {"_start", "__", "pthread_", "std::", "core::", "alloc::",
-        "operator ", "runtime.", "runtime/", "sync.", "internal/", "syscall.", "time.", "os.", "net.", "bufio.", "io.", NULL};
+    static const char *const system_files[] = {"libc.",       "libc-",  "libpthread", "ld-",
+                                               "libstdc++",   "libc++", "libgcc",     "libm.",
+                                               "libjemalloc", "[vdso]", NULL};
+    static const char *const system_names[] = {
+        "_start",    "__",       "pthread_", "std::",  "core::",    "alloc::",
+        "operator ", "runtime.", "runtime/", "sync.",  "internal/", "syscall.",
+        "time.",     "os.",      "net.",     "bufio.", "io.",       NULL};
     static const char *const package_names[] = {"java.", "jdk.", "sun.", "[", NULL};
     if (function->kind != FUNCTION_USER || wait_reasons_own(function->module))
         return RANK_NONE;
@@ -49,7 +52,8 @@ static enum rank rank_of(const struct function *function)
     const char *path = function->module->path;
     if (function_has_language(function))
         return has_prefix_among(function->name, package_names) || strstr(path, "/lib/python") ||
-                       strstr(path, "/node_modules/") || g_str_has_prefix(path, "node:") || *path == '<'
+                       strstr(path, "/node_modules/") || g_str_has_prefix(path, "node:") ||
+                       *path == '<'
                    ? RANK_PACKAGE
                    : RANK_LANGUAGE;
     const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -62,7 +66,8 @@ static enum rank rank_of(const struct function *function)
 static struct place step_in(struct place place, uint32_t function, const uint8_t *ranks)
 {
     if (ranks[function] && ranks[function] >= ranks[place.function])
-        return (struct place){function, 0, function == place.function ? place.caller : place.function};
+        return (struct place){function, 0,
+                              function == place.function ? place.caller : place.function};
     if (!place.callee && ranks[function] > RANK_UNNAMED)
         place.callee = function;
     return place;
@@ -78,7 +83,8 @@ struct places *places_new(const struct profile *profile, const struct function_t
     OWNED_PAIR_MAP numbers = {0};
     for (guint i = 1; i < profile->stacks->len; i++) {
         size_t count;
-        const uint32_t *indexes = function_table_at(functions, profile_stack(profile, i)->location, &count);
+        const uint32_t *indexes =
+            function_table_at(functions, profile_stack(profile, i)->location, &count);
         struct place place = places.by_stack[profile_stack(profile, i)->parent];
         while (count--)
             place = step_in(place, indexes[count] + 1, ranks);
@@ -122,9 +128,10 @@ struct place_words places_describe(const struct places *places, uint32_t stack)
 json_t *places_facts(const struct places *places, uint32_t stack, json_t *more)
 {
     struct place place = places->by_stack[stack];
-    json_t *facts = json_pack("{so so so}", "function", json_text_or_null(name_of(places, place.function)),
-                              "callee", json_text_or_null(name_of(places, place.callee)), "caller",
-                              json_text_or_null(name_of(places, place.caller)));
+    json_t *facts =
+        json_pack("{so so so}", "function", json_text_or_null(name_of(places, place.function)),
+                  "callee", json_text_or_null(name_of(places, place.callee)), "caller",
+                  json_text_or_null(name_of(places, place.caller)));
     if (more)
         json_object_update_new(facts, more);
     return facts;

@@ -51,7 +51,8 @@ void tally_add(struct tally *tally, struct tally_key key, const struct profile_s
 
 static int by_weight(const void *left, const void *right)
 {
-    return COMPARE((*(struct tally_row *const *)right)->weight, (*(struct tally_row *const *)left)->weight);
+    return COMPARE((*(struct tally_row *const *)right)->weight,
+                   (*(struct tally_row *const *)left)->weight);
 }
 
 const GPtrArray *tally_rows(struct tally *tally)

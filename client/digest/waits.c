@@ -21,37 +21,43 @@ static void add_states(const struct digest_source *s, struct tally *states, bool
     static const char *const headings[] = {"share", "time", "state"};
     struct digest_table *table = digest_add_table(
         s->digest, (struct digest_table){of_goroutines ? "goroutine_states" : "states",
-                                         of_goroutines ? "Goroutines that were on no thread" : "The threads' time",
+                                         of_goroutines ? "Goroutines that were on no thread"
+                                                       : "The threads' time",
                                          "rrl", headings, .is_chart = true});
     const GPtrArray *rows = tally_rows(states);
     for (guint i = 0; i < rows->len; i++) {
         const struct tally_row *row = rows->pdata[i];
         double share = row->weight / tally_total(states);
         const char *state = wait_reasons_word(detail_of(s, row->heaviest)->state);
-        digest_add_row(table, (const char *[]){word_percent(share).text, word_duration(row->weight).text, state},
-                       share, json_pack("{ss sI sf}", "state", state, "total", digest_us(row->weight), "share", share));
+        digest_add_row(
+            table,
+            (const char *[]){word_percent(share).text, word_duration(row->weight).text, state},
+            share,
+            json_pack("{ss sI sf}", "state", state, "total", digest_us(row->weight), "share",
+                      share));
     }
 }
 
 static void add_stalls(const struct digest_source *s, struct tally *stalls)
 {
     static const char *const headings[] = {"time", "stalls", "longest", "where", "called from"};
-    g_autofree char *title =
-        g_strdup_printf("Stopped by the CPU quota, for %s in all", word_duration(tally_total(stalls)).text);
-    struct digest_table *table =
-        digest_add_table(s->digest, (struct digest_table){"throttled", title, "rrrll", .headings = headings});
+    g_autofree char *title = g_strdup_printf("Stopped by the CPU quota, for %s in all",
+                                             word_duration(tally_total(stalls)).text);
+    struct digest_table *table = digest_add_table(
+        s->digest, (struct digest_table){"throttled", title, "rrrll", .headings = headings});
     const GPtrArray *rows = tally_rows(stalls);
     for (guint i = 0; i < rows->len; i++) {
         const struct tally_row *row = rows->pdata[i];
         double longest_ns = (double)row->heaviest->period;
         OWNED_PLACE_WORDS words = places_describe(s->places, row->heaviest->stack);
-        digest_add_row(table,
-                       (const char *[]){word_duration(row->weight).text, word_count(row->count).text,
-                                        word_duration(longest_ns).text, words.where, words.caller},
-                       row->weight / tally_total(stalls),
-                       places_facts(s->places, row->heaviest->stack,
-                                    json_pack("{sI sI sI}", "total", digest_us(row->weight), "stalls",
-                                              (json_int_t)row->count, "longest", digest_us(longest_ns))));
+        digest_add_row(
+            table,
+            (const char *[]){word_duration(row->weight).text, word_count(row->count).text,
+                             word_duration(longest_ns).text, words.where, words.caller},
+            row->weight / tally_total(stalls),
+            places_facts(s->places, row->heaviest->stack,
+                         json_pack("{sI sI sI}", "total", digest_us(row->weight), "stalls",
+                                   (json_int_t)row->count, "longest", digest_us(longest_ns))));
     }
 }
 
@@ -65,8 +71,10 @@ static void add_parties(const struct digest_source *s, struct tally *parties, do
         const struct tally_row *row = rows->pdata[i];
         const char *name = detail_of(s, row->heaviest)->party;
         double share = row->weight / tally_total(parties);
-        digest_add_row(table, (const char *[]){word_percent(share).text, word_duration(row->weight).text, name},
-                       share, json_pack("{ss sI}", "name", name, "total", digest_us(row->weight)));
+        digest_add_row(
+            table,
+            (const char *[]){word_percent(share).text, word_duration(row->weight).text, name},
+            share, json_pack("{ss sI}", "name", name, "total", digest_us(row->weight)));
     }
 }
 
@@ -75,23 +83,27 @@ static void add_places(const struct digest_source *s, struct tally *places)
 {
     static const char *const headings[] = {"time", "state", "where", "called from"};
     struct digest_table *table =
-        digest_add_table(s->digest, (struct digest_table){"places", "Where the time went", "rlll", .headings = headings});
+        digest_add_table(s->digest, (struct digest_table){"places", "Where the time went", "rlll",
+                                                          .headings = headings});
     const GPtrArray *rows = tally_rows(places);
     for (int pass = 0; pass < 2; pass++) {
         uint32_t seen = 0;
         for (guint i = 0; i < rows->len && table->rows->len < DIGEST_MAX_ROWS; i++) {
             const struct tally_row *row = rows->pdata[i];
             Pcd__State state = detail_of(s, row->heaviest)->state;
-            bool is_early = !(seen >> state & 1) && row->weight >= NOTABLE_SHARE * tally_total(places);
+            bool is_early =
+                !(seen >> state & 1) && row->weight >= NOTABLE_SHARE * tally_total(places);
             seen |= 1U << state;
             if (is_early == pass)
                 continue;
             OWNED_PLACE_WORDS words = places_describe(s->places, row->heaviest->stack);
             digest_add_row(table,
-                           (const char *[]){word_duration(row->weight).text, wait_reasons_word(state), words.where, words.caller},
+                           (const char *[]){word_duration(row->weight).text,
+                                            wait_reasons_word(state), words.where, words.caller},
                            row->weight / tally_total(places),
                            places_facts(s->places, row->heaviest->stack,
-                                        json_pack("{ss sI}", "state", wait_reasons_word(state), "total", digest_us(row->weight))));
+                                        json_pack("{ss sI}", "state", wait_reasons_word(state),
+                                                  "total", digest_us(row->weight))));
         }
     }
 }
@@ -108,7 +120,8 @@ void digest_make_waits(const struct digest_source *s)
         const struct profile_sample *sample = profile_sample(s->profile, i);
         const struct profile_detail *detail = detail_of(s, sample);
         uint64_t place = places_key(s->places, sample->stack);
-        tally_add(is_of_goroutines(s, sample) ? goroutine_states : states, (struct tally_key){{detail->state}}, sample);
+        tally_add(is_of_goroutines(s, sample) ? goroutine_states : states,
+                  (struct tally_key){{detail->state}}, sample);
         if (detail->state == PCD__STATE__STATE_THROTTLED) {
             tally_add(stalls, (struct tally_key){{place}}, sample);
             digest_mark(s->digest, sample->time_ns, sample->period);
@@ -121,7 +134,8 @@ void digest_make_waits(const struct digest_source *s)
     }
     double all_ns = tally_total(states);
     digest_say(s->digest, "%s of the threads' time%s", word_duration(all_ns).text,
-               profile_mode(s->profile)->kind == MODE_WALL ? ", on and off the CPUs" : " off the CPUs");
+               profile_mode(s->profile)->kind == MODE_WALL ? ", on and off the CPUs"
+                                                           : " off the CPUs");
     s->digest->mark_label = "throttled";
     add_states(s, states, false);
     add_states(s, goroutine_states, true);
@@ -129,6 +143,9 @@ void digest_make_waits(const struct digest_source *s)
     add_places(s, places);
     static const char *const of_neighbours[] = {"share", "time", "held by"};
     static const char *const of_peers[] = {"share", "time", "peer"};
-    add_parties(s, neighbours, all_ns, (struct digest_table){"neighbours", "Waiting for a CPU", .headings = of_neighbours});
-    add_parties(s, peers, 0, (struct digest_table){"peers", "Waiting on a socket", .headings = of_peers});
+    add_parties(
+        s, neighbours, all_ns,
+        (struct digest_table){"neighbours", "Waiting for a CPU", .headings = of_neighbours});
+    add_parties(s, peers, 0,
+                (struct digest_table){"peers", "Waiting on a socket", .headings = of_peers});
 }

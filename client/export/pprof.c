@@ -236,7 +236,8 @@ static void add_samples(struct builder *b)
     for (guint i = 0; i < b->samples->len; i++) {
         Pprof__Sample *sample = b->samples->pdata[i];
         if (b->n_types == 1) {
-            sample->value[0] = llround(sums[i] * (profile->origin == PROFILE_RECORDED ? 1 : weights.events_per_sample));
+            sample->value[0] = llround(
+                sums[i] * (profile->origin == PROFILE_RECORDED ? 1 : weights.events_per_sample));
             continue;
         }
         sample->value[0] = weights_round(sums[i], &carry);

@@ -130,7 +130,8 @@ struct word summary_weight(const struct analysis *analysis, double weight)
 
 const char *summary_weight_heading(const struct analysis *analysis)
 {
-    return mode_measures_time(profile_mode(analysis->profile)) ? "time" : analysis->profile->series->unit;
+    return mode_measures_time(profile_mode(analysis->profile)) ? "time"
+                                                               : analysis->profile->series->unit;
 }
 
 char *summary_amount(const struct analysis *analysis, double weight)
@@ -244,7 +245,8 @@ static void add_quality(GPtrArray *lines, const struct analysis *analysis)
         g_string_append_printf(text, "; %s skipped at a lowered rate",
                                word_count(profile->thinned).text);
     if (profile->carried)
-        g_string_append_printf(text, "; %s more waits timed without a stack", word_count(profile->carried).text);
+        g_string_append_printf(text, "; %s more waits timed without a stack",
+                               word_count(profile->carried).text);
     append_stack_quality(text, quality);
     add_line(lines, "%s", text->str);
 }

@@ -175,7 +175,8 @@ static void add_thread(struct batch_reader *r, const Pcd__Thread *sent)
 {
     define(r, THREADS, r->profile->threads,
            &(struct profile_thread){index_of(r, PROCESSES, sent->process), sent->tid,
-                                    string_of(r, sent->name), sent->container_tid, sent->is_goroutines});
+                                    string_of(r, sent->name), sent->container_tid,
+                                    sent->is_goroutines});
 }
 
 #define CELL(column) (batch->n_##column ? batch->column[i] : 0)
@@ -203,8 +204,10 @@ static void add_samples(struct batch_reader *r, const Pcd__Batch *batch)
 {
     size_t n = batch->n_time_delta_ns;
     r->is_bad |= batch->n_stack != n || batch->n_thread != n || batch->n_walk != n;
-    const size_t optional[] = {batch->n_period, batch->n_series, batch->n_duration_ns, batch->n_address,
-        batch->n_second_stack, batch->n_state, batch->n_party, batch->n_symbol, batch->n_holder, batch->n_call_ns};
+    const size_t optional[] = {batch->n_period,  batch->n_series,       batch->n_duration_ns,
+                               batch->n_address, batch->n_second_stack, batch->n_state,
+                               batch->n_party,   batch->n_symbol,       batch->n_holder,
+                               batch->n_call_ns};
     for (size_t i = 0; i < COUNT_OF(optional); i++)
         r->is_bad |= optional[i] && optional[i] != n;
     uint64_t time_ns = 0;

@@ -185,7 +185,8 @@ static bool adopt_series(struct profile *profile, const Pcd__Segment *segment, s
         return error_set(err, ERROR_MALFORMED, 0, NULL, "a segment has too many series");
     if (!profile->series)
         take_first_segment(profile, segment);
-    if (segment->n_series != profile_n_series(profile) && g_str_equal(segment->series[0]->mode, profile->mode))
+    if (segment->n_series != profile_n_series(profile) &&
+        g_str_equal(segment->series[0]->mode, profile->mode))
         return error_set(err, ERROR_FAILED, 0, MERGE_HINT,
                          "it has %zu events, and cannot be merged with a profile of %zu",
                          segment->n_series, profile_n_series(profile));
@@ -356,7 +357,8 @@ static bool add_end(struct loader *loader, const Pcd__Frame *frame, G_GNUC_UNUSE
     return true;
 }
 
-static bool add_concurrency(struct loader *loader, const Pcd__Frame *frame, G_GNUC_UNUSED struct error *err)
+static bool add_concurrency(struct loader *loader, const Pcd__Frame *frame,
+                            G_GNUC_UNUSED struct error *err)
 {
     GArray *sums = loader->profile->running_ns;
     guint n_levels = (guint)MIN(frame->concurrency->n_running_ns, MAX_LEVELS);

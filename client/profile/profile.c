@@ -80,8 +80,9 @@ void profile_free(struct profile *profile)
         free_snapshot(profile);
         return;
     }
-    GArray *arrays[] = {profile->processes, profile->threads, profile->modules, profile->lines,
-                        profile->locations, profile->stacks,  profile->samples, profile->warnings, profile->details, profile->running_ns};
+    GArray *arrays[] = {profile->processes, profile->threads,   profile->modules, profile->lines,
+                        profile->locations, profile->stacks,    profile->samples, profile->warnings,
+                        profile->details,   profile->running_ns};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         g_array_unref(arrays[i]);
     g_array_unref(profile->other_series);

@@ -156,7 +156,8 @@ struct profile {
     enum profile_origin origin;
     const char *imported_from; /* the names of another tool's files, or NULL */
     GStringChunk *strings;
-    const char *mode;    /* that its recordings must have: the first one's, or "count" if that is set first */
+    const char
+        *mode; /* that its recordings must have: the first one's, or "count" if that is set first */
     Pcd__Series *series; /* NULL until a recording has begun */
     const char *capture;
     uint32_t stack_bytes;

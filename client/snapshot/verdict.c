@@ -139,10 +139,16 @@ static const struct rule {
     } with_bpf, without;
 } rules[] = {
     {"throttled", by_quota, {"profile", " --mode wall", false}, {"profile", "", false}},
-    {"faults", by_faults, {"profile", " -e page-faults", false}, {"profile", " -e page-faults", false}},
+    {"faults",
+     by_faults,
+     {"profile", " -e page-faults", false},
+     {"profile", " -e page-faults", false}},
     {"disk", by_disk, {"profile", " --mode offcpu", false}, {"profile", SWITCHES, false}},
     {"lock", by_lock, {"profile", " --mode locks", false}, {"profile", SWITCHES, false}},
-    {"runqueue", by_neighbours, {"profile", " --mode wall", false}, {"stat", " --all --per-container -d 3s", true}},
+    {"runqueue",
+     by_neighbours,
+     {"profile", " --mode wall", false},
+     {"stat", " --all --per-container -d 3s", true}},
     {"cpu", by_cpu, {"profile", "", false}, {"profile", "", false}},
     {"idle", by_nothing_to_do, {"stacks", "", false}, {"profile", SWITCHES " -d 30s", false}},
     {"unclear", by_default, {"profile", " --mode wall", false}, {"profile", SWITCHES, false}},

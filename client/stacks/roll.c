@@ -14,7 +14,7 @@ struct caller {
     GPtrArray *groups;
     struct pair_map numbers; /* of the groups, from 1 */
     struct pair_map keys;
-    struct pair_map members; /* by process and container_tid: an index of a sample, plus one */
+    struct pair_map members;      /* by process and container_tid: an index of a sample, plus one */
     struct roll_group **group_of; /* by sample */
 };
 
@@ -27,7 +27,8 @@ static void free_group(void *element)
 
 static const struct profile_module *leaf_module(const struct profile *profile, uint32_t stack)
 {
-    return profile_module(profile, profile_location(profile, profile_stack(profile, stack)->location)->module);
+    return profile_module(
+        profile, profile_location(profile, profile_stack(profile, stack)->location)->module);
 }
 
 static uint32_t number_in(struct pair_map *map, uint64_t a, uint32_t b)
@@ -48,8 +49,11 @@ static struct roll_group *group_for(struct caller *c, const struct profile_sampl
     uint32_t own = stack;
     while (own && leaf_module(profile, own)->kind == PCD__MODULE__KIND__KERNEL)
         own = profile_stack(profile, own)->parent;
-    uint32_t key = number_in(&c->keys, (uint64_t)thread->process << 32 | own, 2 * detail->state + thread->is_goroutines);
-    uint32_t number = number_in(&c->numbers, detail->state == PCD__STATE__STATE_LOCK ? detail->address : (uintptr_t)detail->party, key);
+    uint32_t key = number_in(&c->keys, (uint64_t)thread->process << 32 | own,
+                             2 * detail->state + thread->is_goroutines);
+    uint32_t number = number_in(
+        &c->numbers,
+        detail->state == PCD__STATE__STATE_LOCK ? detail->address : (uintptr_t)detail->party, key);
     if (number > c->groups->len) {
         struct roll_group group = {profile_process_of(profile, sample), detail, stack,
                                    profile_walk_is_cut(sample->walk), .threads = g_ptr_array_new()};
@@ -77,7 +81,8 @@ static uint32_t holder_of(const struct caller *c, guint index)
     const struct profile_sample *sample = profile_sample(c->profile, index);
     const struct profile_detail *detail = profile_detail(c->profile, sample->detail);
     return detail->state == PCD__STATE__STATE_LOCK && detail->duration_ns
-               ? pair_map_get(&c->members, profile_thread(c->profile, sample->thread)->process, detail->holder)
+               ? pair_map_get(&c->members, profile_thread(c->profile, sample->thread)->process,
+                              detail->holder)
                : 0;
 }
 
@@ -95,13 +100,15 @@ static void find_deadlocks(const struct caller *c, GHashTable *deadlocked)
         }
         uint32_t holder = holder_of(c, first - 1);
         if (holder) {
-            c->group_of[first - 1]->holder = profile_thread(c->profile, profile_sample(c->profile, holder - 1)->thread);
+            c->group_of[first - 1]->holder =
+                profile_thread(c->profile, profile_sample(c->profile, holder - 1)->thread);
             c->group_of[first - 1]->holder_group = c->group_of[holder - 1];
         }
     }
 }
 
-GArray *roll_frames(const struct profile *profile, const struct function_table *functions, uint32_t stack)
+GArray *roll_frames(const struct profile *profile, const struct function_table *functions,
+                    uint32_t stack)
 {
     GArray *frames = g_array_new(false, false, sizeof(struct roll_frame));
     for (; stack; stack = profile_stack(profile, stack)->parent) {
@@ -110,8 +117,9 @@ GArray *roll_frames(const struct profile *profile, const struct function_table *
         size_t count;
         const uint32_t *indexes = function_table_at(functions, index, &count);
         for (size_t i = 0; i < count; i++) {
-            struct roll_frame frame = {function_table_get(functions, indexes[i]),
-                                       location->n_lines ? profile_line(profile, location->first_line + i) : NULL};
+            struct roll_frame frame = {
+                function_table_get(functions, indexes[i]),
+                location->n_lines ? profile_line(profile, location->first_line + i) : NULL};
             g_array_append_val(frames, frame);
         }
     }
@@ -121,7 +129,8 @@ GArray *roll_frames(const struct profile *profile, const struct function_table *
 static bool is_on_a_channel(const GArray *frames)
 {
     for (guint i = 0; i < frames->len; i++)
-        if (g_str_has_prefix(g_array_index(frames, struct roll_frame, i).function->name, "runtime.chan"))
+        if (g_str_has_prefix(g_array_index(frames, struct roll_frame, i).function->name,
+                             "runtime.chan"))
             return true;
     return false;
 }
@@ -160,12 +169,14 @@ static int by_rank(const void *left, const void *right)
 
 static int by_number(const void *left, const void *right)
 {
-    return COMPARE(roll_number(*(struct profile_thread *const *)left), roll_number(*(struct profile_thread *const *)right));
+    return COMPARE(roll_number(*(struct profile_thread *const *)left),
+                   roll_number(*(struct profile_thread *const *)right));
 }
 
 GPtrArray *roll_call(const struct profile *profile, const struct function_table *functions)
 {
-    g_autofree struct roll_group **group_of = g_new0(struct roll_group *, profile->samples->len + 1);
+    g_autofree struct roll_group **group_of =
+        g_new0(struct roll_group *, profile->samples->len + 1);
     struct caller c = {profile, g_ptr_array_new_with_free_func(free_group), .group_of = group_of};
     for (guint i = 0; i < profile->samples->len; i++)
         add_member(&c, i);
@@ -174,12 +185,14 @@ GPtrArray *roll_call(const struct profile *profile, const struct function_table 
     for (guint i = 0; i < c.groups->len; i++) {
         struct roll_group *group = c.groups->pdata[i];
         g_autoptr(GArray) frames = roll_frames(profile, functions, group->stack);
-        group->rank = g_hash_table_contains(deadlocked, group) ? ROLL_DEADLOCK : rank_of(group, frames);
+        group->rank =
+            g_hash_table_contains(deadlocked, group) ? ROLL_DEADLOCK : rank_of(group, frames);
         g_ptr_array_sort(group->threads, by_number);
     }
     /* Whatever it does, the holder of a lock is why the others wait. */
     for (guint i = 0; i < c.groups->len; i++) {
-        struct roll_group *holding = (struct roll_group *)((struct roll_group *)c.groups->pdata[i])->holder_group;
+        struct roll_group *holding =
+            (struct roll_group *)((struct roll_group *)c.groups->pdata[i])->holder_group;
         if (holding)
             holding->rank = MIN(holding->rank, ROLL_LOCK);
     }

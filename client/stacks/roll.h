@@ -40,7 +40,8 @@ struct roll_frame {
 };
 
 /* Of struct roll_frame, innermost first. */
-GArray *roll_frames(const struct profile *profile, const struct function_table *functions, uint32_t stack);
+GArray *roll_frames(const struct profile *profile, const struct function_table *functions,
+                    uint32_t stack);
 
 /* As the host numbers it, or else as its container does. */
 static inline uint32_t roll_number(const struct profile_thread *thread)

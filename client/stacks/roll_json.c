@@ -9,7 +9,8 @@ static json_t *numbers_of(const GPtrArray *threads, bool as_inside)
     json_t *list = json_array();
     for (guint i = 0; i < threads->len; i++) {
         const struct profile_thread *thread = threads->pdata[i];
-        json_array_append_new(list, json_id_or_null(as_inside ? thread->container_tid : thread->tid));
+        json_array_append_new(list,
+                              json_id_or_null(as_inside ? thread->container_tid : thread->tid));
     }
     return list;
 }
@@ -24,9 +25,10 @@ static json_t *frames_of(const GArray *frames)
         bool is_kernel = frame.function->kind == FUNCTION_KERNEL;
         json_array_append_new(is_kernel ? kernel : user, json_text(frame.function->name));
         if (!is_kernel)
-            json_array_append_new(sources, json_pack("{so so so}", "module", json_text(frame.function->module->path),
-                                                     "file", json_text_or_null(frame.line ? frame.line->file : NULL),
-                                                     "line", json_id_or_null(frame.line ? frame.line->line : 0)));
+            json_array_append_new(
+                sources, json_pack("{so so so}", "module", json_text(frame.function->module->path),
+                                   "file", json_text_or_null(frame.line ? frame.line->file : NULL),
+                                   "line", json_id_or_null(frame.line ? frame.line->line : 0)));
     }
     return json_pack("{so so so}", "frames", user, "sources", sources, "kernel_frames", kernel);
 }
@@ -35,16 +37,20 @@ static json_t *facts_of(const struct roll_group *group, const struct profile *pr
 {
     Pcd__State state = group->detail->state;
     bool is_running = state == PCD__STATE__STATE_RUNNING;
-    g_autofree char *lock = state == PCD__STATE__STATE_LOCK ? places_lock_name(profile, group->detail) : NULL;
-    return json_pack("{so so sI sb ss ss? so so so sb sb sb}", "tids", numbers_of(group->threads, false),
-                     "container_tids", numbers_of(group->threads, true), "count", (json_int_t)group->count,
-                     "goroutines", !group->threads->len, "state",
-                     is_running ? "running" : state <= PCD__STATE__STATE_THROTTLED ? "runnable" : "blocked",
-                     "reason", is_running ? NULL : wait_reasons_word(state), "lock", json_text_or_null(lock),
-                     "holder", json_id_or_null(group->holder ? roll_number(group->holder) : 0), "peer",
-                     json_text_or_null(state == PCD__STATE__STATE_RUNQUEUE ? NULL : group->detail->party),
-                     "deadlock", group->rank == ROLL_DEADLOCK, "idle", group->rank == ROLL_IDLE,
-                     "truncated", group->is_cut);
+    g_autofree char *lock =
+        state == PCD__STATE__STATE_LOCK ? places_lock_name(profile, group->detail) : NULL;
+    return json_pack(
+        "{so so sI sb ss ss? so so so sb sb sb}", "tids", numbers_of(group->threads, false),
+        "container_tids", numbers_of(group->threads, true), "count", (json_int_t)group->count,
+        "goroutines", !group->threads->len, "state",
+        is_running                             ? "running"
+        : state <= PCD__STATE__STATE_THROTTLED ? "runnable"
+                                               : "blocked",
+        "reason", is_running ? NULL : wait_reasons_word(state), "lock", json_text_or_null(lock),
+        "holder", json_id_or_null(group->holder ? roll_number(group->holder) : 0), "peer",
+        json_text_or_null(state == PCD__STATE__STATE_RUNQUEUE ? NULL : group->detail->party),
+        "deadlock", group->rank == ROLL_DEADLOCK, "idle", group->rank == ROLL_IDLE, "truncated",
+        group->is_cut);
 }
 
 void roll_write_json(const GPtrArray *groups, const struct profile *profile,
@@ -59,7 +65,7 @@ void roll_write_json(const GPtrArray *groups, const struct profile *profile,
         json_object_update_new(row, frames_of(frames));
         json_array_append_new(list, row);
     }
-    json_append(json_pack("{si so so}", "format_version", JSON_FORMAT_VERSION, "groups", list, "warnings",
-                          json_parts_warnings(profile)),
+    json_append(json_pack("{si so so}", "format_version", JSON_FORMAT_VERSION, "groups", list,
+                          "warnings", json_parts_warnings(profile)),
                 JSON_INDENT(2), out);
 }

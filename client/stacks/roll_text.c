@@ -13,7 +13,8 @@ static void write_members(const struct roll_group *group, bool names_container, 
 {
     const GPtrArray *threads = group->threads;
     g_string_append_printf(line, "%s %s%s of %s", word_count(group->count).text,
-                           threads->len ? "thread" : "goroutine", group->count == 1 ? "" : "s", group->process->name);
+                           threads->len ? "thread" : "goroutine", group->count == 1 ? "" : "s",
+                           group->process->name);
     const char *container = group->process->stint->target->container.name;
     if (names_container && container)
         g_string_append_printf(line, " in %s", container);
@@ -26,7 +27,8 @@ static void write_members(const struct roll_group *group, bool names_container, 
         g_string_append(line, threads->len > MOST_NUMBERS ? ", …)" : ")");
 }
 
-static void write_state(const struct roll_group *group, const struct profile *profile, GString *line)
+static void write_state(const struct roll_group *group, const struct profile *profile,
+                        GString *line)
 {
     static const char *const phrases[] = {
         [PCD__STATE__STATE_NONE] = "blocked",
@@ -42,11 +44,14 @@ static void write_state(const struct roll_group *group, const struct profile *pr
         [PCD__STATE__STATE_OTHER] = "blocked",
     };
     const struct profile_detail *detail = group->detail;
-    g_autofree char *lock = detail->state == PCD__STATE__STATE_LOCK ? places_lock_name(profile, detail) : NULL;
+    g_autofree char *lock =
+        detail->state == PCD__STATE__STATE_LOCK ? places_lock_name(profile, detail) : NULL;
     if (lock)
         g_string_append_printf(line, ": waiting for the lock %s", lock);
     else
-        g_string_append_printf(line, ": %s", group->rank == ROLL_CHANNEL ? "waiting on a channel" : phrases[detail->state]);
+        g_string_append_printf(line, ": %s",
+                               group->rank == ROLL_CHANNEL ? "waiting on a channel"
+                                                           : phrases[detail->state]);
     if (group->holder)
         g_string_append_printf(line, ", held by thread %u", roll_number(group->holder));
     if (detail->party && detail->state != PCD__STATE__STATE_RUNQUEUE)
@@ -66,7 +71,9 @@ static void write_frames(const struct roll_group *group, const GArray *frames, G
         g_autofree char *file = text_printable(frame.line ? frame.line->file : "");
         g_string_append_printf(out, "    %s", name);
         if (*file && frame.line->line)
-            g_string_append_printf(out, "  %s:%u", strrchr(file, '/') ? strrchr(file, '/') + 1 : file, frame.line->line);
+            g_string_append_printf(out, "  %s:%u",
+                                   strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
+                                   frame.line->line);
         g_string_append_c(out, '\n');
     }
     if (n_shown > MOST_FRAMES)
@@ -84,12 +91,15 @@ static void write_verdict(const GPtrArray *groups, GString *out)
         counts[!group->threads->len] += group->count;
         by_rank[group->rank] += group->count;
     }
-    g_string_append_printf(out, "%s thread%s", word_count(counts[0]).text, counts[0] == 1 ? "" : "s");
+    g_string_append_printf(out, "%s thread%s", word_count(counts[0]).text,
+                           counts[0] == 1 ? "" : "s");
     if (counts[1])
-        g_string_append_printf(out, " and %s parked goroutine%s", word_count(counts[1]).text, counts[1] == 1 ? "" : "s");
+        g_string_append_printf(out, " and %s parked goroutine%s", word_count(counts[1]).text,
+                               counts[1] == 1 ? "" : "s");
     g_string_append_printf(out, ", of which %s idle\n", word_count(by_rank[ROLL_IDLE]).text);
     if (by_rank[ROLL_DEADLOCK])
-        g_string_append(out, "Deadlock: each thread marked so waits for a lock that one of them holds\n");
+        g_string_append(
+            out, "Deadlock: each thread marked so waits for a lock that one of them holds\n");
 }
 
 void roll_write_text(const GPtrArray *groups, const struct profile *profile,

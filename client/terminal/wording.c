@@ -72,8 +72,11 @@ struct word word_duration(double ns)
     for (; ns >= 999.5 && power + 1 < COUNT_OF(units); power++)
         ns /= 1000;
     struct word word;
-    snprintf(word.text, sizeof word.text, "%.*f %s", !power || ns >= 99.95 ? 0 : ns >= 9.995 ? 1 : 2, ns,
-             units[power]);
+    snprintf(word.text, sizeof word.text, "%.*f %s",
+             !power || ns >= 99.95 ? 0
+             : ns >= 9.995         ? 1
+                                   : 2,
+             ns, units[power]);
     return word;
 }
 

@@ -369,7 +369,8 @@ void go_table_visit(const struct go_table *table, symbol_visit_fn *visit, void *
     for (uint64_t i = 0; i < table->module.n_functions && read_function(table, i, &function); i++) {
         g_autofree char *name = read_name(table, function.name);
         if (name)
-            visit(context, name,
-                  &(GElf_Sym){.st_info = STT_FUNC, .st_shndx = SHN_ABS, .st_value = function.entry});
+            visit(
+                context, name,
+                &(GElf_Sym){.st_info = STT_FUNC, .st_shndx = SHN_ABS, .st_value = function.entry});
     }
 }

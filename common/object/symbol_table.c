@@ -61,7 +61,8 @@ static bool visit_section(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
     bool whole = data != NULL;
     GElf_Sym raw;
     for (int i = 0; whole && gelf_getsym(data, i, &raw); i++) {
-        const char *name = raw.st_shndx == SHN_UNDEF ? "" : elf_strptr(elf, header->sh_link, raw.st_name);
+        const char *name =
+            raw.st_shndx == SHN_UNDEF ? "" : elf_strptr(elf, header->sh_link, raw.st_name);
         whole = name || !symbol_is_function(&raw);
         if (name && *name)
             visit(context, name, &raw);

@@ -26,7 +26,8 @@ DEFINE_OWNED(dwarf_index);
 void dwarf_index_find(struct dwarf_index *index, uint64_t address, GArray *frames);
 /* An array of uint64_t: where copies of the function of this bare name start inside others, as far
  * as the time allows. Split units are not searched. */
-GArray *dwarf_index_find_inlinings(struct dwarf_index *index, const char *name, uint64_t deadline_ns);
+GArray *dwarf_index_find_inlinings(struct dwarf_index *index, const char *name,
+                                   uint64_t deadline_ns);
 
 /* Whether anything read so far was malformed. */
 bool dwarf_index_is_damaged(const struct dwarf_index *index);

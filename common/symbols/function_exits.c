@@ -82,7 +82,8 @@ static bool sweep(struct search *s, uint64_t start, uint64_t end)
 /* Where nothing tells a function's end, only what surely runs is decoded. */
 static bool trace(struct search *s, uint64_t at)
 {
-    for (struct instruction step = {0}; pair_map_get(&s->marks, at, 0) != MARK_START; at += step.length) {
+    for (struct instruction step = {0}; pair_map_get(&s->marks, at, 0) != MARK_START;
+         at += step.length) {
         if (!take(s, at, &step))
             return false;
         if (step.flow != FLOW_NEXT && step.flow != FLOW_BRANCH && step.flow != FLOW_CALL)
@@ -108,7 +109,8 @@ static uint64_t skip_stack_check(const struct search *s)
     uint64_t entry = s->start;
     struct instruction step;
     for (uint64_t at = entry, n = 0; n < MAX_GO_CHECK_INSTRUCTIONS; n++, at += step.length) {
-        if (!machine_code_decode(s->code, at, &step) || !machine_code_keeps_stack(s->code, at, at + 1) ||
+        if (!machine_code_decode(s->code, at, &step) ||
+            !machine_code_keeps_stack(s->code, at, at + 1) ||
             (step.flow != FLOW_NEXT && step.flow != FLOW_BRANCH))
             break;
         for (size_t i = 0; i < step.n_moves; i++)

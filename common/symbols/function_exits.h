@@ -1,5 +1,5 @@
-/* function_exits.h: the instructions by which a function leaves, for probes to be put on. A probe in
- * the middle of an instruction would corrupt the program, so any doubt is a failure. */
+/* function_exits.h: the instructions by which a function leaves, for probes to be put on. A probe
+ * in the middle of an instruction would corrupt the program, so any doubt is a failure. */
 #pragma once
 
 #include "symbols/symbolizer.h"

@@ -49,7 +49,8 @@ void symbolizer_visit(const struct symbolizer *symbolizer, symbol_visit_fn *visi
 bool symbolizer_is_go(const struct symbolizer *symbolizer, uint64_t address);
 
 /* As dwarf_index_find_inlinings. */
-GArray *symbolizer_find_inlinings(struct symbolizer *symbolizer, const char *name, uint64_t deadline_ns);
+GArray *symbolizer_find_inlinings(struct symbolizer *symbolizer, const char *name,
+                                  uint64_t deadline_ns);
 
 /* The mapped file, or NULL if there is none that may be read. */
 const struct elf_image *symbolizer_image(const struct symbolizer *symbolizer);

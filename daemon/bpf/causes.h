@@ -79,9 +79,9 @@ static __noinline enum live_state cause_of_block(const struct turn *turn, __u64 
         return LIVE_POLL;
     case LIVE_CALL_ON_FILE: {
         __u32 type = type_of_file(file_of(task, call.arguments[0]));
-        return type == FILE_SOCKET                            ? LIVE_NETWORK
+        return type == FILE_SOCKET                           ? LIVE_NETWORK
                : type == FILE_REGULAR || type == FILE_BLOCKS ? LIVE_DISK
-                                                              : LIVE_OTHER;
+                                                             : LIVE_OTHER;
     }
     default:
         return kind ? kind : LIVE_OTHER;

@@ -12,7 +12,7 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 struct visit {
     struct {
         struct seq_file *output;
-    } *iterator;
+    } * iterator;
     struct task_struct *task;
 };
 
@@ -173,8 +173,8 @@ int look(struct visit *visit)
     }
 
     bool is_last = turn.control->trace.closing_ns;
-    bool is_wanted = thread->state == LIVE_RUNNING ? settings.trace.followed_states & 1
-                                                   : thread->is_followed;
+    bool is_wanted =
+        thread->state == LIVE_RUNNING ? settings.trace.followed_states & 1 : thread->is_followed;
     if (is_wanted && (is_last || now_ns - thread->looked_ns > TIMES_INTERVAL_NS))
         send_times(draft, thread, task, now_ns, is_last);
     if (is_last)

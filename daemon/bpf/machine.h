@@ -42,11 +42,11 @@ static inline void copy_registers(struct live_sample *sample, const struct saved
 static inline struct system_call system_call_of(struct task_struct *task)
 {
     __u64 saved = bpf_task_pt_regs(task);
-    return (struct system_call){
-        kernel_int(saved, sizeof(struct saved_registers) + sizeof(__u64)),
-        kernel_word(saved, SAVED_AT(pstate)) >> 4 & 1,
-        {kernel_word(saved, sizeof(struct saved_registers)), kernel_word(saved, SAVED_AT(x[1])),
-         kernel_word(saved, SAVED_AT(x[2]))}};
+    return (struct system_call){kernel_int(saved, sizeof(struct saved_registers) + sizeof(__u64)),
+                                kernel_word(saved, SAVED_AT(pstate)) >> 4 & 1,
+                                {kernel_word(saved, sizeof(struct saved_registers)),
+                                 kernel_word(saved, SAVED_AT(x[1])),
+                                 kernel_word(saved, SAVED_AT(x[2]))}};
 }
 
 static inline __u64 thread_pointer_of(__u64 task, __attribute__((unused)) bool is_narrow)

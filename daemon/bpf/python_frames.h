@@ -42,7 +42,7 @@ struct python_draft {
     __u64 cframe;
     __u64 frame;
     __u64 milestone; /* an earlier frame: to meet it again is to go round in a loop */
-    __u64 code; /* of the last frame */
+    __u64 code;      /* of the last frame */
     __u64 fingerprint;
     __s64 first_line;
     struct python_span name;
@@ -93,7 +93,8 @@ static __always_inline void stir(struct python_draft *python, __u64 word)
 }
 
 /* An object's address is soon used again, so what it holds goes into the fingerprint too. */
-static __noinline void find_text(const struct turn *turn, __u64 object, struct python_span *span, bool is_bytes)
+static __noinline void find_text(const struct turn *turn, __u64 object, struct python_span *span,
+                                 bool is_bytes)
 {
     struct python_draft *python = turn->python;
     const struct live_python_layout *at = &python->program.layout;
@@ -185,8 +186,7 @@ static __noinline bool take_code(const struct turn *turn)
 
     __u32 *told = &turn->control->python.told[python->fingerprint % LIVE_PYTHON_TOLD];
     __u32 mark = python->fingerprint >> 32;
-    if (*told != mark && draft->n_described_bytes < MAX_DESCRIBED_BYTES &&
-        describe_code(turn))
+    if (*told != mark && draft->n_described_bytes < MAX_DESCRIBED_BYTES && describe_code(turn))
         *told = mark;
     return true;
 }
@@ -230,8 +230,9 @@ static long take_python_frame(__u32 index, struct turn *turn)
     }
     taken->fingerprint = python->fingerprint;
     taken->position =
-        at->minor >= 11 ? (__s32)(user_word(turn, frame, at->frame_position) - code - at->code_bytecode)
-                        : (__s32)((__u32)user_int(turn, frame, at->frame_position) << (at->minor == 10));
+        at->minor >= 11
+            ? (__s32)(user_word(turn, frame, at->frame_position) - code - at->code_bytecode)
+            : (__s32)((__u32)user_int(turn, frame, at->frame_position) << (at->minor == 10));
     taken->anchor = 0;
     if (at->minor == 11 && mark) {
         taken->anchor = anchor_at(draft, python->cframe);

@@ -142,10 +142,10 @@ int switched(struct bpf_raw_tracepoint_args *context)
     draft_begin_for(draft, thread, thread->since_ns, LIVE_TRACE_WAITING);
     describe_block(&turn, task);
     /* Those of a preempted thread show only how the interrupt came. */
-    draft_count_kernel_frames(draft, thread->state <= LIVE_THROTTLED
-                                         ? 0
-                                         : bpf_get_stack(context, draft->kernel_frames,
-                                                         sizeof draft->kernel_frames, 0));
+    draft_count_kernel_frames(
+        draft, thread->state <= LIVE_THROTTLED
+                   ? 0
+                   : bpf_get_stack(context, draft->kernel_frames, sizeof draft->kernel_frames, 0));
     draft_take_user_stack(&turn, task);
     if (send_with_stack(&turn))
         thread->told_serial = thread->serial;

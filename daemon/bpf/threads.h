@@ -30,7 +30,7 @@ struct thread {
     __u64 woken_ns; /* 0 while it is blocked */
     __u64 ran_ns;
     __u64 serial;
-    __u64 told_serial;  /* of the last wait whose stack was sent */
+    __u64 told_serial;   /* of the last wait whose stack was sent */
     __u64 looked_serial; /* the same, if a look sent it */
     __u64 looked_ns;
     __u64 queue; /* its group's run queue, and for how long that had been throttled */

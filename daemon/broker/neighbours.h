@@ -1,5 +1,5 @@
-/* neighbours.h: names the cgroups that held a CPU while a target waited for it, as far as the caller
- * may know of them. */
+/* neighbours.h: names the cgroups that held a CPU while a target waited for it, as far as the
+ * caller may know of them. */
 #pragma once
 
 #include "broker/brief.h"

@@ -43,7 +43,7 @@ struct recording {
     ev_timer deadline;
     ev_timer interval;
     ev_timer beat;
-    ev_timer guard; /* over the probes */
+    ev_timer guard;          /* over the probes */
     uint64_t empty_since_ns; /* 0 while something is being sampled */
     bool has_seen_start;
     bool awaits_probes;
@@ -214,7 +214,8 @@ static void on_beat(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNU
     pulse_beat(r->brief, r->stage != WAITING);
 }
 
-static void on_guard(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher, G_GNUC_UNUSED int events)
+static void on_guard(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
+                     G_GNUC_UNUSED int events)
 {
     struct recording *r = watcher->data;
     double hits_per_s = probes_excess_hits_per_s(r->rig.probes);
@@ -416,7 +417,8 @@ bool recording_run(const struct brief *brief, struct error *err)
                   clock_seconds(request->counting ? request->counting->interval_ns : 0));
     ev_timer_init(&r.beat, on_beat, 0, pulse_interval_s(brief));
     ev_timer_init(&r.guard, on_guard, 0, GUARD_S);
-    r.guard.data = r.orders.data = r.tick.data = r.deadline.data = r.interval.data = r.beat.data = &r;
+    r.guard.data = r.orders.data = r.tick.data = r.deadline.data = r.interval.data = r.beat.data =
+        &r;
     ev_timer_again(r.rig.loop, &r.beat);
     if (!check_spare_fds("anything", err) || !prepare(&r, err))
         return false;

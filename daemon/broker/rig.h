@@ -1,8 +1,8 @@
 /* rig.h: what the targets of one recording share. It outlives their attachments. */
 #pragma once
 
-#include "broker/bpf/timers.h"
 #include "broker/bpf/probes.h"
+#include "broker/bpf/timers.h"
 #include "broker/brief.h"
 #include "broker/counting/counter_plan.h"
 #include "broker/crew.h"
@@ -16,8 +16,8 @@ struct rig {
     struct rings *rings;               /* NULL unless it takes samples */
     struct timers *timers;             /* NULL unless its cgroups share them */
     struct counter_plan *counter_plan; /* NULL unless it counts */
-    struct tracer *tracer; /* NULL unless its mode follows waits or uses probes */
-    struct probes *probes; /* NULL unless it uses them */
+    struct tracer *tracer;             /* NULL unless its mode follows waits or uses probes */
+    struct probes *probes;             /* NULL unless it uses them */
     struct neighbours *neighbours;
     struct crew *crew;
     uint64_t origin_ns;

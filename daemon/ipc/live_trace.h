@@ -8,7 +8,7 @@ enum {
     LIVE_CALL_NUMBERS = 512,
     LIVE_STACKS_PER_S = 1000, /* of waits or allocations, on each CPU */
     LIVE_PEER_BYTES = 64,
-    LIVE_RUNNING_LEVELS = 65, /* the last stands for so many threads or more */
+    LIVE_RUNNING_LEVELS = 65,   /* the last stands for so many threads or more */
     LIVE_REGION_PAGES_LOG2 = 9, /* a huge page */
 };
 
@@ -104,7 +104,8 @@ enum {
     LIVE_RUNNING_TICK_LOG2 = 6, /* its time is in such nanoseconds */
 };
 
-/* Where the running kernel keeps the fields that they read. 0 for one that it may lack, and does. */
+/* Where the running kernel keeps the fields that they read. 0 for one that it may lack, and does.
+ */
 struct live_trace_layout {
     __u32 task_state;
     __u32 task_on_cpu;

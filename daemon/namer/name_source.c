@@ -112,7 +112,8 @@ GArray *name_source_find(struct name_source *source, uint64_t offset, uint64_t *
 
 Ipc__Piece name_source_piece(struct name_source *source, uint64_t offset)
 {
-    struct symbolizer *image = source->kernel || offset & NAME_OF_DATA ? NULL : image_at(source, offset);
+    struct symbolizer *image =
+        source->kernel || offset & NAME_OF_DATA ? NULL : image_at(source, offset);
     return image ? piece_around(image, offset) : (Ipc__Piece)IPC__PIECE__INIT;
 }
 

@@ -91,7 +91,8 @@ static bool serve_one(struct namer *namer, struct error *err)
         return false;
     for (size_t i = 0; i < request->n_forget; i++)
         g_hash_table_remove(namer->sources, GUINT_TO_POINTER(request->forget[i]));
-    bool served = (!request->n_offsets && !request->n_pieces && !request->n_sought) || answer(namer, request, fds, err);
+    bool served = (!request->n_offsets && !request->n_pieces && !request->n_sought) ||
+                  answer(namer, request, fds, err);
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fd_close(&fds[i]);
     return served;

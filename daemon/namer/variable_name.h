@@ -3,5 +3,6 @@
 
 #include "symbols/symbolizer.h"
 
-/* As symbolizer_find, with at most one frame: "NAME" or "NAME+0xOFFSET". `symbolizer` may be NULL. */
+/* As symbolizer_find, with at most one frame: "NAME" or "NAME+0xOFFSET". `symbolizer` may be NULL.
+ */
 GArray *variable_name_find(const struct symbolizer *symbolizer, uint64_t address);

@@ -95,7 +95,8 @@ static void park(struct parking *parking, const struct record *record, bool side
     } else if (record->kind == RECORD_THROTTLE) {
         totals->losses.throttles++;
     } else if (full) {
-        totals->losses.dropped += record->kind == RECORD_SAMPLE ? record->sample.weight : record->kind == RECORD_TRACE;
+        totals->losses.dropped +=
+            record->kind == RECORD_SAMPLE ? record->sample.weight : record->kind == RECORD_TRACE;
     } else if (record->kind != RECORD_OTHER) {
         g_array_append_vals(parking->records, record, 1);
         g_byte_array_append(parking->tails, record->data.bytes, (guint)record->data.size);
@@ -242,8 +243,8 @@ struct live_control *drain_live_control(const struct drain *drain)
     return drain->control;
 }
 
-bool drain_start(struct drain *drain, struct drain_habits habits, void (*wake)(void *), void *context,
-                 struct error *err)
+bool drain_start(struct drain *drain, struct drain_habits habits, void (*wake)(void *),
+                 void *context, struct error *err)
 {
     drain->habits = habits;
     drain->wake = wake;

@@ -37,8 +37,8 @@ struct drain_habits {
 };
 
 /* `wake` is called on the drain's thread when there is something to take. */
-bool drain_start(struct drain *drain, struct drain_habits habits, void (*wake)(void *), void *context,
-                 struct error *err);
+bool drain_start(struct drain *drain, struct drain_habits habits, void (*wake)(void *),
+                 void *context, struct error *err);
 
 /* NULL with the back end `copy`. */
 struct live_control *drain_live_control(const struct drain *drain);

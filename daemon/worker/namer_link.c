@@ -162,7 +162,8 @@ static size_t describe_file(struct namer_link *link, const struct module *module
     request->file = module->id;
     request->kernel = module->kind == PCD__MODULE__KIND__KERNEL;
     request->has_debug_file = module->debug.debug_fd >= 0;
-    request->without_dwarf = g_hash_table_contains(link->without_dwarf, GUINT_TO_POINTER(module->id));
+    request->without_dwarf =
+        g_hash_table_contains(link->without_dwarf, GUINT_TO_POINTER(module->id));
     request->has_changed = link->had_changed = module_has_changed(module);
     return n_fds;
 }

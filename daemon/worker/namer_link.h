@@ -37,7 +37,8 @@ void namer_link_ask_code(struct namer_link *link, struct module *module, uint64_
 void namer_link_forget(struct namer_link *link, uint32_t module_id);
 void namer_link_send(struct namer_link *link);
 
-/* Sends a request that has `sought` about this file, and waits. Gives the reply for message_free. */
+/* Sends a request that has `sought` about this file, and waits. Gives the reply for message_free.
+ */
 Ipc__NameReply *namer_link_seek(struct namer_link *link, const struct module *module,
                                 Ipc__NameRequest *request, struct error *err);
 

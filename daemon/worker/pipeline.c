@@ -43,7 +43,7 @@ struct pipeline {
     size_t n_done;       /* of its records */
     uint64_t through_ns; /* everything up to here has been processed */
     Pcd__End *end;
-    uint64_t ending_ns; /* on the clock: a haul from before this lacks the last records */
+    uint64_t ending_ns;         /* on the clock: a haul from before this lacks the last records */
     int64_t n_lost_unannounced; /* a ring tells of a loss only at its next record, if one comes */
     /* Since the namer was last sent its questions: */
     uint64_t asked_ns;

@@ -149,7 +149,9 @@ bool record_decode_live(struct span raw, struct record *record)
     memcpy(&head, head_bytes, sizeof head);
     *record = (struct record){
         .time_ns = head.time_ns,
-        .kind = head.flags & LIVE_IS_CODE ? RECORD_CODE : head.flags & LIVE_HAS_TRACE ? RECORD_TRACE : RECORD_SAMPLE,
+        .kind = head.flags & LIVE_IS_CODE     ? RECORD_CODE
+                : head.flags & LIVE_HAS_TRACE ? RECORD_TRACE
+                                              : RECORD_SAMPLE,
         .cpu = head.cpu,
         .pid = head.pid,
         .tid = head.tid,

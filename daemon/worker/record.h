@@ -28,7 +28,7 @@ struct record {
         RECORD_RENAME, /* data: the new name */
         RECORD_FORK,   /* pid and tid are the child's */
         RECORD_EXIT,
-        RECORD_CODE, /* data: a live_python_code, and its strings */
+        RECORD_CODE,  /* data: a live_python_code, and its strings */
         RECORD_TRACE, /* as a sample, but of a mode other than `cpu` */
         RECORD_LOST,
         RECORD_THROTTLE,
@@ -43,7 +43,7 @@ struct record {
     struct span
         kernel_chain; /* 64-bit addresses and context markers, leaf first; then the user's */
     struct span python_frames; /* of struct live_python_frame, leaf first */
-    struct span trace; /* a struct live_trace, of a RECORD_TRACE */
+    struct span trace;         /* a struct live_trace, of a RECORD_TRACE */
     union {
         struct {
             uint64_t period;        /* 0 where it is fixed */

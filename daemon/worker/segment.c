@@ -88,7 +88,8 @@ struct segment *segment_new(const Pcd__Segment *header, bool hides_pids, GByteAr
     for (size_t i = 0; i < N_TABLES; i++)
         segment->tables[i] = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < N_COLUMNS; i++)
-        segment->columns[i] = g_array_new(false, false, i < SAMPLE_DURATION ? sizeof(uint32_t) : sizeof(uint64_t));
+        segment->columns[i] =
+            g_array_new(false, false, i < SAMPLE_DURATION ? sizeof(uint32_t) : sizeof(uint64_t));
     segment->time_deltas = g_array_new(false, false, sizeof(int64_t));
     segment->periods = g_array_new(false, false, sizeof(uint64_t));
 
@@ -121,7 +122,9 @@ void segment_free(struct segment *segment)
 #define LEND_TABLE(field, table)                                                                   \
     LEND(field, segment->tables[table]->pdata, segment->tables[table]->len)
 #define LEND_COLUMN(field, array) LEND(field, (array)->data, (array)->len)
-#define LEND_DETAIL(field, column) LEND(field, segment->columns[column]->data, segment->columns[column]->len * (segment->details_used >> (column) & 1))
+#define LEND_DETAIL(field, column)                                                                 \
+    LEND(field, segment->columns[column]->data,                                                    \
+         segment->columns[column]->len *(segment->details_used >> (column)&1))
 
 void segment_flush(struct segment *segment, uint64_t through_ns)
 {
@@ -371,7 +374,8 @@ static void add_detail(struct segment *segment, const struct sample_detail *deta
     };
     for (enum column i = SAMPLE_STATE; i < N_COLUMNS; i++) {
         uint32_t narrow = (uint32_t)values[i];
-        g_array_append_vals(segment->columns[i], i < SAMPLE_DURATION ? (void *)&narrow : &values[i], 1);
+        g_array_append_vals(segment->columns[i], i < SAMPLE_DURATION ? (void *)&narrow : &values[i],
+                            1);
         segment->details_used |= (uint32_t)(values[i] != 0) << i;
     }
     segment->batch_bytes += ENTRY_BYTES;

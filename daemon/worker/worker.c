@@ -51,7 +51,8 @@ static bool start(struct worker *worker, const Ipc__Start *start, int stream_fd)
 {
     worker->pipeline = pipeline_new(worker->loop, worker->broker, worker->drain, start, stream_fd);
     ev_timer_again(worker->loop, &worker->tick);
-    struct drain_habits habits = {!start->segment->series[0]->period, pipeline_traces(worker->pipeline)};
+    struct drain_habits habits = {!start->segment->series[0]->period,
+                                  pipeline_traces(worker->pipeline)};
     return drain_start(worker->drain, habits, wake, worker, worker->err);
 }
 

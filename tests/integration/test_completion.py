@@ -93,6 +93,7 @@ def test_commands_flags_and_files_are_completed(tab):
     assert tab("pcctl --host unix:///a prof")[0] == "pcctl --host unix:///a profile"
     assert tab("pcctl profile --freq")[0] == "pcctl profile --frequency"
     assert {"auto", "copy"} <= tab("pcctl profile --capture ")[1]
+    assert {"wall", "latency"} <= tab("pcctl profile --mode ")[1]
     assert tab("pcctl report --view=cal")[0] == "pcctl report --view=callers"
     assert tab("pcctl report --format perf")[0] == "pcctl report --format perf-script"
     assert tab("pcctl report sav")[0] == "pcctl report saved.pcprof"

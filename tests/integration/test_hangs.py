@@ -36,7 +36,7 @@ def test_a_deadlock_comes_before_thirty_idle_threads_and_none_is_woken(engine, p
     stuck = {group["lock"]: group for group in (one, other) if group["deadlock"]}
     assert "ship" in stuck["stock_lock"]["frames"]
     assert "restock" in stuck["orders_lock"]["frames"]
-    assert [[one["holder"]], [other["holder"]]] == [other["container_tids"], one["container_tids"]]
+    assert [[one["holder"]], [other["holder"]]] == [other["tids"], one["tids"]]
     pool = rest[-1]
     assert (pool["count"], pool["idle"], pool["state"]) == (30, True, "blocked")
     assert "await_work" in pool["frames"]

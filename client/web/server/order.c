@@ -76,9 +76,10 @@ struct order *order_parse(const char *text, size_t size, const struct endpoint *
     json_error_t problem;
     json_auto_t *document = json_loadb(size ? text : "", size, JSON_REJECT_DUPLICATES, &problem);
     if (!document ||
-        json_unpack_ex(document, &problem, JSON_STRICT, "{so so s?s s?s s?s s?s s?s s?s s?b}", "hosts",
-                       &hosts, "containers", &containers, "duration", &duration, "frequency",
-                       &frequency, "event", &event, "mode", &mode, "function", &function, "note", &note, "code", &keeps_code) < 0) {
+        json_unpack_ex(document, &problem, JSON_STRICT, "{so so s?s s?s s?s s?s s?s s?s s?b}",
+                       "hosts", &hosts, "containers", &containers, "duration", &duration,
+                       "frequency", &frequency, "event", &event, "mode", &mode, "function",
+                       &function, "note", &note, "code", &keeps_code) < 0) {
         error_set(err, ERROR_USAGE, 0, NULL, "the request is malformed: %s", problem.text);
         return NULL;
     }

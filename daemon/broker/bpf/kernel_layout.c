@@ -135,7 +135,8 @@ static const char *name_at(const struct catalog *c, uint32_t offset)
     return offset < c->names_bytes ? c->names + offset : "?";
 }
 
-/* Adds to `offset`, in bits, that of the member at a dotted path, which may lead through unnamed ones. */
+/* Adds to `offset`, in bits, that of the member at a dotted path, which may lead through unnamed
+ * ones. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool find_member(struct catalog *c, const struct btf_type *type, const char *path,
                         uint32_t *offset)
@@ -192,8 +193,8 @@ static struct cursor section(const uint8_t *btf, size_t size, uint64_t start, ui
     return start + length <= size ? cursor_over(btf + start, length) : cursor_over(btf, 0);
 }
 
-bool kernel_layout_parse(const uint8_t *btf, size_t size, bool traces, struct live_settings *settings,
-                         struct error *err)
+bool kernel_layout_parse(const uint8_t *btf, size_t size, bool traces,
+                         struct live_settings *settings, struct error *err)
 {
     struct btf_header head = {0};
     if (size >= sizeof head)

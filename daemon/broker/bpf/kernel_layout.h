@@ -13,5 +13,5 @@
 bool kernel_layout_read(bool traces, struct live_settings *settings, struct error *err);
 
 /* Fails if the BTF is damaged, or lacks a field. */
-bool kernel_layout_parse(const uint8_t *btf, size_t size, bool traces, struct live_settings *settings,
-                         struct error *err);
+bool kernel_layout_parse(const uint8_t *btf, size_t size, bool traces,
+                         struct live_settings *settings, struct error *err);

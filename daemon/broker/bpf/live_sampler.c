@@ -51,7 +51,8 @@ static void apply_settings(const struct live_sampler *sampler, struct bpf_object
                                sizeof sampler->settings);
 }
 
-struct live_sampler *live_sampler_new(struct live_settings settings, const struct mode *mode, struct error *err)
+struct live_sampler *live_sampler_new(struct live_settings settings, const struct mode *mode,
+                                      struct error *err)
 {
     struct utsname system;
     if (uname(&system) == 0 && kernel_release_can_deadlock(&system)) {
@@ -62,7 +63,8 @@ struct live_sampler *live_sampler_new(struct live_settings settings, const struc
     OWNED(live_sampler) sampler = g_new0(struct live_sampler, 1);
     sampler->settings = settings;
     sampler->object = program_open(sampler_program, sampler_program_size, err);
-    if (!sampler->object || !kernel_layout_read(mode->follows_waits || mode->uses_probes, &sampler->settings, err))
+    if (!sampler->object ||
+        !kernel_layout_read(mode->follows_waits || mode->uses_probes, &sampler->settings, err))
         return NULL;
     /* The spare ones must exist too, since the compiler may name one before it tests for it. */
     for (uint32_t i = 0; i < LIVE_MAX_RINGS; i++)

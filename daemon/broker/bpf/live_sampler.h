@@ -12,7 +12,8 @@
 struct live_settings live_sampler_settings(unsigned n_cpus, uint64_t hz, uint32_t stack_bytes);
 
 struct live_sampler;
-struct live_sampler *live_sampler_new(struct live_settings settings, const struct mode *mode, struct error *err);
+struct live_sampler *live_sampler_new(struct live_settings settings, const struct mode *mode,
+                                      struct error *err);
 void live_sampler_free(struct live_sampler *sampler);
 DEFINE_OWNED(live_sampler);
 

@@ -90,8 +90,9 @@ static int attach_one(const struct probes *probes, const struct probe_order *ord
     LIBBPF_OPTS(bpf_link_create_opts, options,
                 .perf_event.bpf_cookie = live_probe_cookie(query->target, (uint32_t)order->only_tid,
                                                            query->roles[index] % LIVE_ROLES));
-    int link =
-        event < 0 ? -1 : bpf_link_create(program_fd(probes->object), event, BPF_PERF_EVENT, &options);
+    int link = event < 0
+                   ? -1
+                   : bpf_link_create(program_fd(probes->object), event, BPF_PERF_EVENT, &options);
     return MAX(link, -1);
 }
 

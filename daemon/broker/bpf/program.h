@@ -6,8 +6,10 @@
 #include "base/error.h"
 #include "base/owned.h"
 
-extern const unsigned char births_program[], looker_program[], probes_program[], sampler_program[], scheduler_program[];
-extern const unsigned long births_program_size, looker_program_size, probes_program_size, sampler_program_size, scheduler_program_size;
+extern const unsigned char births_program[], looker_program[], probes_program[], sampler_program[],
+    scheduler_program[];
+extern const unsigned long births_program_size, looker_program_size, probes_program_size,
+    sampler_program_size, scheduler_program_size;
 
 /* Its maps can be sized until it is loaded. Closing it removes all that is not in use. */
 struct bpf_object *program_open(const unsigned char *bytes, size_t size, struct error *err);

@@ -1,5 +1,5 @@
-/* trace_settings.h: what the BPF programs are to follow in each mode, and what it means for a thread
- * to be blocked in each system call. */
+/* trace_settings.h: what the BPF programs are to follow in each mode, and what it means for a
+ * thread to be blocked in each system call. */
 #pragma once
 
 #include "ipc/live_trace.h"

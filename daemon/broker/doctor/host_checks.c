@@ -69,7 +69,8 @@ struct verdict check_kernel_symbols(const struct exam *exam)
 struct verdict check_bpf(const struct exam *exam)
 {
     struct error err;
-    OWNED(live_sampler) sampler = live_sampler_new(live_sampler_settings(1, 1, 0), mode_by_name("cpu"), &err);
+    OWNED(live_sampler) sampler =
+        live_sampler_new(live_sampler_settings(1, 1, 0), mode_by_name("cpu"), &err);
     if (sampler)
         return verdict(OK, NULL, "the back end bpf loads");
     const uint64_t needed = CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON);

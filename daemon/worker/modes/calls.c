@@ -77,10 +77,11 @@ static uint64_t owner_of(void *context, const struct sign *sign)
     uint64_t g = 0;
     if (architecture)
         registers_get(&record->sample.user,
-                      architecture_register(architecture,
-                                            architecture->has_link_register ? G_ON_ARM64 : G_ON_X86),
+                      architecture_register(
+                          architecture, architecture->has_link_register ? G_ON_ARM64 : G_ON_X86),
                       &g);
-    return key_of(record, g_hash_table_contains(calls->open, GSIZE_TO_POINTER(key_of(record, g))) ? g : 0);
+    return key_of(record,
+                  g_hash_table_contains(calls->open, GSIZE_TO_POINTER(key_of(record, g))) ? g : 0);
 }
 
 static void add_part(void *context, const struct entry *entry, uint64_t owner)
@@ -201,7 +202,9 @@ void calls_close(struct calls *calls, uint64_t end_ns)
     }
     if (n_long)
         desk_warn(calls->desk, "unfinished_calls", "`pcctl stacks` shows where they are now",
-                  "%u calls had not returned after a second or more; they count as ending with the recording", n_long);
+                  "%u calls had not returned after a second or more; they count as ending with the "
+                  "recording",
+                  n_long);
     if (calls->n_abandoned)
         desk_warn(calls->desk, "abandoned_calls", "",
                   "%" G_GUINT64_FORMAT " calls are left out, since they did not return: as by an "

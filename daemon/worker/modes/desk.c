@@ -50,7 +50,9 @@ struct glimpse *desk_walk(struct desk *desk, const struct sign *sign)
 
 struct glimpse *desk_glimpse_at(struct desk *desk, struct thread *thread, struct site *site)
 {
-    return desk_glimpse(desk, &(struct sample){.thread = thread, .frames = &site, .n_frames = site != NULL,
+    return desk_glimpse(desk, &(struct sample){.thread = thread,
+                                               .frames = &site,
+                                               .n_frames = site != NULL,
                                                .walk = PCD__WALK__WALK_NO_USER_STACK});
 }
 

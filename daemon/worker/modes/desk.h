@@ -1,5 +1,5 @@
-/* desk.h: what the modes other than `cpu` work with: the worker's tables, and the way to the stream.
- * Their times are all on the monotonic clock. */
+/* desk.h: what the modes other than `cpu` work with: the worker's tables, and the way to the
+ * stream. Their times are all on the monotonic clock. */
 #pragma once
 
 #include "stream/mode.h"

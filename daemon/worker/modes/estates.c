@@ -40,8 +40,8 @@ struct estate *estates_of(struct estates *estates, const struct process *process
     if (estate && estate->serial == process->serial)
         return estate;
     estate = g_new(struct estate, 1);
-    *estate = (struct estate){process->serial,
-                              g_hash_table_new_full(NULL, NULL, NULL, estates->free_item), .fd = -1};
+    *estate = (struct estate){
+        process->serial, g_hash_table_new_full(NULL, NULL, NULL, estates->free_item), .fd = -1};
     g_ptr_array_add(estates->all, estate);
     g_hash_table_insert(estates->by_pid, GUINT_TO_POINTER(process->pid), estate);
     return estate;

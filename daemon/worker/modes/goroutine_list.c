@@ -68,8 +68,10 @@ uint64_t goroutine_list_find(int memory, const struct elf_image *image, uint64_t
     for (size_t i = 0; !list && (segment = elf_image_segment(image, i)); i++) {
         /* It is in the part that starts zeroed. */
         uint64_t skipped = segment->p_filesz - (segment->p_vaddr + segment->p_filesz) % sizeof list;
-        if (segment->p_flags & PF_W && segment->p_memsz > segment->p_filesz && skipped <= segment->p_filesz)
-            list = search(memory, bias + segment->p_vaddr + skipped, segment->p_memsz - skipped, &n_tried);
+        if (segment->p_flags & PF_W && segment->p_memsz > segment->p_filesz &&
+            skipped <= segment->p_filesz)
+            list = search(memory, bias + segment->p_vaddr + skipped, segment->p_memsz - skipped,
+                          &n_tried);
     }
     return list;
 }
@@ -84,9 +86,13 @@ GArray *goroutine_list_pick(int memory, uint64_t list, size_t most, uint64_t *st
     g_array_set_size(picked, (guint)slice.length / (guint)*stride + 1);
     uint64_t *addresses = (uint64_t *)picked->data;
     if (*stride == 1)
-        return g_array_set_size(picked, read_at(memory, slice.elements, addresses, slice.length * sizeof *addresses) ? (guint)slice.length : 0);
+        return g_array_set_size(
+            picked, read_at(memory, slice.elements, addresses, slice.length * sizeof *addresses)
+                        ? (guint)slice.length
+                        : 0);
     guint count = 0;
     for (uint64_t i = clock_now_ns() / NS_PER_US % *stride; i < slice.length; i += *stride)
-        count += read_at(memory, slice.elements + i * sizeof *addresses, &addresses[count], sizeof *addresses);
+        count += read_at(memory, slice.elements + i * sizeof *addresses, &addresses[count],
+                         sizeof *addresses);
     return g_array_set_size(picked, count);
 }

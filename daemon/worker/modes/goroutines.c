@@ -25,7 +25,7 @@ enum meaning {
 struct program {
     uint64_t serial;
     uint32_t pid;
-    int memory; /* -1 if it cannot be read, or need not be again */
+    int memory;            /* -1 if it cannot be read, or need not be again */
     struct module *module; /* referenced */
     struct go_table *table;
     struct pair_map meanings; /* by address in the file */
@@ -37,7 +37,7 @@ struct program {
 
 struct goroutines {
     struct desk *desk;
-    GHashTable *programs; /* by PID */
+    GHashTable *programs;   /* by PID */
     struct pair_map not_go; /* by module */
     uint8_t stack[MOST_STACK_BYTES];
 };
@@ -94,7 +94,8 @@ void goroutines_meet(struct goroutines *goroutines, const struct sign *waiting)
     program.module = module_ref(site->module);
     program.memory = desk_open(desk, IPC__QUERY__KIND__MEMORY, waiting->thread, &err);
     if (program.memory < 0 && err.kind != ERROR_NOT_FOUND)
-        desk_warn(desk, "goroutines_hidden", err.hint, "parked goroutines are missing: %s", err.cause);
+        desk_warn(desk, "goroutines_hidden", err.hint, "parked goroutines are missing: %s",
+                  err.cause);
     g_hash_table_insert(goroutines->programs, GUINT_TO_POINTER(program.pid),
                         g_memdup2(&program, sizeof program));
 }
@@ -161,18 +162,17 @@ static bool is_the_runtimes(struct program *program, const struct sample *sample
 {
     /* The outermost frame is that of runtime.goexit. */
     const struct site *first = sample->n_frames > 1 ? sample->frames[sample->n_frames - 2] : NULL;
-    return first && first->module == program->module &&
-           sample->walk == PCD__WALK__WALK_COMPLETE &&
+    return first && first->module == program->module && sample->walk == PCD__WALK__WALK_COMPLETE &&
            meaning_of(program, module_address_of(first->module, first->offset)) == MEANS_RUNTIME;
 }
 
-static void sample_one(struct goroutines *goroutines, struct program *program, struct thread *thread,
-                       uint64_t address, struct entry entry)
+static void sample_one(struct goroutines *goroutines, struct program *program,
+                       struct thread *thread, uint64_t address, struct entry entry)
 {
     struct desk *desk = goroutines->desk;
-    struct record record = {
-        .time_ns = entry.time_ns,
-        .sample.architecture = elf_image_architecture(module_image(program->module))};
+    struct record record = {.time_ns = entry.time_ns,
+                            .sample.architecture =
+                                elf_image_architecture(module_image(program->module))};
     enum meaning meaning = copy_stack(goroutines, program, address, &record);
     if (meaning == MEANS_NOTHING)
         return;
@@ -194,8 +194,10 @@ static bool find_list(struct desk *desk, struct program *program)
 {
     if (program->list || program->memory < 0 || program->n_attempts == MOST_ATTEMPTS)
         return program->list && program->memory >= 0;
-    program->list = goroutine_list_find(program->memory, module_image(program->module), program->bias);
-    if (!program->list && (++program->n_attempts == MOST_ATTEMPTS || desk->mode->kind == MODE_STACKS))
+    program->list =
+        goroutine_list_find(program->memory, module_image(program->module), program->bias);
+    if (!program->list &&
+        (++program->n_attempts == MOST_ATTEMPTS || desk->mode->kind == MODE_STACKS))
         desk_warn(desk, "goroutines_hidden", "",
                   "parked goroutines are missing: pcd cannot find their list in %s",
                   program->module->path);
@@ -206,7 +208,8 @@ static void look_at(struct goroutines *goroutines, struct program *program, stru
                     uint64_t now_ns)
 {
     bool lists_all = goroutines->desk->mode->kind == MODE_STACKS;
-    size_t most = lists_all ? MOST_LISTED : MOST_SAMPLED / g_hash_table_size(goroutines->programs) + 1;
+    size_t most =
+        lists_all ? MOST_LISTED : MOST_SAMPLED / g_hash_table_size(goroutines->programs) + 1;
     uint64_t stride = 1;
     g_autoptr(GArray) picked = goroutine_list_pick(program->memory, program->list, most, &stride);
     uint64_t span_ns = clock_since(program->looked_ns, now_ns);

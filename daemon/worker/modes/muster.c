@@ -3,8 +3,8 @@
 struct presence {
     struct entry entry;
     bool has_stack;
-    uint64_t serial;     /* of the wait that it was found in */
-    uint64_t stayed_ns;  /* when it was last seen to be still blocked there */
+    uint64_t serial;    /* of the wait that it was found in */
+    uint64_t stayed_ns; /* when it was last seen to be still blocked there */
 };
 
 struct muster {
@@ -40,8 +40,9 @@ void muster_take(struct muster *muster, const struct sign *sign)
     struct presence *presence = g_hash_table_lookup(muster->presences, key);
     if (!presence) {
         presence = g_new0(struct presence, 1);
-        presence->entry = (struct entry){.glimpse = desk_glimpse_at(muster->desk, sign->thread, NULL),
-                                         .detail.state = desk_state(trace->state)};
+        presence->entry =
+            (struct entry){.glimpse = desk_glimpse_at(muster->desk, sign->thread, NULL),
+                           .detail.state = desk_state(trace->state)};
         g_hash_table_insert(muster->presences, key, presence);
     }
     if (trace->kind == LIVE_TRACE_TIMES && trace->serial == presence->serial &&

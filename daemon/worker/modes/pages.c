@@ -154,7 +154,8 @@ static void check(const struct pages *pages, struct region *region, uint64_t fir
             g_array_remove_index_fast(region->pages, i);
             continue;
         }
-        page->is_shared_zero = is_there && !takes_memory(bits) && (!page->is_checked || page->is_shared_zero);
+        page->is_shared_zero =
+            is_there && !takes_memory(bits) && (!page->is_checked || page->is_shared_zero);
         page->is_checked |= is_there;
         page->is_missing = !is_there;
     }
@@ -174,7 +175,8 @@ static bool check_estate(const struct pages *pages, struct estate *estate, uint6
     g_hash_table_iter_init(&each, estate->items);
     void *key;
     uint64_t map[REGION_PAGES];
-    for (struct region *region; *n_reads && g_hash_table_iter_next(&each, &key, (void **)&region);) {
+    for (struct region *region;
+         *n_reads && g_hash_table_iter_next(&each, &key, (void **)&region);) {
         if (region->due_ns > now_ns)
             continue;
         uint64_t first = GPOINTER_TO_SIZE(key) << LIVE_REGION_PAGES_LOG2;

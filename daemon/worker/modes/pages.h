@@ -1,5 +1,5 @@
-/* pages.h: the mode `memory`: who first touched each of a sample of pages, for as long as the kernel's
- * page map shows it to be there. */
+/* pages.h: the mode `memory`: who first touched each of a sample of pages, for as long as the
+ * kernel's page map shows it to be there. */
 #pragma once
 
 #include "worker/modes/estates.h"

@@ -47,7 +47,8 @@ const char *parties_of_occupant(struct parties *parties, const struct sign *time
     query.cgroup = occupant->cgroup;
     struct error gone;
     OWNED_FD none = -1;
-    OWNED_MESSAGE(Ipc__Answer) answer = broker_link_ask(parties->desk->broker, &query, &none, &gone);
+    OWNED_MESSAGE(Ipc__Answer) answer =
+        broker_link_ask(parties->desk->broker, &query, &none, &gone);
     if (!answer)
         return NULL;
     name = g_strndup((const char *)answer->process_name.data, answer->process_name.len);
@@ -62,7 +63,8 @@ static char *describe_unix_peer(const struct live_peer *peer)
     if (is_abstract && !path[1])
         return g_strdup("a Unix socket with no name");
     return g_strdup_printf("%sunix:%s%.*s", peer->is_listening ? "clients of " : "",
-                           is_abstract ? "@" : "", LIVE_PEER_BYTES - is_abstract, path + is_abstract);
+                           is_abstract ? "@" : "", LIVE_PEER_BYTES - is_abstract,
+                           path + is_abstract);
 }
 
 static char *describe_peer(const struct live_peer *peer)

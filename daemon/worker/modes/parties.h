@@ -1,5 +1,5 @@
-/* parties.h: words for what a thread waited on besides its own code: the holder of a CPU, the peer of
- * a socket, or a lock. */
+/* parties.h: words for what a thread waited on besides its own code: the holder of a CPU, the peer
+ * of a socket, or a lock. */
 #pragma once
 
 #include "worker/modes/desk.h"

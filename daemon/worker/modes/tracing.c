@@ -154,7 +154,8 @@ static void look_at_threads(struct tracing *t)
     struct error err;
     OWNED_FD fd = broker_link_open(t->desk->broker, &query, &err);
     if (fd < 0)
-        desk_warn(t->desk, "missed_threads", err.hint, "threads that never woke may be missing: %s", err.cause);
+        desk_warn(t->desk, "missed_threads", err.hint, "threads that never woke may be missing: %s",
+                  err.cause);
     char marks[THREADS_AT_ONCE];
     for (ssize_t size; fd >= 0 && (size = read(fd, marks, sizeof marks));) {
         if (size < 0 && errno != EAGAIN && errno != EINTR)
@@ -186,7 +187,8 @@ bool tracing_look(struct tracing *t)
     bool is_close = !t->waits || t->prober || now_ns - t->desk->start->origin_ns < CALM_LOOK_NS ||
                     clock_since(t->control->paced_ns, now_ns) < NS_PER_S ||
                     (t->goroutines && goroutines_are_known(t->goroutines));
-    t->due_ns = now_ns + CLAMP(PAUSE_OVER_COST * cost_ns, is_close ? CLOSE_LOOK_NS : CALM_LOOK_NS, NS_PER_S);
+    t->due_ns = now_ns +
+                CLAMP(PAUSE_OVER_COST * cost_ns, is_close ? CLOSE_LOOK_NS : CALM_LOOK_NS, NS_PER_S);
     return true;
 }
 
@@ -214,7 +216,8 @@ static void put_concurrency(struct tracing *t, uint64_t now_ns)
     Pcd__Concurrency concurrency = PCD__CONCURRENCY__INIT;
     concurrency.running_ns = spans_ns;
     for (size_t i = 0; i < LIVE_RUNNING_LEVELS; i++) {
-        uint64_t all_ns = t->control->running_ns[i] + (i == MIN(count, LIVE_RUNNING_LEVELS - 1) ? open_ns : 0);
+        uint64_t all_ns =
+            t->control->running_ns[i] + (i == MIN(count, LIVE_RUNNING_LEVELS - 1) ? open_ns : 0);
         spans_ns[i] = clock_since(t->running_told_ns[i], all_ns);
         t->running_told_ns[i] += spans_ns[i];
         concurrency.n_running_ns = spans_ns[i] ? i + 1 : concurrency.n_running_ns;

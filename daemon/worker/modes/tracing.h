@@ -1,5 +1,5 @@
-/* tracing.h: the pipeline's way to the modes other than `cpu`. It hands each record to the parts that
- * the mode has, and sets the pace of their looks at the targets. */
+/* tracing.h: the pipeline's way to the modes other than `cpu`. It hands each record to the parts
+ * that the mode has, and sets the pace of their looks at the targets. */
 #pragma once
 
 #include "worker/modes/desk.h"

@@ -40,7 +40,8 @@ static void free_account(void *element)
     g_free(account);
 }
 
-struct waits *waits_new(struct desk *desk, struct parties *parties, struct waits_callbacks callbacks)
+struct waits *waits_new(struct desk *desk, struct parties *parties,
+                        struct waits_callbacks callbacks)
 {
     struct waits waits = {desk, parties, callbacks,
                           g_hash_table_new_full(NULL, NULL, NULL, free_account)};
@@ -159,10 +160,10 @@ static void put_parts(const struct account *account, struct entry wait, const ui
     wait.time_ns = clock_since(whole_ns, sign->record->time_ns);
     for (enum live_part part = 0; part < LIVE_PARTS; part++) {
         if (part)
-            wait = (struct entry){
-                .glimpse = wait.glimpse,
-                .time_ns = wait.time_ns + wait.weight,
-                .detail.state = desk_state(part == LIVE_PART_QUEUED ? LIVE_RUNQUEUE : LIVE_THROTTLED)};
+            wait = (struct entry){.glimpse = wait.glimpse,
+                                  .time_ns = wait.time_ns + wait.weight,
+                                  .detail.state = desk_state(
+                                      part == LIVE_PART_QUEUED ? LIVE_RUNQUEUE : LIVE_THROTTLED)};
         wait.weight = parts_ns[part];
         if (part == LIVE_PART_QUEUED && wait.weight)
             wait.detail.party = parties_of_occupant(account->waits->parties, sign);

@@ -14,7 +14,8 @@ struct waits_callbacks {
 struct waits;
 
 /* Borrows the desk and the parties. */
-struct waits *waits_new(struct desk *desk, struct parties *parties, struct waits_callbacks callbacks);
+struct waits *waits_new(struct desk *desk, struct parties *parties,
+                        struct waits_callbacks callbacks);
 void waits_free(struct waits *waits);
 
 void waits_take(struct waits *waits, const struct sign *sign);

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     OWNED_FD memory = fuzz_file(data, size);
     REQUIRE(pwrite(memory, data, size, HEAP) == (ssize_t)size);
     struct error err;
-    OWNED(elf_image) image = elf_image_open(fd, &err);
+    OWNED(elf_image) image = elf_image_new(fd, &err);
     uint64_t list = image ? goroutine_list_find(memory, image, HEAP) : 0;
     uint64_t stride = 1;
     g_autoptr(GArray) picked = goroutine_list_pick(memory, list, MOST_PICKED, &stride);

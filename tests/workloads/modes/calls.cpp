@@ -6,7 +6,8 @@
 
 #include "clock.h"
 
-namespace shop {
+namespace shop
+{
 
 FRAME void rebuild_cache()
 {
@@ -54,7 +55,8 @@ int main(int argc, char **argv)
     std::puts("ready");
     std::fflush(stdout);
     long number = 0;
-    FOREVER {
+    FOREVER
+    {
         try {
             number = std::strcmp(act, "flood") ? shop::handle(number, !std::strcmp(act, "throw"))
                                                : shop::total(number);

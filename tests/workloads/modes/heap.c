@@ -1,5 +1,6 @@
 /* heap COUNT BYTES: a hundred times a second it leaks so many blocks of that size, and touches and
- * frees ten times as much. It begins at SIGUSR1, and with a third word stops after so many rounds. */
+ * frees ten times as much. It begins at SIGUSR1, and with a third word stops after so many rounds.
+ */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

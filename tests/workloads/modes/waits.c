@@ -43,7 +43,8 @@ static void sleep_until_tenth(long tenth)
 
 FRAME static void *help(void *unused)
 {
-    FOREVER {
+    FOREVER
+    {
         sem_wait(&go_on);
         pthread_mutex_lock(&orders_lock);
         sleep_until_tenth(6);
@@ -95,7 +96,8 @@ FRAME static void shares(void)
     sem_init(&go_on, 0, 0);
     start_threads("helper", help, 1);
     start_threads("idler", await_work, 1);
-    FOREVER {
+    FOREVER
+    {
         round_us = now_us(CLOCK_MONOTONIC);
         sem_post(&go_on);
         compute();
@@ -141,7 +143,8 @@ FRAME static void update_stock(void)
 
 FRAME static void *sell(void *unused)
 {
-    FOREVER {
+    FOREVER
+    {
         update_stock();
         take_order();
         sleep_us(50);
@@ -179,8 +182,10 @@ FRAME static void storm(void)
     if (pipe(pipes[0]) || pipe(pipes[1]))
         _exit(1);
     start_threads("answerer", answer, 1);
-    FOREVER {
-        for (round_us = now_us(CLOCK_MONOTONIC); now_us(CLOCK_MONOTONIC) < round_us + 4L * TENTH_US;)
+    FOREVER
+    {
+        for (round_us = now_us(CLOCK_MONOTONIC);
+             now_us(CLOCK_MONOTONIC) < round_us + 4L * TENTH_US;)
             ask();
         sleep_us(TENTH_US);
     }
