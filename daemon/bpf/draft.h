@@ -84,13 +84,6 @@ static __always_inline __s32 user_int(const struct turn *turn, __u64 structure, 
     return value;
 }
 
-static __always_inline __u8 user_byte(const struct turn *turn, __u64 structure, __u32 offset)
-{
-    __u8 value = 0;
-    user_read(turn, &value, sizeof value, structure + offset);
-    return value;
-}
-
 /* A word of the thread's own size. */
 static __noinline __u64 word_at(const struct turn *turn, __u64 base, __s64 index)
 {

@@ -12,6 +12,7 @@ enum {
     MAX_DESCRIBED_BYTES = 256 << 10, /* for one sample */
     OWNED_BY_C = 3,                  /* and above */
     TAIL_WORDS = 8,
+    HEAD_BYTES = 128,
     /* The same in every version: */
     OBJECT_TYPE = 8,
     TYPE_NAME = 24,
@@ -49,6 +50,7 @@ struct python_draft {
     struct python_span file;
     struct python_span table;
     __u64 tail[TAIL_WORDS];
+    __u8 head[HEAD_BYTES + sizeof(__u64)]; /* of the frame */
     struct live_python_frame frames[LIVE_PYTHON_MAX_FRAMES];
 };
 
@@ -196,6 +198,20 @@ static inline __u32 anchor_at(const struct draft *draft, __u64 address)
     return least(address - draft->sample.registers[SP_INDEX], ~0U - 1) + 1;
 }
 
+/* One read takes a quarter of the time of one for each field. A frame may end with its mapping. */
+static inline bool read_head(const struct turn *turn, __u64 frame)
+{
+    const struct live_python_layout *at = &turn->python->program.layout;
+    __u64 size = at->minor >= 11 ? at->frame_mark + 1 : at->frame_position + sizeof(__u32);
+    barrier_var(size);
+    return size <= HEAD_BYTES && !user_read(turn, turn->python->head, size, frame);
+}
+
+static __always_inline __u64 head_word(const struct python_draft *python, __u32 offset)
+{
+    return *(const __u64 *)(python->head + offset % HEAD_BYTES);
+}
+
 static long take_python_frame(__u32 index, struct turn *turn)
 {
     struct draft *draft = turn->draft;
@@ -209,10 +225,10 @@ static long take_python_frame(__u32 index, struct turn *turn)
     if (!(index & (index - 1)))
         python->milestone = frame;
     struct live_python_frame *taken = &python->frames[n_frames];
-    __u64 previous;
-    if (user_read(turn, &previous, sizeof previous, frame + at->frame_previous))
+    if (!read_head(turn, frame))
         return 1;
-    __u8 mark = user_byte(turn, frame, at->frame_mark);
+    __u64 previous = head_word(python, at->frame_previous);
+    __u8 mark = python->head[at->frame_mark % HEAD_BYTES];
     if (at->minor >= 12 && mark >= OWNED_BY_C) {
         n_frames--;
         barrier_var(n_frames);
@@ -222,7 +238,7 @@ static long take_python_frame(__u32 index, struct turn *turn)
         return 0;
     }
 
-    __u64 code = user_word(turn, frame, at->frame_code) & ~7ULL; /* 3.14 tags its references */
+    __u64 code = head_word(python, at->frame_code) & ~7ULL; /* 3.14 tags its references */
     if (code != python->code || !python->fingerprint) {
         python->code = code;
         if (!take_code(turn) && n_frames)
@@ -231,8 +247,8 @@ static long take_python_frame(__u32 index, struct turn *turn)
     taken->fingerprint = python->fingerprint;
     taken->position =
         at->minor >= 11
-            ? (__s32)(user_word(turn, frame, at->frame_position) - code - at->code_bytecode)
-            : (__s32)((__u32)user_int(turn, frame, at->frame_position) << (at->minor == 10));
+            ? (__s32)(head_word(python, at->frame_position) - code - at->code_bytecode)
+            : (__s32)((__u32)head_word(python, at->frame_position) << (at->minor == 10));
     taken->anchor = 0;
     if (at->minor == 11 && mark) {
         taken->anchor = anchor_at(draft, python->cframe);

@@ -82,14 +82,27 @@ static void add_find(const struct seeker *s, uint32_t sought, const char *name, 
     g_ptr_array_add(s->finds, message_copy(&find.base));
 }
 
+static void consider_spelling(struct seeker *s, const char *part, const char *raw)
+{
+    text_guess_consider(&s->guess, part);
+    if (s->guess.best == part) {
+        g_free(s->nearest);
+        s->guess.best = s->nearest = demangle(raw);
+    }
+}
+
 /* "total", "Cart::total" and "shop::Cart::total" all stand for "shop::Cart::total(int) const". */
 static void consider_typed(struct seeker *s, const char *raw, const GElf_Sym *symbol)
 {
     const char *typed = s->request->sought[0];
-    text_guess_consider(&s->guess, raw);
-    if (s->guess.best == raw) {
-        g_free(s->nearest);
-        s->guess.best = s->nearest = g_strdup(raw);
+    consider_spelling(s, raw, raw);
+    for (const char *at = g_str_has_prefix(raw, "_Z") ? raw : ""; *at;) {
+        /* Each identifier in a mangled name follows its length. */
+        char *start;
+        size_t length = strtoul(at + strcspn(at, "123456789"), &start, 10);
+        g_autofree char *identifier = g_strndup(start, strnlen(start, length));
+        consider_spelling(s, identifier, raw);
+        at = start + strlen(identifier);
     }
     if (!strcasestr(raw, s->word) || strstr(raw, ".cold")) /* only a part, which is jumped to */
         return;

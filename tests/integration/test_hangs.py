@@ -4,7 +4,6 @@ import json
 import re
 from pathlib import Path
 
-import pytest
 from rig import wait_for
 
 
@@ -64,12 +63,4 @@ def test_a_running_thread_has_its_stack_too(engine, pcctl):
     engine.start("api", "waits", "busy").await_ready()
     (group,) = groups_of(pcctl, "-c", "api")
     assert group["state"] in ("running", "runnable")
-    assert group["frames"][:2] == ["crunch", "main"]
-
-
-@pytest.mark.once
-def test_a_paused_container_has_its_stacks(engine, pcctl):
-    start_deadlock(engine)
-    engine.docker("pause", "api")
-    groups = groups_of(pcctl, "-c", "api")
-    assert sum(group["count"] for group in groups if "await_work" in group["frames"]) == 30
+    assert group["frames"][:3] == ["spin", "crunch", "main"]

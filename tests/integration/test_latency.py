@@ -40,7 +40,7 @@ def test_the_one_slow_call_in_a_hundred_is_explained_on_cpu_and_off(engine, pcct
     assert calls["longest"] > 30000
     assert sum(row["calls"] for row in profile.json["histogram"]) == calls["count"]
     first, second, *_ = profile.json["slow_calls"]
-    assert (first["function"], first["state"], first["typical"]) == ("shop::flush_log()", "sleep", 0)
+    assert (first["caller"], first["state"], first["typical"]) == ("shop::flush_log()", "sleep", 0)
     assert first["slow"] == pytest.approx(20000, rel=0.2)
     rebuilding = [
         row["slow"]

@@ -68,7 +68,7 @@ def test_the_quota_is_charged_to_the_code_that_it_stopped(start, pcctl):
     assert share == pytest.approx(kernels(), rel=0.1)
     assert share == pytest.approx(0.5, abs=0.1)
     stall = profile.json["throttled"][0]
-    assert stall["function"] == "crunch"
+    assert (stall["function"], stall["caller"]) == ("spin", "crunch")
     assert stall["stalls"] == pytest.approx(30, abs=3)
     assert "Stopped by the CPU quota" in profile.screen
 
@@ -176,7 +176,8 @@ def test_the_other_commands_and_formats_take_a_profile_of_waits(start, pcctl):
     live = pcctl.succeed("top", "-c", "api", "--mode", "wall", "-d", "1.5").stdout
     assert "[network]" in live
 
-    assert "[network]" in pcctl.succeed("diff", profile.path, profile.path, "--format", "folded").stdout
+    same = json.loads(pcctl.succeed("diff", profile.path, profile.path, "--json").stdout)
+    assert table(same["functions"], "name", "change")["[network]"] == 0
     on_cpu = pcctl.profile("-c", "api", duration=0.3)
     cause, _ = pcctl.fail("diff", profile.path, on_cpu.path)
     assert "wall" in cause

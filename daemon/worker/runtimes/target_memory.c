@@ -6,7 +6,7 @@
 
 enum {
     BLOCK_BYTES = 1024,
-    N_BLOCKS = 256,
+    N_BLOCKS = 2048,
     /* A read takes a microsecond or two, so no target can keep the worker busy with them. */
     NS_PER_READ = 10000,
     MAX_SAVED_READS = 200000,
@@ -72,7 +72,7 @@ static const uint8_t *fetch(struct target_memory *memory, uint64_t number)
     struct memory_cache *cache = memory->cache;
     if (!cache->blocks)
         cache->blocks = g_new0(struct block, N_BLOCKS);
-    struct block *block = &cache->blocks[(number ^ number >> 8 ^ number >> 16) % N_BLOCKS];
+    struct block *block = &cache->blocks[(number ^ number >> 11 ^ number >> 22) % N_BLOCKS];
     if (block->look == cache->look && block->serial == memory->serial && block->number == number)
         return block->is_read ? block->bytes : NULL;
     if (!number || number > INT64_MAX / BLOCK_BYTES || memory->is_gone ||

@@ -33,6 +33,10 @@ struct v8_functions {
     const struct v8_heap *heap;
     struct glossary *glossary;
     GHashTable *scripts; /* by ID, length and name, since objects move and isolates share IDs */
+    /* The last one that was read. Within a look it would read the same. */
+    uint64_t last_look;
+    uint64_t last_object;
+    const struct v8_script *last_script;
 };
 
 static void free_script(void *element)
@@ -48,7 +52,8 @@ struct v8_functions *v8_functions_new(const struct v8_heap *heap, struct glossar
 {
     struct v8_functions *functions = g_new(struct v8_functions, 1);
     *functions = (struct v8_functions){
-        heap, glossary, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_script)};
+        heap, glossary,
+        .scripts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_script)};
     return functions;
 }
 
@@ -109,6 +114,16 @@ static const struct v8_script *read_script(struct v8_functions *f, uint64_t obje
                     SCRIPT_BYTES + 2 * strlen(key) + script->line_ends->len * sizeof(uint64_t));
     g_hash_table_insert(f->scripts, MOVE(key), script);
     return script;
+}
+
+static const struct v8_script *find_script(struct v8_functions *f, uint64_t object)
+{
+    uint64_t look = memory_cache_look(f->heap->memory->cache);
+    if (f->last_look != look || f->last_object != object || !f->last_script)
+        f->last_script = read_script(f, object);
+    f->last_look = look;
+    f->last_object = object;
+    return f->last_script;
 }
 
 static uint32_t line_of(const struct v8_script *script, int64_t position)
@@ -174,7 +189,7 @@ struct v8_function v8_functions_read(struct v8_functions *f, uint64_t shared)
     if (!name || heap->memory->n_failures != n_failures)
         return (struct v8_function){0};
     const struct v8_script *script =
-        v8_type(heap, object) == at->type_script ? read_script(f, object) : NULL;
+        v8_type(heap, object) == at->type_script ? find_script(f, object) : NULL;
     if (!script && !is_builtin)
         return (struct v8_function){0};
 

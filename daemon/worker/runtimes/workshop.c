@@ -6,7 +6,7 @@
 enum {
     MAX_TOLD = 32,
     HURRIED_PAUSE_MS = 10,
-    STIRRED_PAUSE_MS = 40,
+    STIRRED_PAUSE_MS = 250,
     /* A pause is this many times shorter than the calm before it. */
     EASING = 16,
     LONGEST_PAUSE_MS = 1000,
@@ -62,7 +62,8 @@ void workshop_note_change(struct workshop *workshop, enum code_change change)
 {
     if (change != CODE_UNCHANGED)
         workshop->stirred_ns = memory_cache_look(workshop->cache);
-    /* The samples of a look in which code was replaced lose their names, so looks are kept short. */
+    /* The samples of a look in which code was replaced lose their names, so looks are kept short.
+     */
     if (change == CODE_REPLACED)
         workshop->hurried_ns = workshop->stirred_ns;
 }

@@ -1,6 +1,8 @@
 """Builds the programs of tests/workloads into a root filesystem."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from . import ROOT, run
 
@@ -44,4 +46,6 @@ def build(folder):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda name: compile_one(name, programs), RECIPES))
     run(ROOT / "deploy/image-root", folder / "root", *programs.iterdir())
+    for loader in Path("/lib").glob("ld-musl-*"):  # which ldd does not follow
+        shutil.copy(loader, folder / "root/lib")
     return folder / "root/usr/bin"
