@@ -62,10 +62,12 @@ static enum rank rank_of(const struct function *function)
                : RANK_NATIVE;
 }
 
-/* `ranks` is by function, plus one. */
-static struct place step_in(struct place place, uint32_t function, const uint8_t *ranks)
+/* `ranks` is by function, plus one. An inlined one is mostly a small helper, which says less than
+ * its holder. */
+static struct place step_in(struct place place, uint32_t function, bool is_inlined,
+                            const uint8_t *ranks)
 {
-    if (ranks[function] && ranks[function] >= ranks[place.function])
+    if (ranks[function] && ranks[function] >= ranks[place.function] + is_inlined)
         return (struct place){function, 0,
                               function == place.function ? place.caller : place.function};
     if (!place.callee && ranks[function] > RANK_UNNAMED)
@@ -86,8 +88,8 @@ struct places *places_new(const struct profile *profile, const struct function_t
         const uint32_t *indexes =
             function_table_at(functions, profile_stack(profile, i)->location, &count);
         struct place place = places.by_stack[profile_stack(profile, i)->parent];
-        while (count--)
-            place = step_in(place, indexes[count] + 1, ranks);
+        for (size_t j = count; j-- > 0;)
+            place = step_in(place, indexes[j] + 1, j + 1 < count, ranks);
         places.by_stack[i] = place;
         uint64_t pair = (uint64_t)place.function << 32 | place.callee;
         if (place.function && !pair_map_get(&numbers, pair, place.caller))

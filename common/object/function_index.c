@@ -107,14 +107,19 @@ static bool find_in_code(struct function_index *index, uint64_t address, uint64_
     return frame_finder_function_start(index->finder, address, start);
 }
 
-bool function_index_find(struct function_index *index, uint64_t address, uint64_t *start)
+bool function_index_is_sure(const struct function_index *index, uint64_t address)
 {
     /* The index has no ends: only the unwind data says whether the function reaches this far. */
-    size_t after = sorted_count_up_to(index->starts, address);
     g_autofree Dwarf_Frame *frame = NULL;
-    if (!after || dwarf_cfi_addrframe(index->cfi, address, &frame) != 0)
+    return sorted_count_up_to(index->starts, address) &&
+           dwarf_cfi_addrframe(index->cfi, address, &frame) == 0;
+}
+
+bool function_index_find(struct function_index *index, uint64_t address, uint64_t *start)
+{
+    if (!function_index_is_sure(index, address))
         return find_in_code(index, address, start);
-    *start = g_array_index(index->starts, uint64_t, after - 1);
+    *start = g_array_index(index->starts, uint64_t, sorted_count_up_to(index->starts, address) - 1);
     return true;
 }
 

@@ -97,7 +97,7 @@ static bool visit(struct search *s, uint64_t address)
     uint64_t start;
     uint64_t end;
     bool ok = pair_map_get(&s->marks, address, 0) ||
-              (symbolizer_function_bounds(s->symbolizer, address, &start, &end) && end > address
+              (symbolizer_sure_bounds(s->symbolizer, address, &start, &end) && end > address
                    ? sweep(s, start, end)
                    : trace(s, address));
     return ok && (pair_map_get(&s->marks, address, 0) != MARK_INSIDE || is_in_doubt(s, address));

@@ -225,6 +225,15 @@ bool symbolizer_function_bounds(struct symbolizer *symbolizer, uint64_t address,
     return true;
 }
 
+bool symbolizer_sure_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
+                            uint64_t *end)
+{
+    return symbol_table_bounds(symbolizer->symbols, address, start, end) ||
+           (symbolizer->go && go_table_bounds(symbolizer->go, address, start, end)) ||
+           (symbolizer_function_bounds(symbolizer, address, start, end) && symbolizer->functions &&
+            function_index_is_sure(symbolizer->functions, address));
+}
+
 const struct elf_image *symbolizer_image(const struct symbolizer *symbolizer)
 {
     return symbolizer->has_stopped ? NULL : symbolizer->image;

@@ -42,6 +42,9 @@ bool symbolizer_function_start(struct symbolizer *symbolizer, uint64_t address, 
 /* The same by any means, with where it ends, or 0 for that if it is not known. */
 bool symbolizer_function_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
                                 uint64_t *end);
+/* The same, but never by a guess from the machine code. */
+bool symbolizer_sure_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
+                            uint64_t *end);
 /* The name of the function or stub that a call to this address would enter, for g_free; or NULL. */
 char *symbolizer_callee(struct symbolizer *symbolizer, uint64_t address);
 /* Shows every symbol of its files, some more than once. A name lasts only for the call. */

@@ -139,7 +139,7 @@ static void consider_offset(const struct seeker *s, const char *typed)
     if (g_str_has_prefix(typed, "0x") &&
         g_ascii_string_to_unsigned(typed + 2, 16, 0, INT64_MAX, &offset, NULL) &&
         symbolizer_address_of(s->symbolizer, offset, &symbol.st_value) &&
-        symbolizer_function_bounds(s->symbolizer, symbol.st_value, &start, &end) &&
+        symbolizer_sure_bounds(s->symbolizer, symbol.st_value, &start, &end) &&
         start == symbol.st_value && end)
         add_find(s, 0, typed, true, &symbol);
 }

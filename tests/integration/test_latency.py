@@ -40,15 +40,10 @@ def test_the_one_slow_call_in_a_hundred_is_explained_on_cpu_and_off(engine, pcct
     assert calls["longest"] > 30000
     assert sum(row["calls"] for row in profile.json["histogram"]) == calls["count"]
     first, second, *_ = profile.json["slow_calls"]
-    assert (first["caller"], first["state"], first["typical"]) == ("shop::flush_log()", "sleep", 0)
+    assert (first["function"], first["state"], first["typical"]) == ("shop::flush_log()", "sleep", 0)
     assert first["slow"] == pytest.approx(20000, rel=0.2)
-    rebuilding = [
-        row["slow"]
-        for row in profile.json["slow_calls"]
-        if "rebuild_cache" in f"{row['function']}{row['caller']}" and row["state"] == "running"
-    ]
-    assert sum(rebuilding) == pytest.approx(10000, rel=0.25)
-    assert "rebuild_cache" in f"{second['function']}{second['caller']}"
+    assert (second["function"], second["state"]) == ("shop::rebuild_cache()", "running")
+    assert second["slow"] == pytest.approx(10000, rel=0.25)
     assert "writes breakpoints" in profile.screen
     assert "How long the calls took" in profile.screen
 

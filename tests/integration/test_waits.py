@@ -68,7 +68,7 @@ def test_the_quota_is_charged_to_the_code_that_it_stopped(start, pcctl):
     assert share == pytest.approx(kernels(), rel=0.1)
     assert share == pytest.approx(0.5, abs=0.1)
     stall = profile.json["throttled"][0]
-    assert (stall["function"], stall["caller"]) == ("spin", "crunch")
+    assert (stall["function"], stall["caller"]) == ("crunch", "main")
     assert stall["stalls"] == pytest.approx(30, abs=3)
     assert "Stopped by the CPU quota" in profile.screen
 
