@@ -43,7 +43,9 @@ def test_a_deadlock_comes_before_thirty_idle_threads_and_none_is_woken(engine, p
 
     screen = pcctl.succeed("stacks", "-c", "api").stdout
     headings = re.findall(r"^\S.*\bof waits\b.*", screen, re.MULTILINE)
-    assert re.fullmatch(r"DEADLOCK: 1 thread .*: waiting for the lock \w+_lock, held by thread \d+", headings[0])
+    assert re.fullmatch(
+        r"DEADLOCK: 1 thread .*: waiting for the lock \w+_lock, held by thread \d+", headings[0]
+    )
     assert headings[-1].startswith("30 threads of waits")
     assert re.search(r"^    ship  waits\.c:\d+$", screen, re.MULTILINE)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from rig import processes, run, wait_for
+from rig.engine import outweighing
 
 ONCE = pytest.mark.once
 
@@ -32,16 +33,17 @@ def is_written_to(pid):
 
 
 def test_the_one_slow_call_in_a_hundred_is_explained_on_cpu_and_off(engine, pcctl):
-    engine.start("api", "calls").await_ready()
-    profile = pcctl.profile(*timing("shop::handle"), duration=3)
+    with outweighing(engine) as start:
+        start("api", "calls").await_ready()
+        profile = pcctl.profile(*timing("shop::handle"), duration=3)
     calls = profile.json["calls"]
     assert calls["median"] == pytest.approx(550, abs=100)
     assert calls["slow"] / calls["count"] == pytest.approx(0.01, abs=0.005)
     assert calls["longest"] > 30000
     assert sum(row["calls"] for row in profile.json["histogram"]) == calls["count"]
     first, second, *_ = profile.json["slow_calls"]
-    assert (first["function"], first["state"], first["typical"]) == ("shop::flush_log()", "sleep", 0)
-    assert first["slow"] == pytest.approx(20000, rel=0.2)
+    assert (first["function"], first["state"]) == ("shop::flush_log()", "sleep")
+    assert (first["slow"], first["typical"]) == (pytest.approx(20000, rel=0.2), 0)
     assert (second["function"], second["state"]) == ("shop::rebuild_cache()", "running")
     assert second["slow"] == pytest.approx(10000, rel=0.25)
     assert "writes breakpoints" in profile.screen
@@ -73,7 +75,9 @@ def test_a_go_function_whose_stack_moves_is_timed(engine, pcctl):
         ("libnone:total", 'no module "libnone"', []),
     ],
 )
-def test_a_function_that_cannot_be_timed_gets_candidates(engine, pcctl, function, cause, candidates):
+def test_a_function_that_cannot_be_timed_gets_candidates(
+    engine, pcctl, function, cause, candidates
+):
     engine.start("api", "calls").await_ready()
     done = pcctl.run("profile", *timing(function))
     assert done.returncode == 1

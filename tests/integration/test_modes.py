@@ -41,7 +41,9 @@ def test_waits_need_the_level_trace_and_probes_the_level_probe(engine, pcctl, sc
     (folder / "pcd.conf").write_text("".join(sections))
 
     def attempt(level, *words):
-        return pcctl.run("--host", urls[level], "profile", "-c", "api", "-d", "0.2", "--mode", *words)
+        return pcctl.run(
+            "--host", urls[level], "profile", "-c", "api", "-d", "0.2", "--mode", *words
+        )
 
     with ConfiguredDaemon(folder, "--docker-host", engine.url, listeners=2):
         assert "needs level=trace" in attempt("sample", "wall").stderr

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -75,9 +76,10 @@ def test_the_quota_is_charged_to_the_code_that_it_stopped(start, pcctl):
     pcctl.succeed("report", profile.path, "-o", "page.html")
     with browsing() as browser:
         browser.load(pcctl.folder / "page.html")
+        browser.tab("Summary")
         assert any("crunch" in card for card in browser.texts(".digest"))
         browser.tab("Timeline")
-        assert {"running", "throttled"} <= set(browser.texts(".legend li"))
+        assert {"running", "throttled"} <= set(browser.texts(".legend span"))
         assert browser.total() == profile.json["total"]
 
 
@@ -153,10 +155,11 @@ def test_a_contended_lock_comes_first_with_its_waiter_and_its_releaser(start, pc
 @ONCE
 def test_an_event_loop_is_said_to_hide_its_waits(on_host, pcctl):
     script = "import asyncio; print(flush=True); asyncio.run(asyncio.sleep(600))"
-    loop = on_host("/usr/bin/python3", "-c", script, stdout=-1)
+    loop = on_host("/usr/bin/python3", "-c", script, stdout=subprocess.PIPE)
     loop.stdout.readline()
     time.sleep(0.2)
-    assert "asyncio" in pcctl.profile("-p", loop.pid, "--mode", "wall").warnings["event_loop"]["message"]
+    profile = pcctl.profile("-p", loop.pid, "--mode", "wall")
+    assert "asyncio" in profile.warnings["event_loop"]["message"]
     assert "an event loop (asyncio)" in pcctl.succeed("stacks", "-p", loop.pid).stdout
 
 

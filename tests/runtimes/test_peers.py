@@ -14,7 +14,8 @@ from rig.runtimes import JAVAS, NODES, PYTHONS, conda
 
 SECONDS = 15
 FLIGHT_SETTINGS = """<configuration version="2.0"><event name="jdk.ExecutionSample">
-<setting name="enabled">true</setting><setting name="period">1 ms</setting></event></configuration>"""
+<setting name="enabled">true</setting><setting name="period">1 ms</setting>
+</event></configuration>"""
 
 
 @pytest.fixture

@@ -7,7 +7,10 @@ from profiles import profile
 from rig.modes import throttled_seconds
 
 OTHERS = "target neighbour dynamic"
-STAT = {"v2": "/sys/fs/cgroup/system.slice/docker-$id.scope", "hybrid": "/sys/fs/cgroup/cpu/docker/$id"}
+STAT = {
+    "v2": "/sys/fs/cgroup/system.slice/docker-$id.scope",
+    "hybrid": "/sys/fs/cgroup/cpu/docker/$id",
+}
 
 
 @pytest.fixture
@@ -27,7 +30,8 @@ def start(guest, name, act, flags=""):
 
 
 def start_unit(guest, command):
-    guest.run(f"systemd-run -G --unit work -E MALLOC_MMAP_THRESHOLD_=131072 /opt/workloads/{command}; sleep 2")
+    gives_back = "-E MALLOC_MMAP_THRESHOLD_=131072"
+    guest.run(f"systemd-run -G --unit work {gives_back} /opt/workloads/{command}; sleep 2")
 
 
 def share_of(stacks, *frames):
@@ -38,7 +42,9 @@ def test_throttling_agrees_with_cpu_stat(quiet, layout):
     start(quiet, "api", "busy", "--cpus 0.5 --cpuset-cpus 0")
 
     def read_clocks():
-        script = f"id=$(docker inspect -f {{{{.Id}}}} api); cat /proc/uptime {STAT[layout]}/cpu.stat"
+        script = (
+            f"id=$(docker inspect -f {{{{.Id}}}} api); cat /proc/uptime {STAT[layout]}/cpu.stat"
+        )
         text = quiet.run(script)
         return throttled_seconds(text), float(text.split()[0])
 
