@@ -58,23 +58,23 @@ static int by_excess(const void *left, const void *right)
 
 static GArray *find_contrasts(const struct digest_source *s, const struct lengths *lengths)
 {
-    OWNED(tally) slow = tally_new();
-    OWNED(tally) typical = tally_new();
+    OWNED(ranking) slow = ranking_new();
+    OWNED(ranking) typical = ranking_new();
     const GArray *samples = profile_samples_of(s->profile, "latency");
     for (guint i = 0; i < samples->len; i++) {
         const struct profile_sample *sample = digest_sample(samples, i);
         const struct profile_detail *detail = profile_detail(s->profile, sample->detail);
-        tally_add(detail->call_ns >= lengths->slow_ns ? slow : typical,
-                  (struct tally_key){{places_key(s->places, sample->stack), detail->state}},
-                  sample);
+        ranking_add(detail->call_ns >= lengths->slow_ns ? slow : typical,
+                    (struct ranking_key){{places_key(s->places, sample->stack), detail->state}},
+                    sample);
     }
     GArray *contrasts = g_array_new(false, false, sizeof(struct contrast));
-    const GPtrArray *rows = tally_rows(lengths->n_slow ? slow : typical);
+    const GPtrArray *rows = ranking_rows(lengths->n_slow ? slow : typical);
     for (guint i = 0; i < rows->len; i++) {
-        const struct tally_row *row = rows->pdata[i];
+        const struct ranking_row *row = rows->pdata[i];
         struct contrast contrast = {
-            row->heaviest, tally_weight_of(slow, row->key) / MAX(lengths->n_slow, 1),
-            tally_weight_of(typical, row->key) / MAX(lengths->sorted->len - lengths->n_slow, 1)};
+            row->heaviest, ranking_weight_of(slow, row->key) / MAX(lengths->n_slow, 1),
+            ranking_weight_of(typical, row->key) / MAX(lengths->sorted->len - lengths->n_slow, 1)};
         g_array_append_val(contrasts, contrast);
     }
     if (lengths->n_slow)

@@ -1,22 +1,22 @@
 /* locks.c: the digest of the mode `locks`. */
 #include "digest/parts.h"
 
-static struct tally_key key_of(const struct digest_source *s, const struct profile_sample *sample,
-                               uint64_t more)
+static struct ranking_key key_of(const struct digest_source *s, const struct profile_sample *sample,
+                                 uint64_t more)
 {
-    return (struct tally_key){{profile_thread(s->profile, sample->thread)->process,
-                               profile_detail(s->profile, sample->detail)->address, more}};
+    return (struct ranking_key){{profile_thread(s->profile, sample->thread)->process,
+                                 profile_detail(s->profile, sample->detail)->address, more}};
 }
 
 /* By the row of each lock, the sample that stands for most of its time in `parts`. */
-static GHashTable *find_heaviest(struct tally *parts, const GPtrArray *locks)
+static GHashTable *find_heaviest(struct ranking *parts, const GPtrArray *locks)
 {
     GHashTable *heaviest = g_hash_table_new(NULL, NULL);
-    const GPtrArray *rows = tally_rows(parts);
+    const GPtrArray *rows = ranking_rows(parts);
     for (guint i = 0; i < MIN(locks->len, DIGEST_MAX_ROWS); i++) {
-        const struct tally_row *lock = locks->pdata[i];
+        const struct ranking_row *lock = locks->pdata[i];
         for (guint j = 0; j < rows->len && !g_hash_table_contains(heaviest, lock); j++) {
-            const struct tally_row *row = rows->pdata[j];
+            const struct ranking_row *row = rows->pdata[j];
             if (row->key.parts[0] == lock->key.parts[0] && row->key.parts[1] == lock->key.parts[1])
                 g_hash_table_insert(heaviest, (void *)lock, (void *)row->heaviest);
         }
@@ -25,7 +25,7 @@ static GHashTable *find_heaviest(struct tally *parts, const GPtrArray *locks)
 }
 
 static void add_row(const struct digest_source *s, struct digest_table *table,
-                    const struct tally_row *lock, double all_ns,
+                    const struct ranking_row *lock, double all_ns,
                     const struct profile_sample *waiter, const struct profile_sample *released)
 {
     g_autofree char *name =
@@ -47,28 +47,28 @@ static void add_row(const struct digest_source *s, struct digest_table *table,
 /* Gives their time. */
 static double add_locks(const struct digest_source *s, struct digest_table heading)
 {
-    OWNED(tally) locks = tally_new();
-    OWNED(tally) waiters = tally_new();
-    OWNED(tally) releasers = tally_new();
+    OWNED(ranking) locks = ranking_new();
+    OWNED(ranking) waiters = ranking_new();
+    OWNED(ranking) releasers = ranking_new();
     const GArray *samples = profile_samples_of(s->profile, heading.key);
     for (guint i = 0; i < samples->len; i++) {
         const struct profile_sample *sample = digest_sample(samples, i);
         uint32_t releaser = profile_detail(s->profile, sample->detail)->second_stack;
-        tally_add(locks, key_of(s, sample, 0), sample);
-        tally_add(waiters, key_of(s, sample, places_key(s->places, sample->stack)), sample);
+        ranking_add(locks, key_of(s, sample, 0), sample);
+        ranking_add(waiters, key_of(s, sample, places_key(s->places, sample->stack)), sample);
         if (releaser)
-            tally_add(releasers, key_of(s, sample, places_key(s->places, releaser)), sample);
+            ranking_add(releasers, key_of(s, sample, places_key(s->places, releaser)), sample);
     }
     heading.alignments = "rlll";
     struct digest_table *table = digest_add_table(s->digest, heading);
-    const GPtrArray *rows = tally_rows(locks);
+    const GPtrArray *rows = ranking_rows(locks);
     g_autoptr(GHashTable) waiter_of = find_heaviest(waiters, rows);
     g_autoptr(GHashTable) released_of = find_heaviest(releasers, rows);
     for (guint i = 0; i < MIN(rows->len, DIGEST_MAX_ROWS); i++)
-        add_row(s, table, rows->pdata[i], tally_total(locks),
+        add_row(s, table, rows->pdata[i], ranking_total(locks),
                 g_hash_table_lookup(waiter_of, rows->pdata[i]),
                 g_hash_table_lookup(released_of, rows->pdata[i]));
-    return tally_total(locks);
+    return ranking_total(locks);
 }
 
 static void add_concurrency(const struct digest_source *s)

@@ -8,19 +8,19 @@ static double add_places(const struct digest_source *s, const char *series,
                          struct digest_table heading)
 {
     static const char *const headings[] = {"share", "bytes", "where", "called from"};
-    OWNED(tally) places = tally_new();
+    OWNED(ranking) places = ranking_new();
     const GArray *samples = profile_samples_of(s->profile, series);
     for (guint i = 0; i < samples->len; i++)
-        tally_add(places,
-                  (struct tally_key){{places_key(s->places, digest_sample(samples, i)->stack)}},
-                  digest_sample(samples, i));
+        ranking_add(places,
+                    (struct ranking_key){{places_key(s->places, digest_sample(samples, i)->stack)}},
+                    digest_sample(samples, i));
     heading.alignments = "rrll";
     heading.headings = headings;
     struct digest_table *table = digest_add_table(s->digest, heading);
-    const GPtrArray *rows = tally_rows(places);
+    const GPtrArray *rows = ranking_rows(places);
     for (guint i = 0; i < MIN(rows->len, DIGEST_MAX_ROWS); i++) {
-        const struct tally_row *row = rows->pdata[i];
-        double share = row->weight / tally_total(places);
+        const struct ranking_row *row = rows->pdata[i];
+        double share = row->weight / ranking_total(places);
         OWNED_PLACE_WORDS words = places_describe(s->places, row->heaviest->stack);
         digest_add_row(
             table,
@@ -30,7 +30,7 @@ static double add_places(const struct digest_source *s, const char *series,
             places_facts(s->places, row->heaviest->stack,
                          json_pack("{sI}", "total", (json_int_t)fmin(row->weight, 0x1p62))));
     }
-    return tally_total(places);
+    return ranking_total(places);
 }
 
 void digest_make_memory(const struct digest_source *s)

@@ -5,6 +5,6 @@ client_sources += files(
   'locks.c',
   'memory.c',
   'places.c',
-  'tally.c',
+  'ranking.c',
   'waits.c',
 )

@@ -3,7 +3,7 @@
 
 #include "digest/digest.h"
 #include "digest/places.h"
-#include "digest/tally.h"
+#include "digest/ranking.h"
 #include "terminal/wording.h"
 
 enum {

@@ -83,7 +83,7 @@ static char *container_at(struct neighbours *neighbours, const char *path)
     OWNED_FD first = procfs_open(container ? (pid_t)container->pid : 0);
     OWNED(cgroup) cgroup = first >= 0 ? cgroup_of_container(first, id) : NULL;
     const char *own = cgroup ? path_of(neighbours, cgroup_v2_id(cgroup)) : NULL;
-    return own && path_below(own, path) ? g_strdup(container->name) : NULL;
+    return container && own && path_below(own, path) ? g_strdup(container->name) : NULL;
 }
 
 char *neighbours_name(struct neighbours *neighbours, uint64_t id)

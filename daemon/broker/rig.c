@@ -138,7 +138,7 @@ void rig_start(struct rig *rig, const struct brief *brief)
                             request_count(brief->request, PCD__SELECTOR__KIND__CONTAINER);
     start.cpu_period_ns = plan->series[0]->period;
     start.function = brief->request->function;
-    start.is_watched = brief->request->segment_ns;
+    start.is_watched = brief->request->segment_ns != 0;
     start.is_newborn =
         brief->request->wait || request_count(brief->request, PCD__SELECTOR__KIND__COMMAND);
     Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_START, start, &start);

@@ -124,7 +124,7 @@ void segment_free(struct segment *segment)
 #define LEND_COLUMN(field, array) LEND(field, (array)->data, (array)->len)
 #define LEND_DETAIL(field, column)                                                                 \
     LEND(field, segment->columns[column]->data,                                                    \
-         segment->columns[column]->len *(segment->details_used >> (column)&1))
+         segment->details_used >> (column)&1 ? segment->columns[column]->len : 0)
 
 void segment_flush(struct segment *segment, uint64_t through_ns)
 {

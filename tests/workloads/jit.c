@@ -97,9 +97,9 @@ static void turn(const char *act, unsigned number)
         unlink(MAP_PATH);
         open_file();
     }
-    describe(code - number % 7 * 4, sizeof loop + 32, name, number);
+    describe(code - number % 7 * 4L, sizeof loop + 32, name, number);
     if (strcmp(act, "move") == 0) {
-        uint64_t from = (uintptr_t)(code - number % 7 * 4);
+        uint64_t from = (uintptr_t)(code - number % 7 * 4L);
         put_record(1, (uint64_t[]){0, 0, from, from + 1024, sizeof loop + 32, 0}, 6, NULL);
         fflush(file);
         code += 1024;

@@ -271,7 +271,7 @@ static bool choose_function(struct probe_choice *choice, struct error *err)
     if (!candidates->len)
         gather(choice, false, candidates);
     guint count = candidates->len;
-    if (!count)
+    if (!choice->chosen)
         return explain_absence(choice, err);
     if (count == 1 && !*choice->chosen->problem) {
         warn_of_gaps(choice);

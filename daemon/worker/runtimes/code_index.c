@@ -102,7 +102,8 @@ static void insert(struct code_index *index, struct piece *piece)
     g_array_remove_range(index->entries, (guint)first, (guint)(last - first));
     g_array_insert_vals(index->entries, (guint)first, &(struct entry){piece->start, piece}, 1);
     piece->checked_look = index->look;
-    index->change = MAX(index->change, code_index_doubts(index, piece) ? CODE_REPLACED : CODE_ADDED);
+    index->change =
+        MAX(index->change, code_index_doubts(index, piece) ? CODE_REPLACED : CODE_ADDED);
     glossary_charge(index->glossary, PIECE_BYTES);
 }
 

@@ -297,7 +297,8 @@ static enum guidance guide(void *reader, struct guided_step *step)
     bool has_caller = blob->kind == BLOB_COMPILED      ? step_compiled(&f, blob)
                       : blob->kind == BLOB_INTERPRETER ? step_interpreted(&f, blob)
                                                        : step_stub(&f, blob);
-    workshop_note_change(jvm->subject->workshop, code_index_take_change(hotspot_code_index(jvm->code)));
+    workshop_note_change(jvm->subject->workshop,
+                         code_index_take_change(hotspot_code_index(jvm->code)));
     return has_caller ? GUIDANCE_CALLER : f.lacks_memory ? GUIDANCE_BEYOND_COPY : GUIDANCE_STUCK;
 }
 

@@ -130,9 +130,12 @@ void hotspot_methods_free(struct hotspot_methods *methods)
     g_free(methods);
 }
 
-struct hotspot_method *hotspot_methods_find_present(struct hotspot_methods *methods, uint64_t address)
+struct hotspot_method *hotspot_methods_find_present(struct hotspot_methods *methods,
+                                                    uint64_t address)
 {
-    return address % sizeof(uint64_t) ? NULL : (struct hotspot_method *)code_index_find(methods->index, address);
+    return address % sizeof(uint64_t)
+               ? NULL
+               : (struct hotspot_method *)code_index_find(methods->index, address);
 }
 
 struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t address)

@@ -110,7 +110,7 @@ static bool take_lines(struct reading *r, struct cursor *c)
             g_free(r->source);
             r->source = g_strndup(source, MAX_LOAD_BYTES);
         } else if (strcmp(source, "\xff") != 0) { /* which stands for the one before */
-            is_same_file = strcmp(source, r->source) == 0;
+            is_same_file = g_strcmp0(source, r->source) == 0;
         }
         line.line = is_same_file ? line.line : 0;
         g_array_append_val(r->lines, line);

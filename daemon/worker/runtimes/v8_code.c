@@ -314,9 +314,12 @@ struct v8_code *v8_code_new(const struct v8_build *build, const struct v8_heap *
                             struct v8_functions *functions, struct glossary *glossary)
 {
     struct v8_code *c = g_new(struct v8_code, 1);
-    *c = (struct v8_code){build, heap, functions,
+    *c = (struct v8_code){build,
+                          heap,
+                          functions,
                           code_index_new(heap->memory, glossary, read_machine_code, c),
-                          code_index_new(heap->memory, glossary, read_bytecode, c), {0}};
+                          code_index_new(heap->memory, glossary, read_bytecode, c),
+                          {0}};
     return c;
 }
 

@@ -50,7 +50,7 @@ export const matchColour = () => (isDark() ? "hsl(292 80% 74%)" : "hsl(292 88% 8
  * @param {Fn} fn
  */
 export function frameColour(fn) {
-  if (fn.kind === "cut") return isDark() ? "hsl(355 55% 70%)" : "hsl(355 75% 86%)";
+  if (fn.kind === "cut" || fn.name === "[throttled]") return isDark() ? "hsl(355 55% 70%)" : "hsl(355 75% 86%)";
   if (!fn.isCode) return neutralColour();
   const hue = HUES[fn.kind] + (fn.id % 19) - 9;
   const shade = (fn.id >> 8) % 7;
