@@ -170,6 +170,13 @@ def test_the_sample_of_format_version_1_opens_whole(pcctl):
     assert profile.json["containers"][0]["end"]["exit_code"] == 7
 
 
+def test_the_sample_of_waits_in_format_version_1_opens_whole(pcctl):
+    sample = ROOT / "tests/samples/v1-wall"
+    profile = Profile(pcctl, sample.with_suffix(".pcprof"))
+    assert profile.folded == sample.with_suffix(".folded").read_text()
+    assert profile.json["peers"][0]["name"] == "127.0.0.1:5432"
+
+
 def rewritten(saved, folder, *, version=1, before=b"", after=b""):
     frames = zstandard.ZstdDecompressor().decompressobj().decompress(saved.path.read_bytes()[12:])
     path = folder / "rewritten.pcprof"
