@@ -116,7 +116,9 @@ __noinline int follow_switch(__u64 is_preempted, __u64 previous, __u64 next)
     struct thread *comer = thread_of(next);
     struct cpu *cpu = cpu_at(bpf_get_smp_processor_id());
     struct turn turn;
-    if (!cpu || (!leaver && !comer && cpu->n_queued <= 0) ||
+    bool has_leaver = leaver;
+    barrier_var(has_leaver); /* or the two pointers are tested by one OR, which 6.1 refuses */
+    if (!cpu || (!has_leaver && !comer && cpu->n_queued <= 0) ||
         !turn_begin(&turn, DRAFT_USUAL, bpf_get_current_task_btf()))
         return false;
     __u64 now_ns = bpf_ktime_get_ns();

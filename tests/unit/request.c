@@ -27,6 +27,8 @@ static int verdict(Pcd__Selector *selector, size_t n, Pcd__RecordRequest request
         targets[i] = selector;
     request.base.descriptor = &pcd__record_request__descriptor;
     request.capture = request.capture ? request.capture : "";
+    request.mode = request.mode ? request.mode : "";
+    request.function = request.function ? request.function : "";
     request.targets = targets;
     request.n_targets = n;
     struct error err;
@@ -88,4 +90,14 @@ TEST(field_from_a_newer_client_is_refused_not_ignored)
         assert_false(request_check_record(request, &err));
         assert_non_null(strstr(err.cause, "field 100"));
     }
+}
+
+TEST(mode_must_be_known_and_only_latency_has_a_function)
+{
+    g_autofree char *endless = g_strnfill(LIMIT_FUNCTION_BYTES + 1, 'f');
+    assert_int_equal(VERDICT(WEB, 1, .mode = "wall"), ACCEPTED);
+    assert_int_equal(VERDICT(WEB, 1, .mode = "gpu"), ERROR_UNSUPPORTED);
+    assert_int_equal(VERDICT(WEB, 1, .mode = "wall", .function = "f"), ERROR_USAGE);
+    assert_int_equal(VERDICT(WEB, 1, .mode = "latency", .function = "f"), ACCEPTED);
+    assert_int_equal(VERDICT(WEB, 1, .mode = "latency", .function = endless), ERROR_USAGE);
 }

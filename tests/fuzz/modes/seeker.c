@@ -1,6 +1,7 @@
 /* seeker.c: an ELF file in which functions are sought and their exits found. The name that was
  * typed is what follows its last NUL. */
 #include "fuzz.h"
+#include "libelf_leak.h"
 
 #include <sys/socket.h>
 

@@ -28,7 +28,7 @@ static void change(struct fake_process *p, struct cursor *c, uint8_t what)
 
 static void run(struct fake_process *p, struct cursor c)
 {
-    for (int n_walks = 0; c.left && n_walks < MAX_WALKS;) {
+    for (int n_walks = 0; c.left && !c.overrun && n_walks < MAX_WALKS;) {
         uint8_t what = cursor_u8(&c);
         change(p, &c, what);
         if (what & 0x80 || !c.left) {

@@ -1,6 +1,7 @@
 /* elf.c: a container's ELF file, unwound at offsets all over it. The file's last bytes
  * double as the stack. */
 #include "fuzz.h"
+#include "libelf_leak.h"
 
 #include "object/function_index.h"
 #include "worker/unwind/unwinder.h"
@@ -11,16 +12,6 @@ enum {
     STACK_START = 0x7000,
     STACK_BYTES = 256,
 };
-
-/* Where it finds no .eh_frame section, libdw has libelf load the whole file. libelf 0.188 then
- * never frees the sections that it had read before. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libelf.so";
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* Offsets stand for addresses, as if the whole file were mapped at 0. */
 static struct unwind_code find(void *book, uint64_t offset, enum arrival arrival)

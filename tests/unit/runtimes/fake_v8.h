@@ -96,8 +96,8 @@ static inline struct fake_process *fake_v8_start(struct fake_v8 *v)
 {
     struct fake_process *p = g_new0(struct fake_process, 1);
     *v = (struct fake_v8){
-        p, .build = {.layout = {205, 206, 2066, 272, 167, 274, 10, 29, 4,  12, 32, 8, 16, 32,
-                                48,  8,   16,   64,  24,  32,  8,  16, 52, 2,  5,  6, 7},
+        p, .build = {.layout = {205, 206, 2066, 272, 167, 131, 274, 10, 29, 4,  12, 32, 8, 16,
+                                32,  48,  8,    16,  64,  24,  32,  8,  16, 52, 2,  5,  6, 7},
                      .builtins_offset = FAKE_BUILTINS,
                      .builtins_bytes = 1024,
                      .n_opcodes = 8}};
