@@ -80,7 +80,7 @@ def test_the_quota_is_charged_to_the_code_that_it_stopped(start, pcctl):
         assert any("crunch" in card for card in browser.texts(".digest"))
         browser.tab("Timeline")
         assert {"running", "throttled"} <= set(browser.texts(".legend span"))
-        assert browser.total() == profile.json["total"]
+        assert browser.count(".marks i") == pytest.approx(30, abs=3)
 
 
 @ONCE

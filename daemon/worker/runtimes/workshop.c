@@ -6,7 +6,7 @@
 enum {
     MAX_TOLD = 32,
     HURRIED_PAUSE_MS = 10,
-    STIRRED_PAUSE_MS = 250,
+    STIRRED_PAUSE_MS = 40,
     /* A pause is this many times shorter than the calm before it. */
     EASING = 16,
     LONGEST_PAUSE_MS = 1000,
