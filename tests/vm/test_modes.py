@@ -40,18 +40,27 @@ def share_of(stacks, *frames):
 
 def test_throttling_agrees_with_cpu_stat(quiet, layout):
     start(quiet, "api", "busy", "--cpus 0.5 --cpuset-cpus 0")
-
-    def read_clocks():
-        script = (
-            f"id=$(docker inspect -f {{{{.Id}}}} api); cat /proc/uptime {STAT[layout]}/cpu.stat"
-        )
-        text = quiet.run(script)
-        return throttled_seconds(text), float(text.split()[0])
-
-    before = read_clocks()
-    report, stacks = profile(quiet, "-c api --mode wall")
-    throttled, elapsed = (b - a for a, b in zip(before, read_clocks(), strict=True))
-    assert share_of(stacks, "crunch", "[throttled]") == pytest.approx(throttled / elapsed, rel=0.1)
+    # The kernel's figures are read within the recording, since pcd's start takes a CPU here.
+    readings = quiet.run(f"""
+        id=$(docker inspect -f {{{{.Id}}}} api)
+        rm -f out.pcprof
+        pcctl profile -c api --mode wall -d 0 -o out.pcprof -o out.json >&2 &
+        until (($(stat -c %s out.pcprof || echo 0) > 12)); do sleep 0.1; done
+        cat /proc/uptime {STAT[layout]}/cpu.stat
+        echo @
+        sleep 10
+        cat /proc/uptime {STAT[layout]}/cpu.stat
+        kill -TERM $!
+        wait $!
+    """).split("@")
+    throttled, elapsed = (
+        read(readings[1]) - read(readings[0])
+        for read in (throttled_seconds, lambda text: float(text.split()[0]))
+    )
+    report = json.loads((quiet.shared / "out.json").read_text())
+    stall = report["throttled"][0]
+    assert stall["function"] == "crunch"
+    assert stall["total"] / report["total"] == pytest.approx(throttled / elapsed, rel=0.1)
     assert report["total"] == pytest.approx(report["duration_s"] * 1e6, rel=0.02)
 
 

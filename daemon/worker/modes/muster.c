@@ -1,9 +1,12 @@
 #include "worker/modes/muster.h"
 
+#include "base/clock.h"
+
 struct presence {
     struct entry entry;
     bool has_stack;
     uint64_t serial;    /* of the wait that it was found in */
+    uint64_t left_ns;   /* since when it is known to have been in it */
     uint64_t stayed_ns; /* when it was last seen to be still blocked there */
 };
 
@@ -56,6 +59,7 @@ void muster_take(struct muster *muster, const struct sign *sign)
                                                    .detail.state = PCD__STATE__STATE_RUNNING};
     presence->entry.time_ns = sign->record->time_ns;
     presence->serial = trace->serial;
+    presence->left_ns = trace->left_ns;
     presence->has_stack = true;
 }
 
@@ -66,7 +70,7 @@ void muster_close(struct muster *muster, uint64_t end_ns)
     for (struct presence *one; g_hash_table_iter_next(&each, NULL, (void **)&one);) {
         one->entry.weight = 1;
         if (one->has_stack && one->stayed_ns == end_ns)
-            one->entry.detail.duration_ns = end_ns - one->entry.time_ns;
+            one->entry.detail.duration_ns = clock_since(one->left_ns, end_ns);
         desk_put(muster->desk, &one->entry);
         g_hash_table_iter_remove(&each);
     }
