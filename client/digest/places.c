@@ -35,6 +35,51 @@ static bool has_prefix_among(const char *text, const char *const *prefixes)
     return *prefixes;
 }
 
+/* In a static program, only its name tells a function of the C library. */
+static bool is_usual_call(const char *name)
+{
+    static const char *const names[] = {"accept",
+                                        "accept4",
+                                        "calloc",
+                                        "clock_gettime",
+                                        "clock_nanosleep",
+                                        "connect",
+                                        "epoll_pwait",
+                                        "epoll_wait",
+                                        "fdatasync",
+                                        "free",
+                                        "fsync",
+                                        "malloc",
+                                        "memcpy",
+                                        "memset",
+                                        "nanosleep",
+                                        "pause",
+                                        "poll",
+                                        "ppoll",
+                                        "pread",
+                                        "pwrite",
+                                        "read",
+                                        "readv",
+                                        "realloc",
+                                        "recv",
+                                        "recvfrom",
+                                        "recvmsg",
+                                        "select",
+                                        "sem_wait",
+                                        "send",
+                                        "sendmsg",
+                                        "sendto",
+                                        "sleep",
+                                        "syscall",
+                                        "usleep",
+                                        "wait4",
+                                        "waitpid",
+                                        "write",
+                                        "writev",
+                                        NULL};
+    return g_strv_contains(names, name);
+}
+
 static enum rank rank_of(const struct function *function)
 {
     static const char *const system_files[] = {"libc.",       "libc-",  "libpthread", "ld-",
@@ -57,7 +102,8 @@ static enum rank rank_of(const struct function *function)
                    ? RANK_PACKAGE
                    : RANK_LANGUAGE;
     const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    return has_prefix_among(file, system_files) || has_prefix_among(function->name, system_names)
+    return has_prefix_among(file, system_files) || has_prefix_among(function->name, system_names) ||
+                   is_usual_call(function->name)
                ? RANK_SYSTEM
                : RANK_NATIVE;
 }
