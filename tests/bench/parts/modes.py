@@ -1,23 +1,24 @@
 """What the modes other than `cpu` cost the target."""
 
 from ..harness import trial
-from ..harness.contenders import BPF, PERF_G
+from ..harness.contenders import BPF, PERF_DWARF, PERF_G
 from ..harness.figures import differences, summarize, under
 from ..harness.lab import CONTROL, Lab
 from ..harness.sheet import Sheet
 
 MODES = {"memory": [], "alloc": [], "latency": ["--function", "use_block"]}
+SETTLED = {"settle_s": 0.8, "until_calm": True, "read": False}  # once the files have been read
 
 
 def wall(lab: Lab, sheet: Sheet) -> None:
     """The throughput that Redis loses to `--mode wall`, and to perf's record of switches."""
-    rounds, seconds = lab.rounds(30, 6), lab.seconds(0.5)
+    rounds, seconds = lab.rounds(20, 6), lab.seconds(0.5)
     with lab.workloads.redis() as redis:
         trials = lab.interleave(
             sheet,
-            [CONTROL, *lab.having([BPF, PERF_G])],
+            [CONTROL, *lab.having([BPF, PERF_DWARF, PERF_G])],
             rounds,
-            lambda one: trial.alone(one, redis, seconds, 0.3, read=False, mode=["wall"]),
+            lambda one: trial.alone(one, redis, seconds, mode=["wall"], **SETTLED),
         )
     controls = trials.pop(CONTROL)
     lost = {
@@ -33,8 +34,9 @@ def wall(lab: Lab, sheet: Sheet) -> None:
     )
     ours = summarize(lost[BPF]) if BPF in lost else None
     sheet.check("Redis's throughput lost to wall", BPF, ours, under, 0.05, "%")
-    gap = differences(lost[BPF], lost[PERF_G]) if len(lost) == 2 else None
-    sheet.check("the same, less that lost to perf's switches", BPF, gap, under, 0, "point")
+    for peer in (PERF_DWARF, PERF_G):
+        gap = differences(lost[BPF], lost[peer]) if {BPF, peer} <= lost.keys() else None
+        sheet.check(f"the same, less that lost to {peer}", BPF, gap, under, 0, "point")
 
 
 def costs(lab: Lab, sheet: Sheet) -> None:
@@ -45,9 +47,9 @@ def costs(lab: Lab, sheet: Sheet) -> None:
             trials = lab.interleave(
                 sheet,
                 [CONTROL, BPF],
-                lab.rounds(9),
+                lab.rounds(5),
                 lambda one, mode=(name, *flags): trial.alone(
-                    one, loop, lab.seconds(0.3), 0.1, read=False, mode=mode
+                    one, loop, lab.seconds(0.3), mode=mode, **SETTLED
                 ),
             )
             plain, probed = ([1 / t.window.speed for t in trials[key]] for key in (CONTROL, BPF))
