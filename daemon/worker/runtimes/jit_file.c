@@ -36,9 +36,8 @@ static struct jit_growth date_growth(const struct jit_file *file, const struct s
     /* Otherwise the stamp has been set, or comes from another machine. */
     if (written_ns + tick_ns >= file->read_ns) {
         growth.latest_ns = MIN(written_ns + tick_ns, now_ns);
-        /* A first reading may find a list of code that was all there long before. */
-        if (file->offset)
-            growth.last_write_ns = MAX(clock_since(tick_ns, written_ns), file->read_ns);
+        /* Even in a first reading, since an earlier file may have had other code there. */
+        growth.last_write_ns = MAX(clock_since(tick_ns, written_ns), file->read_ns);
     }
     return growth;
 }

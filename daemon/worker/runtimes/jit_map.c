@@ -145,7 +145,8 @@ static struct entry *find_entry(const struct jit_map *map, uint64_t address, uin
     for (size_t i = 0; i < found.n_maybe; i++) {
         if (found.sure && found.maybe[i] < found.sure)
             continue;
-        if (chosen && strcmp(chosen->facts.name, found.maybe[i]->facts.name) != 0)
+        if (chosen ? strcmp(chosen->facts.name, found.maybe[i]->facts.name) != 0
+                   : found.maybe[i]->facts.may_follow_unseen)
             return NULL;
         chosen = chosen ? chosen : found.maybe[i];
     }

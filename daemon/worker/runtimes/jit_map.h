@@ -14,6 +14,7 @@ struct jit_entry {
     /* The code was put there at some time between these, on the monotonic clock. */
     uint64_t earliest_ns;
     uint64_t latest_ns;
+    bool may_follow_unseen; /* until latest_ns, code that no entry tells of may have been there */
     const char *name;
     const char *file; /* NULL if it has no lines */
     const struct jit_line *lines;

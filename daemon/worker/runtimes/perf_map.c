@@ -41,6 +41,7 @@ bool perf_map_parse(struct jit_file *file, const struct jit_growth *growth, stru
         file->offset = growth->size - MAX_BACKLOG_BYTES;
         file->was_skipped = true;
     }
+    bool is_new_file = !file->offset;
     char before = '\n';
     bool is_mid_line =
         file->offset && pread(file->fd, &before, 1, (off_t)file->offset - 1) == 1 && before != '\n';
@@ -58,6 +59,7 @@ bool perf_map_parse(struct jit_file *file, const struct jit_growth *growth, stru
             struct jit_entry entry = {
                 .earliest_ns = is_last ? growth->last_write_ns : growth->earliest_ns,
                 .latest_ns = growth->latest_ns,
+                .may_follow_unseen = is_last && is_new_file,
             };
             file->n_rejected += !is_mid_line && !add_line(line, entry, map);
             is_mid_line = false;
