@@ -23,14 +23,6 @@ client_sources = [
   'terminal/progress.c',
   'terminal/table.c',
   'terminal/wording.c',
-  'transport/carrier.c',
-  'transport/docker.c',
-  'transport/fleet.c',
-  'transport/link.c',
-  'transport/private.c',
-  'transport/sibling.c',
-  'transport/ssh.c',
-  'transport/tcp.c',
 ]
 subdir('analysis')
 subdir('annotate')
@@ -40,6 +32,7 @@ subdir('digest')
 subdir('export')
 subdir('profile')
 subdir('top')
+subdir('transport')
 subdir('web')
 
 client_dep = declare_dependency(

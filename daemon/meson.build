@@ -25,6 +25,7 @@ daemon_lib = static_library(
   'ipc/certificate.c',
   'ipc/channel.c',
   'ipc/child.c',
+  'ipc/match.c',
   'ipc/request.c',
   'ipc/ring_reader.c',
   'ipc/sandbox.c',

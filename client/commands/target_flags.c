@@ -64,6 +64,8 @@ const struct flag target_flags[] = {
      PCD__SELECTOR__KIND__LABEL},
     {"service", 0, "[PROJECT/]NAME", "a Compose service's containers, later ones too", add_named,
      PCD__SELECTOR__KIND__SERVICE},
+    {"pod", 0, "[NAMESPACE/]NAME", "a Kubernetes pod's containers, later ones too", add_named,
+     PCD__SELECTOR__KIND__POD},
     {"all", 0, NULL, "every container, later ones too", add_named, PCD__SELECTOR__KIND__ALL},
     {"self", 0, NULL, "the caller's own container", add_named, PCD__SELECTOR__KIND__SELF},
     {"container-of", 0, "PID", "the container that holds this process", add_numbered,

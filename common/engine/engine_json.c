@@ -56,6 +56,12 @@ static GPtrArray *read_labels(json_t *object)
     return labels;
 }
 
+static char *label_text(const Pcd__Container *container, const char *key)
+{
+    const char *value = engine_label(container, key);
+    return value ? (char *)value : "";
+}
+
 Pcd__Container *engine_json_container(const json_t *document)
 {
     Pcd__Container container = PCD__CONTAINER__INIT;
@@ -77,6 +83,8 @@ Pcd__Container *engine_json_container(const json_t *document)
         read_labels(json_object_get(config ? config : document, "Labels"));
     container.labels = (Pcd__Label **)labels->pdata;
     container.n_labels = labels->len;
+    container.pod = label_text(&container, "io.kubernetes.pod.name");
+    container.pod_namespace = label_text(&container, "io.kubernetes.pod.namespace");
     return message_copy(&container.base);
 }
 

@@ -154,7 +154,8 @@ static void announce(const struct attachment *a)
     facts.start_ns = clock_now_ns() - a->rig->origin_ns;
     if (target->container) {
         container = *target->container;
-        container.n_labels = 0; /* they can hold secrets, and profiles get passed around */
+        if (!a->rig->request->labels)
+            container.n_labels = 0; /* they can hold secrets, and profiles get passed around */
         container.pid = a->rig->hides_pids ? 0 : container.pid;
         facts.container = &container;
     }

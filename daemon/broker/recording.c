@@ -133,7 +133,7 @@ static void finish_if_nothing_is_left(void *context)
         }
     }
     if (!r->rig.hears_engine || !(r->stage == WAITING || awaits_start(r) ||
-                                  selection_is_open(r->selection) || may_be_restarted(r)))
+                                  selection_outlasts_targets(r->selection) || may_be_restarted(r)))
         finish(r, PCD__END__REASON__TARGETS_ENDED);
 }
 

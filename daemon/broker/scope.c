@@ -1,11 +1,11 @@
 #include "broker/scope.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/io.h"
 #include "broker/procfs.h"
+#include "ipc/match.h"
 
 struct scope {
     const Ipc__Grant *grant;
@@ -70,34 +70,9 @@ void scope_free(struct scope *scope)
     g_free(scope);
 }
 
-/* With no container, only "all" matches. */
-static bool matches(const char *term, const Pcd__Container *container)
-{
-    const char *colon = strchr(term, ':');
-    if (!colon || !container)
-        return strcmp(term, "all") == 0;
-    if (g_str_has_prefix(term, "container:"))
-        return fnmatch(colon + 1, container->name, 0) == 0;
-    if (g_str_has_prefix(term, "label:"))
-        return engine_has_label(container, colon + 1);
-    return g_strcmp0(engine_label(container, "io.kubernetes.pod.namespace"), colon + 1) == 0;
-}
-
-static bool is_in_every_scope(const Ipc__Grant *grant, const Pcd__Container *container)
-{
-    for (size_t i = 0; i < grant->n_scopes; i++) {
-        bool is_in = false;
-        for (size_t j = 0; j < grant->scopes[i]->n_terms; j++)
-            is_in |= matches(grant->scopes[i]->terms[j], container);
-        if (!is_in)
-            return false;
-    }
-    return true;
-}
-
 bool scope_is_everything(const struct scope *scope)
 {
-    return !scope->grant->only_self && is_in_every_scope(scope->grant, NULL);
+    return !scope->grant->only_self && match_grant(scope->grant, NULL);
 }
 
 bool scope_hides_pids(const struct scope *scope)
@@ -108,7 +83,7 @@ bool scope_hides_pids(const struct scope *scope)
 bool scope_holds(const struct scope *scope, const Pcd__Container *container)
 {
     return (!scope->own_id || strcmp(container->id, scope->own_id) == 0) &&
-           is_in_every_scope(scope->grant, container);
+           match_grant(scope->grant, container);
 }
 
 int scope_caller(const struct scope *scope)

@@ -5,6 +5,7 @@
 #include "broker/finder.h"
 #include "broker/procfs.h"
 #include "broker/pulse.h"
+#include "ipc/match.h"
 #include "ipc/request.h"
 
 struct selection {
@@ -43,64 +44,39 @@ const GPtrArray *selection_misses(const struct selection *selection)
     return selection->misses;
 }
 
-static bool in_service(const Pcd__Container *container, const char *text)
+/* The other kinds match containers. */
+static finder_fn *finder_of(const Pcd__Selector *selector)
 {
-    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
-    const char *project = engine_label(container, "com.docker.compose.project");
-    const char *service = engine_label(container, "com.docker.compose.service");
-    return parts[1] ? g_strcmp0(project, parts[0]) == 0 && g_strcmp0(service, parts[1]) == 0
-                    : g_strcmp0(service, parts[0]) == 0;
+    static finder_fn *const finders[] = {
+        [PCD__SELECTOR__KIND__CONTAINER] = finder_by_name,
+        [PCD__SELECTOR__KIND__CONTAINER_OF] = finder_by_member,
+        [PCD__SELECTOR__KIND__CGROUP] = finder_by_cgroup,
+        [PCD__SELECTOR__KIND__UNIT] = finder_by_cgroup,
+        [PCD__SELECTOR__KIND__PID] = finder_by_task,
+        [PCD__SELECTOR__KIND__TID] = finder_by_task,
+        [PCD__SELECTOR__KIND__SELF] = finder_by_self,
+        [PCD__SELECTOR__KIND__COMMAND] = finder_by_command,
+    };
+    return (size_t)selector->kind < COUNT_OF(finders) ? finders[selector->kind] : NULL;
 }
 
-static bool is_any(G_GNUC_UNUSED const Pcd__Container *container, G_GNUC_UNUSED const char *text)
-{
-    return true;
-}
-
-/* A kind either finds one target or matches containers. */
-static const struct selector_kind {
-    finder_fn *find;
-    bool (*matches)(const Pcd__Container *container, const char *text);
-    const char *flag;
-} kinds[] = {
-    [PCD__SELECTOR__KIND__CONTAINER] = {.find = finder_by_name},
-    [PCD__SELECTOR__KIND__CONTAINER_OF] = {.find = finder_by_member},
-    [PCD__SELECTOR__KIND__CGROUP] = {.find = finder_by_cgroup},
-    [PCD__SELECTOR__KIND__UNIT] = {.find = finder_by_cgroup},
-    [PCD__SELECTOR__KIND__PID] = {.find = finder_by_task},
-    [PCD__SELECTOR__KIND__TID] = {.find = finder_by_task},
-    [PCD__SELECTOR__KIND__SELF] = {.find = finder_by_self},
-    [PCD__SELECTOR__KIND__COMMAND] = {.find = finder_by_command},
-    [PCD__SELECTOR__KIND__LABEL] = {.matches = engine_has_label, .flag = "--label"},
-    [PCD__SELECTOR__KIND__SERVICE] = {.matches = in_service, .flag = "--service"},
-    [PCD__SELECTOR__KIND__ALL] = {.matches = is_any, .flag = "--all"},
-};
-
-/* Labels must all match, as in Docker. The other kinds add up. */
 static bool is_selected(const Pcd__RecordRequest *request, const Pcd__Container *container)
 {
-    size_t n_labels = 0;
-    size_t n_labels_matched = 0;
-    for (size_t i = 0; i < request->n_targets; i++) {
-        const Pcd__Selector *selector = request->targets[i];
-        const struct selector_kind *kind = &kinds[selector->kind];
-        bool matched = kind->matches && kind->matches(container, selector->text);
-        if (selector->kind == PCD__SELECTOR__KIND__LABEL) {
-            n_labels++;
-            n_labels_matched += matched;
-        } else if (matched) {
-            return true;
-        }
-    }
-    return n_labels && n_labels_matched == n_labels;
+    return match_selectors(request->targets, request->n_targets, container);
 }
 
 bool selection_is_open(const struct selection *selection)
 {
     for (size_t i = 0; i < selection->request->n_targets; i++)
-        if (kinds[selection->request->targets[i]->kind].matches)
+        if (match_flag(selection->request->targets[i]))
             return true;
     return false;
+}
+
+bool selection_outlasts_targets(const struct selection *selection)
+{
+    return selection_is_open(selection) ||
+           (selection->request->standing && selection->finder.followed->len);
 }
 
 enum comeback selection_comeback(struct selection *selection)
@@ -182,8 +158,8 @@ static bool nothing_matches(const Pcd__RecordRequest *request, struct error *err
     g_autoptr(GString) flags = g_string_new(NULL);
     for (size_t i = 0; i < request->n_targets; i++) {
         const Pcd__Selector *selector = request->targets[i];
-        g_string_append_printf(flags, " %s%s%s", kinds[selector->kind].flag,
-                               *selector->text ? " " : "", selector->text);
+        g_string_append_printf(flags, " %s%s%s", match_flag(selector), *selector->text ? " " : "",
+                               selector->text);
     }
     return error_set(err, ERROR_NOT_FOUND, 0, "`pcctl ps --json` lists containers and their labels",
                      "no running container matches%s", flags->str);
@@ -208,7 +184,8 @@ static bool add_matches(struct selection *selection, GPtrArray *targets, struct 
         if (target)
             add_target(targets, target);
     }
-    return targets->len || (!selection->misses->len && nothing_matches(selection->request, err));
+    return targets->len || selection->request->standing ||
+           (!selection->misses->len && nothing_matches(selection->request, err));
 }
 
 /* A container below a process is a part of it that neither could leave out. */
@@ -253,10 +230,10 @@ GPtrArray *selection_resolve(struct selection *selection, struct error *err)
     bool names_a_container = request_count(selection->request, PCD__SELECTOR__KIND__CONTAINER);
     for (size_t i = 0; i < selection->request->n_targets; i++) {
         const Pcd__Selector *selector = selection->request->targets[i];
-        if (!kinds[selector->kind].find ||
+        if (!finder_of(selector) ||
             (selector->kind == PCD__SELECTOR__KIND__COMMAND && names_a_container))
             continue;
-        struct target *target = kinds[selector->kind].find(&selection->finder, selector, err);
+        struct target *target = finder_of(selector)(&selection->finder, selector, err);
         if (!target)
             return NULL;
         add_target(targets, target);

@@ -22,6 +22,9 @@ struct engine *selection_engine(const struct selection *selection);
 /* Whether containers that start later may be selected, besides those named and restarted. */
 bool selection_is_open(const struct selection *selection);
 
+/* Whether the recording goes on when none of its targets is left. */
+bool selection_outlasts_targets(const struct selection *selection);
+
 /* Whether a named container that has ended may start again. */
 enum comeback {
     COMEBACK_NONE,

@@ -38,6 +38,7 @@ static bool check_selector(const Pcd__Selector *selector, struct error *err)
     case PCD__SELECTOR__KIND__CONTAINER:
     case PCD__SELECTOR__KIND__LABEL:
     case PCD__SELECTOR__KIND__SERVICE:
+    case PCD__SELECTOR__KIND__POD:
     case PCD__SELECTOR__KIND__CGROUP:
     case PCD__SELECTOR__KIND__UNIT:
     case PCD__SELECTOR__KIND__COMMAND:
@@ -72,6 +73,7 @@ static bool check_combination(const Pcd__RecordRequest *request, struct error *e
     size_t n_commands = request_count(request, PCD__SELECTOR__KIND__COMMAND);
     size_t n_waitable = n_containers + request_count(request, PCD__SELECTOR__KIND__LABEL) +
                         request_count(request, PCD__SELECTOR__KIND__SERVICE) +
+                        request_count(request, PCD__SELECTOR__KIND__POD) +
                         request_count(request, PCD__SELECTOR__KIND__ALL);
     if (request->container_pid &&
         n_containers + request_count(request, PCD__SELECTOR__KIND__SELF) != 1)
@@ -83,7 +85,7 @@ static bool check_combination(const Pcd__RecordRequest *request, struct error *e
                          "a command cannot be combined with other targets");
     if (request->wait && (n_waitable < request->n_targets || request->container_pid))
         return error_set(err, ERROR_USAGE, 0,
-                         "use it with --container, --label, --service or --all",
+                         "use it with --container, --label, --service, --pod or --all",
                          "--wait is for whole containers that the engine starts");
     return true;
 }

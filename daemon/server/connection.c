@@ -326,8 +326,9 @@ static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
 
 static void greet(struct connection *c)
 {
-    static const char *const features[] = {"list",  "record", "capture-copy", "command", "wait",
-                                           "count", "vitals", "doctor",       "modes"};
+    static const char *const features[] = {"list",  "record",  "capture-copy", "command",
+                                           "wait",  "count",   "vitals",       "doctor",
+                                           "modes", "standing"};
     Pcd__Hello hello = PCD__HELLO__INIT;
     hello.version = WIRE_VERSION;
     hello.software = "pcd " PCD_VERSION;

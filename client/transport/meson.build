@@ -1,0 +1,10 @@
+client_sources += files(
+  'carrier.c',
+  'docker.c',
+  'fleet.c',
+  'link.c',
+  'private.c',
+  'sibling.c',
+  'ssh.c',
+  'tcp.c',
+)
