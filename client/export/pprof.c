@@ -1,4 +1,5 @@
-/* pprof.c: a profile for `go tool pprof` and the stores that share its format. */
+#include "export/pprof.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <zlib.h>
@@ -7,7 +8,6 @@
 #include "base/text.h"
 #include "export/format.h"
 #include "export/summary.h"
-#include "pprof.pb-c.h"
 
 enum {
     GZIP_WINDOW_BITS = 15 + 16,
@@ -16,8 +16,13 @@ enum {
 };
 
 /* Every ID is a place in its table, from 1, as some stores insist. */
-struct builder {
-    const struct analysis *analysis;
+struct pprof {
+    const struct profile *profile;
+    const struct function_table *names;
+    const GArray *chosen; /* the profile's samples that it holds */
+    struct weights weights;
+    bool is_for_store;
+    Pprof__Profile message;
     GPtrArray *memory; /* all that the messages point to */
     GPtrArray *strings;
     GHashTable *string_ids;
@@ -31,15 +36,14 @@ struct builder {
     uint64_t truncated;     /* the location that marks a cut stack, or 0 */
 };
 
-static void *allocate(struct builder *b, size_t count, size_t size)
+static void *allocate(struct pprof *b, size_t count, size_t size)
 {
     void *memory = g_malloc0_n(count, size);
     g_ptr_array_add(b->memory, memory);
     return memory;
 }
 
-static void *new_message(struct builder *b, const ProtobufCMessageDescriptor *type,
-                         GPtrArray *table)
+static void *new_message(struct pprof *b, const ProtobufCMessageDescriptor *type, GPtrArray *table)
 {
     void *message = allocate(b, 1, type->sizeof_message);
     protobuf_c_message_init(type, message);
@@ -49,7 +53,7 @@ static void *new_message(struct builder *b, const ProtobufCMessageDescriptor *ty
 }
 
 /* pprof prints its strings on a terminal as they are. */
-static int64_t string_id(struct builder *b, const char *untrusted)
+static int64_t string_id(struct pprof *b, const char *untrusted)
 {
     g_autofree char *text = text_printable(untrusted);
     void *id;
@@ -61,7 +65,7 @@ static int64_t string_id(struct builder *b, const char *untrusted)
     return GPOINTER_TO_UINT(id);
 }
 
-static Pprof__Mapping *mapping_of(struct builder *b, const struct profile_module *module)
+static Pprof__Mapping *mapping_of(struct pprof *b, const struct profile_module *module)
 {
     int64_t path = string_id(b, module->path);
     int64_t build_id = string_id(b, module->build_id);
@@ -77,7 +81,7 @@ static Pprof__Mapping *mapping_of(struct builder *b, const struct profile_module
     return mapping;
 }
 
-static uint64_t add_function(struct builder *b, const char *name, const char *file)
+static uint64_t add_function(struct pprof *b, const char *name, const char *file)
 {
     Pprof__Function *function = new_message(b, &pprof__function__descriptor, b->functions);
     function->id = b->functions->len;
@@ -86,7 +90,7 @@ static uint64_t add_function(struct builder *b, const char *name, const char *fi
     return function->id;
 }
 
-static Pprof__Location *add_location(struct builder *b, size_t n_lines)
+static Pprof__Location *add_location(struct pprof *b, size_t n_lines)
 {
     Pprof__Location *location = new_message(b, &pprof__location__descriptor, b->locations);
     location->id = b->locations->len;
@@ -97,13 +101,19 @@ static Pprof__Location *add_location(struct builder *b, size_t n_lines)
     return location;
 }
 
-/* The names of what a filter left out must not stay in the file. */
-static bool *find_used_locations(const struct profile *profile)
+static const struct profile_sample *chosen_sample(const struct pprof *b, guint index)
 {
+    return &g_array_index(b->chosen, struct profile_sample, index);
+}
+
+/* The names of what a filter left out must not stay in the file. */
+static bool *find_used_locations(const struct pprof *b)
+{
+    const struct profile *profile = b->profile;
     bool *is_used = g_new0(bool, profile->locations->len + 1);
     g_autofree bool *is_reached = g_new0(bool, profile->stacks->len);
-    for (guint i = 0; i < profile->samples->len; i++)
-        is_reached[profile_sample(profile, i)->stack] = true;
+    for (guint i = 0; i < b->chosen->len; i++)
+        is_reached[chosen_sample(b, i)->stack] = true;
     for (guint i = profile->stacks->len; i-- > 1;) {
         is_reached[profile_stack(profile, i)->parent] |= is_reached[i];
         is_used[profile_stack(profile, i)->location] |= is_reached[i];
@@ -112,9 +122,9 @@ static bool *find_used_locations(const struct profile *profile)
 }
 
 /* pprof takes the first mapping for the program's. */
-static void map_program_first(struct builder *b, const bool *is_used)
+static void map_program_first(struct pprof *b, const bool *is_used)
 {
-    const struct profile *profile = b->analysis->profile;
+    const struct profile *profile = b->profile;
     for (guint i = 0; i < profile->locations->len && !b->mappings->len; i++) {
         const struct profile_module *module =
             profile_module(profile, profile_location(profile, i)->module);
@@ -123,13 +133,13 @@ static void map_program_first(struct builder *b, const bool *is_used)
     }
 }
 
-static void add_code(struct builder *b)
+static void add_code(struct pprof *b)
 {
-    const struct profile *profile = b->analysis->profile;
-    const struct function_table *functions = b->analysis->functions;
+    const struct profile *profile = b->profile;
+    const struct function_table *functions = b->names;
     /* A line has no file of its own, so a function with code in two files is listed twice. */
     OWNED_PAIR_MAP function_ids = {0};
-    g_autofree bool *is_used = find_used_locations(profile);
+    g_autofree bool *is_used = find_used_locations(b);
     map_program_first(b, is_used);
     for (guint i = 0; i < profile->locations->len; i++) {
         if (!is_used[i])
@@ -162,7 +172,7 @@ static void add_code(struct builder *b)
     }
 }
 
-static uint64_t truncated_location(struct builder *b)
+static uint64_t truncated_location(struct pprof *b)
 {
     if (!b->truncated) {
         Pprof__Location *location = add_location(b, 1);
@@ -172,7 +182,7 @@ static uint64_t truncated_location(struct builder *b)
     return b->truncated;
 }
 
-static void add_label(struct builder *b, Pprof__Sample *sample, const char *key, const char *text,
+static void add_label(struct pprof *b, Pprof__Sample *sample, const char *key, const char *text,
                       uint32_t number)
 {
     if (!number && (!text || !*text))
@@ -184,9 +194,9 @@ static void add_label(struct builder *b, Pprof__Sample *sample, const char *key,
     sample->label[sample->n_label++] = label;
 }
 
-static void add_sample(struct builder *b, const struct profile_sample *ours)
+static void add_sample(struct pprof *b, const struct profile_sample *ours)
 {
-    const struct profile *profile = b->analysis->profile;
+    const struct profile *profile = b->profile;
     Pprof__Sample *sample = new_message(b, &pprof__sample__descriptor, b->samples);
     sample->n_value = b->n_types;
     sample->value = allocate(b, sample->n_value, sizeof(int64_t));
@@ -201,6 +211,10 @@ static void add_sample(struct builder *b, const struct profile_sample *ours)
     const struct profile_thread *thread = profile_thread(profile, ours->thread);
     const struct profile_process *process = profile_process(profile, thread->process);
     sample->label = allocate(b, MAX_LABELS, sizeof(Pprof__Label *));
+    if (b->is_for_store) {
+        add_label(b, sample, "process", process->name, 0);
+        return;
+    }
     add_label(b, sample, "host", process->stint->target->host, 0);
     add_label(b, sample, "container", process->stint->target->container.name, 0);
     add_label(b, sample, "process", process->name, 0);
@@ -215,15 +229,17 @@ static double second_value_of_a_sample(struct weights weights)
     return weights.ns_per_sample > 0 ? weights.ns_per_sample : weights.events_per_sample;
 }
 
-static void add_samples(struct builder *b)
+static void add_samples(struct pprof *b)
 {
-    const struct profile *profile = b->analysis->profile;
-    struct weights weights = b->analysis->weights;
+    const struct profile *profile = b->profile;
+    struct weights weights = b->weights;
     OWNED_PAIR_MAP numbers = {0};
-    g_autofree double *sums = g_new0(double, profile->samples->len + 1);
-    for (guint i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *ours = profile_sample(profile, i);
-        uint64_t key = (uint64_t)ours->thread << 1 | profile_walk_is_cut(ours->walk);
+    g_autofree double *sums = g_new0(double, b->chosen->len + 1);
+    for (guint i = 0; i < b->chosen->len; i++) {
+        const struct profile_sample *ours = chosen_sample(b, i);
+        uint64_t owner =
+            b->is_for_store ? (uintptr_t)profile_process_of(profile, ours)->name : ours->thread;
+        uint64_t key = owner << 1 | profile_walk_is_cut(ours->walk);
         uint32_t number = pair_map_get(&numbers, key, ours->stack);
         if (!number) {
             add_sample(b, ours);
@@ -245,7 +261,7 @@ static void add_samples(struct builder *b)
     }
 }
 
-static Pprof__ValueType *value_type(struct builder *b, const char *type, const char *unit)
+static Pprof__ValueType *value_type(struct pprof *b, const char *type, const char *unit)
 {
     Pprof__ValueType *value = new_message(b, &pprof__value_type__descriptor, NULL);
     value->type = string_id(b, type);
@@ -254,19 +270,19 @@ static Pprof__ValueType *value_type(struct builder *b, const char *type, const c
 }
 
 /* An import that is no count of samples at a known period keeps the one type that it has. */
-static size_t count_types(const struct analysis *analysis)
+static size_t count_types(const struct pprof *b)
 {
-    const struct profile *profile = analysis->profile;
-    bool has_period = analysis->weights.ns_per_sample > 0 || profile->series->period > 1;
+    const struct profile *profile = b->profile;
+    bool has_period = b->weights.ns_per_sample > 0 || profile->series->period > 1;
     return weights_count_samples(profile) && (profile->origin == PROFILE_RECORDED || has_period)
                ? 2
                : 1;
 }
 
-static void add_types(struct builder *b, Pprof__Profile *message)
+static void add_types(struct pprof *b, Pprof__Profile *message)
 {
-    const Pcd__Series *series = b->analysis->profile->series;
-    struct weights weights = b->analysis->weights;
+    const Pcd__Series *series = b->profile->series;
+    struct weights weights = b->weights;
     message->n_sample_type = b->n_types;
     message->sample_type = allocate(b, b->n_types, sizeof(Pprof__ValueType *));
     if (weights.keeps_fractions) { /* pprof has only whole numbers */
@@ -291,11 +307,12 @@ static void add_times(const struct profile *profile, Pprof__Profile *message)
     message->duration_nanos = (int64_t)profile_covered_ns(profile);
 }
 
-static void add_comments(struct builder *b, Pprof__Profile *message)
+static void add_comments(struct pprof *b, const struct analysis *analysis)
 {
-    g_autoptr(GPtrArray) lines = summary_lines(b->analysis);
-    g_ptr_array_extend_and_steal(lines, summary_warning_lines(b->analysis->profile, G_MAXUINT));
-    const char *extent = profile_extent_comment(profile_extent(b->analysis->profile));
+    Pprof__Profile *message = &b->message;
+    g_autoptr(GPtrArray) lines = summary_lines(analysis);
+    g_ptr_array_extend_and_steal(lines, summary_warning_lines(b->profile, G_MAXUINT));
+    const char *extent = profile_extent_comment(profile_extent(b->profile));
     if (extent)
         g_ptr_array_add(lines, g_strdup(extent));
     message->n_comment = lines->len;
@@ -304,10 +321,10 @@ static void add_comments(struct builder *b, Pprof__Profile *message)
         message->comment[i] = string_id(b, lines->pdata[i]);
 }
 
-static void append_gzipped(const Pprof__Profile *message, GString *out)
+void pprof_append_gzipped(const ProtobufCMessage *message, GString *out)
 {
-    g_autofree uint8_t *packed = g_malloc(pprof__profile__get_packed_size(message));
-    z_stream zip = {.next_in = packed, .avail_in = (uInt)pprof__profile__pack(message, packed)};
+    g_autofree uint8_t *packed = g_malloc(protobuf_c_message_get_packed_size(message));
+    z_stream zip = {.next_in = packed, .avail_in = (uInt)protobuf_c_message_pack(message, packed)};
     if (deflateInit2(&zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                      DEFAULT_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         g_error("out of memory");
@@ -320,41 +337,72 @@ static void append_gzipped(const Pprof__Profile *message, GString *out)
 }
 
 #define LEND(field, array)                                                                         \
-    (message.field = (void *)(array)->pdata, message.n_##field = (array)->len)
+    (b->message.field = (void *)(array)->pdata, b->message.n_##field = (array)->len)
+
+/* `analysis` gives the comments. A store gets none, and passes NULL. */
+static struct pprof *build(struct pprof source, const struct analysis *analysis)
+{
+    struct pprof *b = g_memdup2(&source, sizeof source);
+    pprof__profile__init(&b->message);
+    b->memory = g_ptr_array_new_with_free_func(g_free);
+    b->strings = g_ptr_array_new_with_free_func(g_free);
+    b->string_ids = g_hash_table_new(g_str_hash, g_str_equal);
+    b->mappings = g_ptr_array_new();
+    b->functions = g_ptr_array_new();
+    b->locations = g_ptr_array_new();
+    b->samples = g_ptr_array_new();
+    b->n_types = count_types(b);
+    b->location_ids = allocate(b, b->profile->locations->len + 1, sizeof(uint32_t));
+    string_id(b, "");
+    add_code(b);
+    add_samples(b);
+    add_types(b, &b->message);
+    add_times(b->profile, &b->message);
+    if (analysis)
+        add_comments(b, analysis);
+    LEND(sample, b->samples);
+    LEND(mapping, b->mappings);
+    LEND(location, b->locations);
+    LEND(function, b->functions);
+    LEND(string_table, b->strings);
+    return b;
+}
+
+struct pprof *pprof_for_store(const struct profile *profile, const struct function_table *functions,
+                              struct weights weights, const GArray *samples)
+{
+    return build((struct pprof){.profile = profile,
+                                .names = functions,
+                                .chosen = samples,
+                                .weights = weights,
+                                .is_for_store = true},
+                 NULL);
+}
+
+void pprof_free(struct pprof *b)
+{
+    if (!b)
+        return;
+    pair_map_clear(&b->mapping_ids);
+    g_hash_table_unref(b->string_ids);
+    GPtrArray *arrays[] = {b->memory,    b->strings,   b->mappings,
+                           b->functions, b->locations, b->samples};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        g_ptr_array_unref(arrays[i]);
+    g_free(b);
+}
+
+const Pprof__Profile *pprof_message(const struct pprof *b)
+{
+    return &b->message;
+}
 
 void pprof_write(const struct analysis *analysis, GString *out)
 {
-    g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) string_ids = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) mappings = g_ptr_array_new();
-    g_autoptr(GPtrArray) functions = g_ptr_array_new();
-    g_autoptr(GPtrArray) locations = g_ptr_array_new();
-    g_autoptr(GPtrArray) samples = g_ptr_array_new();
-    g_autofree uint32_t *location_ids = g_new0(uint32_t, analysis->profile->locations->len + 1);
-    struct builder b = {.analysis = analysis,
-                        .memory = memory,
-                        .strings = strings,
-                        .string_ids = string_ids,
-                        .mappings = mappings,
-                        .functions = functions,
-                        .locations = locations,
-                        .samples = samples,
-                        .n_types = count_types(analysis),
-                        .location_ids = location_ids};
-    string_id(&b, "");
-    add_code(&b);
-    add_samples(&b);
-    pair_map_clear(&b.mapping_ids);
-
-    Pprof__Profile message = PPROF__PROFILE__INIT;
-    add_types(&b, &message);
-    add_times(analysis->profile, &message);
-    add_comments(&b, &message);
-    LEND(sample, samples);
-    LEND(mapping, mappings);
-    LEND(location, locations);
-    LEND(function, functions);
-    LEND(string_table, strings);
-    append_gzipped(&message, out);
+    OWNED(pprof) whole = build((struct pprof){.profile = analysis->profile,
+                                              .names = analysis->functions,
+                                              .chosen = analysis->profile->samples,
+                                              .weights = analysis->weights},
+                               analysis);
+    pprof_append_gzipped(&whole->message.base, out);
 }
