@@ -26,6 +26,8 @@ static const struct command {
      command_annotate},
     {"diff", "BASE NEW [FLAGS]", "compare profiles, or gate a build on the change", command_diff},
     {"web", "[FILE]... [FLAGS]", "record, read and compare profiles in a browser", command_web},
+    {"push", "TARGET... --url URL [FLAGS]", "send profiles to a profile store, continuously",
+     command_push},
     {"doctor", "[--json]", "try what profiling needs, and say how to fix what fails",
      command_doctor},
     {"keygen", "DIR --name HOST [--listen ADDRESS]",

@@ -13,11 +13,16 @@ pprof_proto = custom_target(
   output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
   command: [protoc_c_command, proto_dir / 'pprof.proto'],
 )
+otlp_proto = custom_target(
+  input: 'otlp.proto',
+  output: ['otlp.pb-c.c', 'otlp.pb-c.h'],
+  command: [protoc_c_command, proto_dir / 'otlp.proto'],
+)
 
-proto_lib = static_library('proto', pcd_proto, pprof_proto, dependencies: protobuf_c)
+proto_lib = static_library('proto', pcd_proto, pprof_proto, otlp_proto, dependencies: protobuf_c)
 proto_dep = declare_dependency(
   link_with: proto_lib,
-  sources: [pcd_proto[1], pprof_proto[1]],
+  sources: [pcd_proto[1], pprof_proto[1], otlp_proto[1]],
   include_directories: '.',
   dependencies: protobuf_c,
 )

@@ -14,6 +14,7 @@ client_sources += files(
   'options.c',
   'profile.c',
   'ps.c',
+  'push.c',
   'remote_command.c',
   'report.c',
   'sampling_flags.c',
