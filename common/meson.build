@@ -1,6 +1,14 @@
 common_includes = include_directories('.')
 
-stream_deps = [capstone, glib, http_parser, jansson, libm, openssl, proto_dep, zstd]
+engine_dir = meson.current_source_dir() / 'engine'
+cri_proto = custom_target(
+  input: 'engine/cri.proto',
+  output: ['cri.pb-c.c', 'cri.pb-c.h'],
+  command: [protoc, '--c_out=@OUTDIR@', '-I', engine_dir, engine_dir / 'cri.proto'],
+)
+
+nghttp2 = dependency('libnghttp2')
+stream_deps = [capstone, glib, http_parser, jansson, libm, nghttp2, openssl, proto_dep, zstd]
 stream_lib = static_library(
   'stream',
   'base/capstone_engine.c',
@@ -9,8 +17,15 @@ stream_lib = static_library(
   'base/pair_map.c',
   'base/quantity.c',
   'base/text.c',
+  cri_proto,
+  'engine/cri_engine.c',
+  'engine/cri_message.c',
+  'engine/cri_service.c',
+  'engine/cri_watch.c',
+  'engine/docker_engine.c',
   'engine/engine.c',
   'engine/engine_json.c',
+  'engine/grpc_call.c',
   'engine/http_reply.c',
   'stream/address.c',
   'stream/duplex.c',

@@ -62,17 +62,25 @@ static void write_table(const GPtrArray *containers, bool with_hosts, GString *o
     table_write(table, out);
 }
 
+/* An older pcd sends only the label. */
+static json_t *pod_fact(const char *field, const json_t *labels, const char *key)
+{
+    const char *label = json_string_value(json_object_get(labels, key));
+    return json_text_or_null(*field || !label ? field : label);
+}
+
 static json_t *describe(const Pcd__Container *c)
 {
     json_t *labels = json_object();
     for (size_t i = 0; i < c->n_labels; i++)
         json_object_set_new(labels, c->labels[i]->key, json_string(c->labels[i]->value));
-    return json_pack("{so so so so so so so sO? sO? so}", "host", json_text_or_null(c->host), "id",
+    return json_pack("{so so so so so so so so so so}", "host", json_text_or_null(c->host), "id",
                      json_text_or_null(c->id), "name", json_text_or_null(c->name), "image",
                      json_text_or_null(c->image), "image_id", json_text_or_null(c->image_id),
                      "state", json_text_or_null(c->state), "pid", json_id_or_null(c->pid), "pod",
-                     json_object_get(labels, "io.kubernetes.pod.name"), "namespace",
-                     json_object_get(labels, "io.kubernetes.pod.namespace"), "labels", labels);
+                     pod_fact(c->pod, labels, "io.kubernetes.pod.name"), "namespace",
+                     pod_fact(c->pod_namespace, labels, "io.kubernetes.pod.namespace"), "labels",
+                     labels);
 }
 
 static void write_json(const struct listing *listing, GString *out)

@@ -1,5 +1,5 @@
-/* engine.h: the container engine, by Docker's API. Each call blocks for a few seconds at most.
- * Containers are for message_free. */
+/* engine.h: the container engine, by Docker's API or by Kubernetes' CRI. Each call blocks for a few
+ * seconds at most. Containers are for message_free. */
 #pragma once
 
 #include "engine/engine_json.h"
@@ -19,7 +19,8 @@ typedef bool engine_filter_fn(const void *context, const Pcd__Container *contain
 /* From now on, the containers that `is_visible` refuses seem not to exist. */
 void engine_set_filter(struct engine *engine, engine_filter_fn *is_visible, const void *context);
 
-/* A GET, or a POST of `json` unless that is NULL. Each fails unless the engine reports success. */
+/* A GET, or a POST of `json` unless that is NULL. Each fails unless the engine speaks Docker's
+ * API, and reports success. */
 struct http_reply *engine_ask(const struct engine *engine, const char *path, const char *json,
                               enum http_stage stage, struct error *err);
 json_t *engine_ask_json(const struct engine *engine, const char *path, const char *json,

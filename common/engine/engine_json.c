@@ -3,15 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    /* These keep a container's facts within one message. */
-    MAX_TEXT_BYTES = 4096,
-    MAX_LABEL_BYTES = 512 << 10,
-};
-
 static char *text_of(const json_t *value)
 {
-    bool usable = json_is_string(value) && json_string_length(value) <= MAX_TEXT_BYTES;
+    bool usable = json_is_string(value) && json_string_length(value) <= ENGINE_MAX_TEXT_BYTES;
     return usable ? (char *)json_string_value(value) : "";
 }
 
@@ -20,8 +14,7 @@ static char *text_at(const json_t *object, const char *key)
     return text_of(json_object_get(object, key));
 }
 
-/* An ID goes into URLs, and is looked for in cgroup paths. */
-static bool is_id(const char *text)
+bool engine_is_id(const char *text)
 {
     return strlen(text) == CONTAINER_ID_LENGTH &&
            strspn(text, "0123456789abcdef") == CONTAINER_ID_LENGTH;
@@ -49,7 +42,7 @@ static GPtrArray *read_labels(json_t *object)
         label.key = (char *)json_object_iter_key(at);
         label.value = text_of(json_object_iter_value(at));
         bytes += pcd__label__get_packed_size(&label) + sizeof(uint64_t);
-        if (bytes > MAX_LABEL_BYTES)
+        if (bytes > ENGINE_MAX_LABEL_BYTES)
             break;
         g_ptr_array_add(labels, g_memdup2(&label, sizeof label));
     }
@@ -66,7 +59,7 @@ Pcd__Container *engine_json_container(const json_t *document)
 {
     Pcd__Container container = PCD__CONTAINER__INIT;
     container.id = text_at(document, "Id");
-    if (!is_id(container.id))
+    if (!engine_is_id(container.id))
         return NULL;
     g_autofree char *short_id = g_strndup(container.id, SHORT_ID_LENGTH);
     container.name = *own_name(document) ? own_name(document) : short_id;
@@ -92,7 +85,7 @@ bool engine_json_event(const json_t *document, struct engine_event *event)
 {
     const json_t *actor = json_object_get(document, "Actor");
     const char *action = text_at(document, "Action");
-    if (strcmp(text_at(document, "Type"), "container") != 0 || !is_id(text_at(actor, "ID")))
+    if (strcmp(text_at(document, "Type"), "container") != 0 || !engine_is_id(text_at(actor, "ID")))
         return false;
 
     if (strcmp(action, "create") == 0)

@@ -19,7 +19,13 @@ bool engine_has_label(const Pcd__Container *container, const char *text);
 enum {
     CONTAINER_ID_LENGTH = 64,
     SHORT_ID_LENGTH = 12,
+    /* These keep a container's facts within one message. */
+    ENGINE_MAX_TEXT_BYTES = 4096,
+    ENGINE_MAX_LABEL_BYTES = 512 << 10,
 };
+
+/* An ID goes into URLs, and is looked for in cgroup paths. */
+bool engine_is_id(const char *text);
 
 struct engine_event {
     enum {

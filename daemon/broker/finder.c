@@ -26,6 +26,8 @@ static bool check_running(const Pcd__Container *container, struct error *err)
         return true;
     error_set(err, ERROR_FAILED, 0, NULL, "container \"%s\" is not running (its state is %s)",
               container->name, container->state);
+    if (*container->pod)
+        return error_hint(err, "--wait begins at its next start");
     return error_hint(err, "`docker start %s` starts it", container->name);
 }
 
@@ -75,7 +77,10 @@ static struct target *narrow_to_inner_pid(const struct finder *finder, struct ta
         if (procfs_status_of(g_array_index(pids, pid_t, i), &status) &&
             status.inner_pid == (pid_t)finder->request->container_pid)
             return process_in(finder, MOVE(target), status.pid, err);
-    error_set(err, ERROR_NOT_FOUND, 0, "`docker top` lists its processes, with numbers for --pid",
+    error_set(err, ERROR_NOT_FOUND, 0,
+              *target->container->pod
+                  ? "`pcctl stat --per-process` lists its processes, with numbers for --pid"
+                  : "`docker top` lists its processes, with numbers for --pid",
               "container \"%s\" has no process %u", target->name, finder->request->container_pid);
     return NULL;
 }

@@ -18,14 +18,28 @@ static const char *const controllers[HIERARCHY_COUNT] = {
     [HIERARCHY_MEMORY_V1] = "memory",
 };
 
-void hierarchy_join_host_namespace(void)
+/* In the host's PID namespace, 2 is kthreadd, which never leaves the initial namespaces. */
+static void join_initial(const char *path, ino_t initial_namespace, int type)
 {
-    static const ino_t initial_namespace = 0xEFFFFFFB; /* the kernel's PROC_CGROUP_INIT_INO */
-    /* In the host's PID namespace this is kthreadd, which never leaves the initial namespaces. */
-    OWNED_FD fd = open("/proc/2/ns/cgroup", O_RDONLY | O_CLOEXEC);
+    OWNED_FD fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == initial_namespace)
-        setns(fd, CLONE_NEWCGROUP);
+        setns(fd, type);
+}
+
+void hierarchy_join_host_namespace(void)
+{
+    /* The numbers are the kernel's PROC_CGROUP_INIT_INO and PROC_UTS_INIT_INO. */
+    join_initial("/proc/2/ns/cgroup", 0xEFFFFFFB, CLONE_NEWCGROUP);
+    /* A profile should name the node, and a pod off the node's network has a name of its own. */
+    if (hierarchy_is_in_pod())
+        join_initial("/proc/2/ns/uts", 0xEFFFFFFE, CLONE_NEWUTS);
+}
+
+bool hierarchy_is_in_pod(void)
+{
+    g_autofree char *own = io_read_text_at(AT_FDCWD, "/proc/self/cgroup");
+    return own && strstr(own, "kubepods");
 }
 
 static bool lists_controller(const char *list, enum hierarchy hierarchy)

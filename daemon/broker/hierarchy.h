@@ -45,3 +45,5 @@ const char *path_below(const char *top, const char *path);
 /* A container's cgroup namespace hides the paths of its neighbours' cgroups. This leaves it, if the
  * host's is in reach and we have the right. Call it before any path is read. */
 void hierarchy_join_host_namespace(void);
+/* Whether our own cgroup is one of a kubelet's. In a pod, the above takes the node's name too. */
+bool hierarchy_is_in_pod(void);

@@ -24,6 +24,7 @@ foreach name : [
   'libdw',
   'libelf',
   'liblzma',
+  'libnghttp2',
   'libprotobuf-c',
   'libseccomp',
   'libzstd',

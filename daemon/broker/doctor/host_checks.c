@@ -17,6 +17,8 @@ enum {
 
 const char *cure_cgroup_mount(const struct exam *exam)
 {
+    if (hierarchy_is_in_pod())
+        return "give pcd's pod `hostPID: true`, and the hostPath /sys/fs/cgroup at that same path";
     if (exam->standing.place == PLACE_CONTAINER)
         return "start pcd's container with `--cgroupns host -v /sys/fs/cgroup:/sys/fs/cgroup:ro`";
     if (exam->standing.in_cgroup_namespace)
@@ -104,12 +106,17 @@ static struct verdict explain_no_engine(const struct exam *exam, bool was_named,
                        "pcd cannot use the container engine");
     if (err->kind != ERROR_NOT_FOUND)
         return verdict(FAIL, err->hint, "%s", err->cause);
-    const char *hint =
-        exam->standing.place == PLACE_CONTAINER
-            ? "start pcd's container with `--pid host -v "
-              "/var/run/docker.sock:/var/run/docker.sock:ro`; --pid needs no engine"
-            : "start Docker or Podman, or name its socket in pcd's DOCKER_HOST or in "
-              "docker-host of pcd.conf; --pid, --cgroup and --unit need no engine";
+    if (hierarchy_is_in_pod())
+        return verdict(FAIL,
+                       "give pcd's pod `hostPID: true`, and set its DOCKER_HOST to "
+                       "unix:///proc/1/root and the path of the runtime's socket on the node",
+                       "%s", err->cause);
+    const char *hint = exam->standing.place == PLACE_CONTAINER
+                           ? "start pcd's container with `--pid host -v "
+                             "/var/run/docker.sock:/var/run/docker.sock:ro`; --pid needs no engine"
+                           : "start Docker or Podman, or name its socket, or a Kubernetes "
+                             "runtime's, in pcd's DOCKER_HOST or in "
+                             "docker-host of pcd.conf; --pid, --cgroup and --unit need no engine";
     /* A host may well have no containers, and a sidecar has no use for the engine. */
     return verdict(was_named ? FAIL : WARN, hint, "%s", err->cause);
 }

@@ -87,6 +87,11 @@ char *standing_spell(uint64_t capabilities, const char *prefix, const char *sepa
 
 static char *cure_in_container(const struct standing *standing, uint64_t capabilities)
 {
+    if (hierarchy_is_in_pod()) {
+        g_autofree char *names = standing_spell(capabilities, "", ", ");
+        return g_strdup_printf("give pcd's container `runAsUser: 0`, and %s under capabilities.add",
+                               names);
+    }
     /* Older engines know neither that capability nor a seccomp rule for it. */
     if (capabilities & CAPABILITY(CAP_PERFMON))
         capabilities = (capabilities & ~CAPABILITY(CAP_PERFMON)) | CAPABILITY(CAP_SYS_ADMIN);
