@@ -63,7 +63,7 @@ static bool set_help(void *settings, G_GNUC_UNUSED const struct flag *flag,
 }
 
 static const struct flag general_flags[] = {
-    {"host", 0, "URL", "unix://, tcp://, ssh:// or docker://; repeatable", set_host, 0},
+    {"host", 0, "URL", "unix://, tcp://, ssh://, docker:// or kubectl://; repeatable", set_host, 0},
     {"tls-ca", 0, "FILE", "for tcp://: the certificate to trust", set_credential, 'c'},
     {"token-file", 0, "FILE", "for tcp://: the token to show", set_credential, 't'},
     {"sudo", 0, NULL, "for ssh://: run the far end through sudo -n", set_credential, 's'},

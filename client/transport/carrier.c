@@ -44,6 +44,7 @@ static const struct scheme {
     {"tcp+plain", carrier_open_tcp, false},
     {"ssh", carrier_open_ssh, true},
     {"docker", carrier_open_docker, true},
+    {"kubectl", carrier_open_kubectl, true},
 };
 
 static const struct scheme *scheme_of(const struct endpoint *endpoint)
@@ -65,7 +66,8 @@ bool carrier_open(struct carrier *carrier, const struct endpoint *endpoint, stru
         return scheme_of(endpoint)->open(carrier, endpoint, err);
     if (endpoint->url)
         return error_set(err, ERROR_USAGE, 0,
-                         "write it as unix://PATH, tcp://HOST, ssh://HOST or docker://NAME",
+                         "write it as unix://PATH, tcp://HOST, ssh://HOST, docker://NAME or "
+                         "kubectl://NAMESPACE/POD",
                          "\"%s\" is not the address of a pcd", endpoint->url);
     /* The second is the self socket, which is all that a container may have. */
     static const char *const defaults[] = {WIRE_DEFAULT_ADDRESS, WIRE_SELF_ADDRESS};

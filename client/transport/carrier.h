@@ -19,6 +19,7 @@ struct carrier {
     int socket_errno;       /* why it was passed over for a private pcd, or 0 */
     pid_t child;            /* the process at the other end of fd, or 0 */
     int complaints;         /* a file with that process's standard error, or -1 */
+    const char *hint;       /* what to try if that process ends early, or NULL */
 };
 
 #define NO_CARRIER ((struct carrier){.fd = -1, .complaints = -1})
@@ -26,8 +27,8 @@ struct carrier {
 /* Blocks until it is connected. Several may be opened at once, each on its own thread. */
 typedef bool carrier_open_fn(struct carrier *carrier, const struct endpoint *endpoint,
                              struct error *err);
-carrier_open_fn carrier_open, carrier_open_docker, carrier_open_private, carrier_open_ssh,
-    carrier_open_tcp;
+carrier_open_fn carrier_open, carrier_open_docker, carrier_open_kubectl, carrier_open_private,
+    carrier_open_ssh, carrier_open_tcp;
 
 /* Closes what has not been moved out, and ends the child. */
 void carrier_close(struct carrier *carrier);

@@ -161,7 +161,8 @@ static enum link_status lost(const struct link *link, struct error *err)
 {
     g_autofree char *complaint = carrier_complaint(&link->carrier);
     const char *hint =
-        link->is_greeted ? "pcd's log may say why, unless the network failed"
+        link->is_greeted     ? "pcd's log may say why, unless the network failed"
+        : link->carrier.hint ? link->carrier.hint
         : complaint ? "`pcctl agent` must be able to run there; --sudo needs sudo with no password"
                     : hint_for_a_stranger(link);
     error_set(err, ERROR_CLOSED, 0, hint, "pcd closed the connection before it had finished%s%s",
