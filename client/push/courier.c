@@ -126,6 +126,9 @@ static void note_success(struct courier *c, const struct trip *trip)
 static void conclude(struct courier *c, struct trip *trip, CURLcode code)
 {
     struct upload_result result = upload_judge(trip->upload, code);
+    /* Or one start with a wrong --url would empty the spool. */
+    if (result.outcome == UPLOAD_REJECTED && trip->ticket->is_inherited && !c->state.n_taken)
+        result.outcome = UPLOAD_DOUBTFUL;
     if (result.outcome == UPLOAD_DOUBTFUL) {
         c->doubts_backlog = true;
         if (strikes_out(c, trip->ticket))

@@ -152,7 +152,9 @@ static bool adopt(struct spool *spool, const char *name, struct error *err)
         return error_set(err, ERROR_USAGE, 0,
                          "send them with that --protocol, or give --spool another folder",
                          "the spool %s holds profiles for %s", spool->folder, parts[1]);
-    append(spool, (struct entry){.number = number, .size = (uint64_t)facts.st_size});
+    append(spool, (struct entry){.ticket.is_inherited = true,
+                                 .number = number,
+                                 .size = (uint64_t)facts.st_size});
     spool->last_number = MAX(spool->last_number, number);
     return true;
 }
@@ -229,7 +231,7 @@ static bool write_file(struct spool *spool, const struct entry *entry)
 void spool_put(struct spool *spool, const struct parcel *parcel)
 {
     g_autoptr(GString) file = parcel_pack(parcel);
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
     struct entry entry = {.number = ++spool->last_number, .size = file->len, .bytes = file->str};
     if (write_file(spool, &entry)) {
         entry.bytes = NULL;
@@ -285,7 +287,7 @@ static struct parcel *load(const struct spool *spool, const struct entry *entry,
 
 struct spool_ticket *spool_take(struct spool *spool, bool newest_first, struct parcel **parcel)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
     for (struct entry *entry; (entry = choose(spool, newest_first));) {
         struct error err = {0};
         if ((*parcel = load(spool, entry, &err))) {
@@ -303,19 +305,19 @@ struct spool_ticket *spool_take(struct spool *spool, bool newest_first, struct p
 
 void spool_put_back(struct spool *spool, struct spool_ticket *ticket)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
     ((struct entry *)ticket)->is_out = false;
 }
 
 void spool_remove(struct spool *spool, struct spool_ticket *ticket)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
     discard(spool, (struct entry *)ticket);
 }
 
 void spool_save(struct spool *spool)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
     for (GList *link = spool->entries.head; link; link = link->next) {
         struct entry *entry = link->data;
         bool fits =
@@ -330,7 +332,7 @@ void spool_save(struct spool *spool)
 
 struct spool_counts spool_counts(struct spool *spool)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
     return (struct spool_counts){spool->disk.count, spool->memory.count, spool->n_dropped,
                                  spool->n_damaged};
 }

@@ -22,7 +22,8 @@ int spool_bell(const struct spool *spool);
 /* Stands for a parcel while it is being sent. The spool keeps these for its holder. */
 struct spool_ticket {
     unsigned n_strikes; /* one that has any is taken last */
-    uint64_t mark;
+    uint64_t mark;      /* of those, the lowest is first */
+    bool is_inherited;  /* from an earlier run */
 };
 
 /* Gives NULL if none is waiting. The caller owns the parcel, and gives the ticket back. */

@@ -39,7 +39,7 @@ struct attempt {
 
 static void publish(struct supply *supply, const struct supply_state *state)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&supply->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&supply->lock);
     supply->state = *state;
     eventfd_write(supply->bell, 1);
 }
@@ -237,6 +237,6 @@ void supply_stop(struct supply *supply)
 
 struct supply_state supply_state(struct supply *supply)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&supply->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&supply->lock);
     return supply->state;
 }

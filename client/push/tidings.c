@@ -34,7 +34,7 @@ static struct topic *find_topic(const char *name)
 
 bool tidings_warn(const char *name, const struct error *err)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     struct topic *topic = find_topic(name);
     if (clock_now_ns() < topic->quiet_until_ns) {
         topic->n_held_back++;
@@ -56,6 +56,6 @@ void tidings_say(const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *line = text_printable(text);
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     fprintf(stderr, "%s\n", line);
 }

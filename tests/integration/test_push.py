@@ -261,6 +261,16 @@ def test_torn_files_in_the_spool_cost_only_themselves(bench, store):
     assert [path.name for path in bench.spool.iterdir()] == ["notes.txt"]
 
 
+def test_a_store_that_rejects_all_cannot_empty_an_earlier_runs_spool(bench, store):
+    store.open(NOT_TODAY, (400, {"Retry-After": 600}, b"this port speaks TLS"))
+    bench.run("--spool", bench.spool, status=4)
+    assert "2 left in the spool" in bench.run("--spool", bench.spool, step_s=1, status=4)
+
+    store.answer = lambda request: 422 if int(request.query["from"]) < START_S + 20 else 200
+    assert "Sent 1 profile; 2 rejected" in bench.run("--spool", bench.spool, step_s=20, status=4)
+    assert not bench.spooled()
+
+
 def test_a_full_disk_loses_nothing_that_memory_can_hold(bench, store):
     bench.spool.mkdir()
     small = f'mount -t tmpfs -o size=8k tmpfs {bench.spool} && exec "$@"'
