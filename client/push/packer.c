@@ -64,6 +64,21 @@ void packer_free(struct packer *packer)
     g_free(packer);
 }
 
+/* One that is named NAMESPACE/POD/NAME shares its service with the same one in other pods. */
+static void describe(const Pcd__Container *container, GArray *tags)
+{
+    g_autofree char *prefix = g_strconcat(container->pod_namespace, "/", container->pod, "/", NULL);
+    bool names_pod = *container->pod && g_str_has_prefix(container->name, prefix);
+    const char *name = container->name + (names_pod ? strlen(prefix) : 0);
+    g_autofree char *service =
+        names_pod ? g_strconcat(container->pod_namespace, ".", name, NULL) : g_strdup(name);
+    tags_set(tags, TAG_SERVICE, service);
+    tags_set(tags, "container", name);
+    tags_set(tags, "image", container->image);
+    tags_set(tags, "pod", container->pod);
+    tags_set(tags, "namespace", container->pod_namespace);
+}
+
 static void add_part(struct packer *packer, const Pcd__Target *sent)
 {
     const struct profile_target *target = loader_target(packer->loader, sent->id);
@@ -76,13 +91,8 @@ static void add_part(struct packer *packer, const Pcd__Target *sent)
 
     tags_set(part->tags, TAG_SERVICE, "unknown");
     tags_set(part->tags, TAG_SERVICE, sent->name);
-    if (sent->container) {
-        tags_set(part->tags, TAG_SERVICE, sent->container->name);
-        tags_set(part->tags, "container", sent->container->name);
-        tags_set(part->tags, "image", sent->container->image);
-        tags_set(part->tags, "pod", sent->container->pod);
-        tags_set(part->tags, "namespace", sent->container->pod_namespace);
-    }
+    if (sent->container)
+        describe(sent->container, part->tags);
     tags_set(part->tags, "host", target->host);
     const GArray *typed = packer->packing.tags;
     for (guint i = 0; i < typed->len; i++)

@@ -87,6 +87,18 @@ def test_a_name_cannot_break_out_of_its_label(bench, store):
     )
 
 
+def test_the_replicas_of_a_pod_are_one_service(bench, store):
+    store.open()
+    for pod in ("shop-0", "shop-1"):
+        bench.run(name=f"live/{pod}/api", pod=pod, pod_namespace="live")
+        labels = store.taken[-1].profile.labels
+        assert [labels[key] for key in ("service_name", "container", "pod")] == [
+            "live.api",
+            "api",
+            pod,
+        ]
+
+
 def test_a_real_container_is_pushed_across_a_restart_of_pcd(engine, own_daemon, store):
     daemon, pcctl = own_daemon()
     words = ["--label", "tier=web", "--url", store.open().url, "--interval", "1s", "-F", 199]
