@@ -8,6 +8,7 @@ from rig import frames
 from rig.frames import line_of, share
 from rig.runtimes import SOURCES
 
+MEETING_S = 0.2
 SPLITS = {
     "python": ("split.py", ["split.py"], "<module>;", ""),
     "java": ("Split.java", ["Split"], "", "Split."),
@@ -15,12 +16,20 @@ SPLITS = {
 }
 
 
-def record(pcctl, schema, at_least=2000):
+def record_from_the_start(pcctl, schema, at_least):
     """Return a profile of the container `app` with so many samples, and those."""
     recording = pcctl.start("-c", "app", "-F", 1999)
     recording.await_function("", at_least)
     profile = recording.interrupt()
     return profile, frames.samples_of(profile, schema)
+
+
+def record(pcctl, schema, at_least=2000):
+    """The same, less the moment in which pcd has yet to meet the runtime. check_split counts it."""
+    profile, samples = record_from_the_start(pcctl, schema, at_least)
+    start_s = min(x.unix_s for x in samples)
+    met_s = min((x.unix_s for x in samples if x.own), default=start_s)
+    return profile, [x for x in samples if x.unix_s >= min(met_s, start_s + MEETING_S)]
 
 
 def assert_chain(samples, pattern, least=0.98, own=True):
@@ -37,7 +46,7 @@ def assert_chain(samples, pattern, least=0.98, own=True):
 def check_split(runtime, pcctl, schema):
     """Hold a recording of the running split against its known shares, chain and lines."""
     source, _, start, prefix = SPLITS[runtime.language]
-    profile, samples = record(pcctl, schema, 5200)
+    profile, samples = record_from_the_start(pcctl, schema, 5200)
     assert_chain(samples, start + ";".join(prefix + x for x in ("main", "serve")) + r"(;[^?]+)?")
     assert share(samples, lambda x: not x.frames[0].language) > 0.98
     hot, cold = (

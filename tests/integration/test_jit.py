@@ -9,6 +9,8 @@ from rig import frames
 from rig.frames import share
 from rig.runtimes import NOT_ROOT
 
+TURN_S = 0.3
+
 
 def start(engine, *words, name="jit", flags=NOT_ROOT):
     container = engine.start(name, "jit", *words, flags=flags)
@@ -22,8 +24,18 @@ def in_made_code(profile, schema):
     return [x for x in samples if x.frames and x.frames[-1].module in ("[jit]", "[anon]")]
 
 
+def is_rightly_named(sample, start_s):
+    """pcd reads a thread's first name from /proc a moment late, when its turn may have passed."""
+    name = sample.frames[-1].name
+    if name in ("", sample.thread):
+        return True
+    turns = [re.fullmatch(r"made (\d+)\(\)", x) for x in (name, sample.thread)]
+    return sample.unix_s - start_s < TURN_S and all(turns) and int(turns[0][1]) + 1 == int(turns[1][1])
+
+
 def check_names(samples, least=0.85):
-    assert not [x for x in samples if x.frames[-1].name not in ("", x.thread)]
+    start_s = min(x.unix_s for x in samples)
+    assert not [x for x in samples if not is_rightly_named(x, start_s)]
     assert len({x.frames[-1].name for x in samples} - {""}) >= 4
     assert share(samples, lambda x: x.frames[-1].name) >= least
     assert share(samples, lambda x: x.is_whole and re.search(r";main;.*run;[^;]+$", x.chain)) > 0.98
