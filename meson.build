@@ -79,6 +79,7 @@ static_args = [
 
 subdir('proto')
 subdir('common')
+subdir('common/http')
 subdir('daemon')
 subdir('client')
 subdir('systemd')

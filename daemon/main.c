@@ -7,8 +7,11 @@
 #include "base/owned.h"
 #include "broker/broker.h"
 #include "broker/hierarchy.h"
+#include "exporter/exporter.h"
 #include "ipc/child.h"
 #include "namer/namer.h"
+#include "recaller/recaller.h"
+#include "recorder/recorder.h"
 #include "server/server.h"
 #include "supervisor/supervisor.h"
 #include "worker/worker.h"
@@ -24,10 +27,10 @@ static const struct role {
     const char *title;
     bool (*run)(const char *argument, struct error *err);
 } roles[] = {
-    {"server", "pcd-server", server_run},
-    {"broker", "pcd-broker", run_broker},
-    {"worker", "pcd-worker", worker_run},
-    {"namer", "pcd-namer", namer_run},
+    {"server", "pcd-server", server_run},       {"broker", "pcd-broker", run_broker},
+    {"worker", "pcd-worker", worker_run},       {"namer", "pcd-namer", namer_run},
+    {"recorder", "pcd-recorder", recorder_run}, {"recaller", "pcd-recaller", recaller_run},
+    {"exporter", "pcd-exporter", exporter_run},
 };
 
 /* A connection takes several descriptors, and events on threads two for each thread and CPU. */

@@ -4,6 +4,8 @@ subdir('broker/bpf')
 subdir('broker/counting')
 subdir('broker/doctor')
 subdir('namer')
+subdir('recaller')
+subdir('recorder')
 subdir('worker')
 subdir('worker/modes')
 subdir('worker/runtimes')
@@ -17,6 +19,7 @@ daemon_deps = [
   libcap,
   libev,
   libseccomp,
+  mhd_headers,
   threads,
 ]
 daemon_lib = static_library(
@@ -25,16 +28,23 @@ daemon_lib = static_library(
   'ipc/certificate.c',
   'ipc/channel.c',
   'ipc/child.c',
+  'ipc/gauges.c',
   'ipc/match.c',
   'ipc/request.c',
   'ipc/ring_reader.c',
   'ipc/sandbox.c',
+  'ipc/store_file.c',
+  'exporter/exporter.c',
+  'exporter/exposition.c',
   'supervisor/brokers.c',
   'supervisor/config.c',
   'supervisor/config_values.c',
   'supervisor/entrances.c',
   'supervisor/ini_lines.c',
   'supervisor/listener.c',
+  'supervisor/metrics_post.c',
+  'supervisor/recorder_post.c',
+  'supervisor/resident.c',
   'supervisor/settings.c',
   'supervisor/supervisor.c',
   'server/audit.c',
@@ -72,6 +82,7 @@ daemon_lib = static_library(
   'broker/plan.c',
   'broker/procfs.c',
   'broker/pulse.c',
+  'broker/recall.c',
   'broker/recording.c',
   'broker/resources.c',
   'broker/rig.c',
@@ -94,6 +105,8 @@ daemon_lib = static_library(
   runtimes_sources,
   unwind_sources,
   namer_sources,
+  recaller_sources,
+  recorder_sources,
   dependencies: daemon_deps,
 )
 # Apart from the rest, because the static program has others in their place.
@@ -101,6 +114,7 @@ service_lib = static_library(
   'service',
   'broker/events/vendor_events_@0@.c'.format(has_libpfm ? 'pfm' : 'none'),
   'ipc/service_systemd.c',
+  mhd_source,
   dependencies: [daemon_deps, libsystemd],
 )
 daemon_dep = declare_dependency(

@@ -1,8 +1,7 @@
 subdir('page')
 
-# Only its headers: the library is loaded when it is needed.
-libmicrohttpd = dependency('libmicrohttpd', version: '>= 0.9.75')
-client_deps += libmicrohttpd.partial_dependency(compile_args: true)
+client_deps += mhd_headers
+client_sources += mhd_source
 
 client_sources += custom_target(
   input: files(
@@ -28,7 +27,6 @@ client_sources += files(
   'server/hosts.c',
   'server/http.c',
   'server/listener.c',
-  'server/mhd.c',
   'server/order.c',
   'server/rendering.c',
   'server/site.c',

@@ -32,7 +32,7 @@ bool quantity_duration(const char *text, uint64_t *duration_ns)
 {
     static const struct unit units[] = {
         {"ms", NS_PER_MS},    {"", NS_PER_S},         {"s", NS_PER_S},
-        {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S},
+        {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}, {"d", 86400 * NS_PER_S},
     };
     return parse(text, units, COUNT_OF(units), 366.0 * 24 * 3600 * NS_PER_S, duration_ns);
 }

@@ -12,4 +12,6 @@ struct brief {
     int command_pidfd; /* or -1 */
     int orders;        /* may bring later orders, and closes when the client has gone */
     int stream;
+    int gauges;
+    int store; /* the flight recorder's folder, or -1 */
 };

@@ -1,7 +1,10 @@
 #include "broker/broker.h"
 
+#include <fcntl.h>
+
 #include "broker/doctor/doctor.h"
 #include "broker/listing.h"
+#include "broker/recall.h"
 #include "broker/recording.h"
 #include "ipc/channel.h"
 #include "ipc/child.h"
@@ -10,10 +13,12 @@
 enum {
     ORDERS_FD = CHILD_FIRST_FD,
     STREAM_FD,
+    GAUGES_FD,
+    STORE_FD, /* if the flight recorder is on */
 };
 
 static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine_addresses,
-                  struct error *err)
+                  int store, struct error *err)
 {
     if (!order->grant || !order->grant->limits || order->grant->level == IPC__LEVEL__LEVEL_NONE)
         return error_set(err, ERROR_DENIED, 0, NULL, "the broker was granted nothing");
@@ -28,12 +33,16 @@ static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine
         .command_pidfd = order->has_command_pidfd ? pidfds[order->has_peer_pidfd] : -1,
         .orders = ORDERS_FD,
         .stream = STREAM_FD,
+        .gauges = GAUGES_FD,
+        .store = store,
     };
     switch (order->body_case) {
     case IPC__ORDER__BODY_LIST:
         return listing_run(&brief, err);
     case IPC__ORDER__BODY_DOCTOR:
         return doctor_run(&brief, err);
+    case IPC__ORDER__BODY_RECALL:
+        return request_check_recall(order->recall, err) && recall_run(&brief, order->recall, err);
     case IPC__ORDER__BODY_RECORD:
         brief.request = order->record;
         return request_check_record(order->record, err) && recording_run(&brief, err);
@@ -44,14 +53,16 @@ static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine
 
 bool broker_run(const char *engine_addresses, struct error *err)
 {
+    int store = fcntl(STORE_FD, F_GETFD) < 0 ? -1 : STORE_FD;
     int pidfds[2];
     OWNED_MESSAGE(Ipc__Order) order = channel_receive(ORDERS_FD, &ipc__order__descriptor, pidfds,
                                                       COUNT_OF(pidfds), CHANNEL_FOREVER, err);
     if (!order)
         return false;
     OWNED_MESSAGE(Pcd__Error) failure =
-        serve(order, pidfds, engine_addresses ? engine_addresses : "", err) ? NULL
-                                                                            : wire_error_pack(err);
+        serve(order, pidfds, engine_addresses ? engine_addresses : "", store, err)
+            ? NULL
+            : wire_error_pack(err);
     Ipc__Outcome outcome = IPC__OUTCOME__INIT;
     outcome.error = failure;
     Ipc__FromBroker last =

@@ -1,11 +1,11 @@
 #include "broker/crew.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "ipc/child.h"
+#include "ipc/sandbox.h"
 
 enum {
     SEND_TIMEOUT_S = 10,
@@ -15,7 +15,8 @@ enum {
 struct crew {
     struct ev_loop *loop;
     struct crew_callbacks callbacks;
-    char limits[48];
+    char *limits;
+    int gauges;
     int channel;
     ev_io queries;
     ev_child worker; /* each is active until its process has been reaped */
@@ -68,7 +69,8 @@ static int start(struct crew *crew, const char *role, ev_child *child, struct er
     OWNED_SOCKET_PAIR channel = NO_SOCKET_PAIR;
     if (!socket_pair_open(&channel, SOCK_SEQPACKET, err))
         return -1;
-    pid_t pid = child_start(role, crew->limits, &channel.theirs, 1, err);
+    pid_t pid = child_start(role, crew->limits, (int[]){channel.theirs, crew->gauges},
+                            child == &crew->worker ? 2 : 1, err);
     if (pid < 0)
         return -1;
     ev_child_init(child, on_child_exit, pid, 0);
@@ -77,15 +79,15 @@ static int start(struct crew *crew, const char *role, ev_child *child, struct er
     return MOVE_FD(channel.ours);
 }
 
-struct crew *crew_new(struct ev_loop *loop, const Ipc__Limits *limits,
+struct crew *crew_new(struct ev_loop *loop, const Ipc__Limits *limits, int gauges,
                       struct crew_callbacks callbacks, struct error *err)
 {
     OWNED(crew) crew = g_new0(struct crew, 1);
     crew->loop = loop;
     crew->usages = g_ptr_array_new_with_free_func(g_free);
     crew->callbacks = callbacks;
-    snprintf(crew->limits, sizeof crew->limits, "%" PRIu64 " %" PRIu64, limits->worker_memory_bytes,
-             limits->worker_files);
+    crew->gauges = gauges;
+    crew->limits = sandbox_limits(limits->worker_memory_bytes, limits->worker_files);
     crew->channel = start(crew, "worker", &crew->worker, err);
     if (crew->channel < 0)
         return NULL;
@@ -108,6 +110,7 @@ void crew_free(struct crew *crew)
     ev_io_stop(crew->loop, &crew->queries);
     fd_close(&crew->channel);
     g_ptr_array_unref(crew->usages);
+    g_free(crew->limits);
     g_free(crew);
 }
 

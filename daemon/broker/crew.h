@@ -14,7 +14,7 @@ struct crew_callbacks {
 
 struct crew;
 /* Starts the worker. `loop` must be libev's default loop. */
-struct crew *crew_new(struct ev_loop *loop, const Ipc__Limits *limits,
+struct crew *crew_new(struct ev_loop *loop, const Ipc__Limits *limits, int gauges,
                       struct crew_callbacks callbacks, struct error *err);
 /* Kills whoever is left. */
 void crew_free(struct crew *crew);

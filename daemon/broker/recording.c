@@ -369,7 +369,7 @@ static bool make_plans(struct recording *r, struct error *err)
 static bool prepare(struct recording *r, struct error *err)
 {
     /* The worker starts up while the targets are being found. */
-    r->rig.crew = crew_new(r->rig.loop, r->brief->grant->limits,
+    r->rig.crew = crew_new(r->rig.loop, r->brief->grant->limits, r->brief->gauges,
                            (struct crew_callbacks){on_query, on_worker_exit, r}, err);
     g_autoptr(GPtrArray) targets =
         r->rig.crew && make_plans(r, err) ? selection_resolve(r->selection, err) : NULL;

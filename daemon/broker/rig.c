@@ -14,7 +14,7 @@ bool rig_prepare_to_sample(struct rig *rig, const GPtrArray *targets, struct err
     if (!plan_choose_capture(rig->plan, rig->request, err) ||
         !(rig->rings = rings_new(rig->plan, err)))
         return false;
-    if (rig->plan->live && timers_suit(rig->plan, targets))
+    if (rig->plan->live && timers_suit(rig->plan, rig->request->standing ? NULL : targets))
         rig->timers = timers_new(rig->plan, rig->rings);
     const struct mode *mode = rig->plan->mode;
     if (!mode->follows_waits && !mode->uses_probes)

@@ -16,7 +16,7 @@ double rounds_make(struct rounds *rounds, GPtrArray *attachments, const struct r
 {
     uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     /* A client that wants short segments shows each as it comes. */
-    bool is_watched = rig->request->segment_ns;
+    bool is_watched = rig->request->segment_ns && !rig->request->standing;
     guint count = attachments->len;
     for (guint i = count; i-- > 0;) {
         struct attachment *attachment = attachments->pdata[i];

@@ -10,6 +10,7 @@ enum {
     LIMIT_NAMES_AT_ONCE = 256,
     LIMIT_NAME_BYTES = 4096,
     LIMIT_FUNCTION_BYTES = 1024,
+    LIMIT_HISTORY_STEPS = 1024,
     LIMIT_PROBES = 512, /* in one recording, at a time */
 };
 

@@ -1,6 +1,5 @@
 #include "ipc/child.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -40,7 +39,6 @@ static void arrange_fds(posix_spawn_file_actions_t *actions, const int *fds, int
 pid_t child_start(const char *role, const char *argument, const int *fds, size_t n_fds,
                   struct error *err)
 {
-    assert(n_fds <= CHANNEL_MAX_FDS);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     arrange_fds(&actions, fds, (int)n_fds);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "ipc/bounds.h"
+#include "ipc/match.h"
 #include "stream/mode.h"
 
 enum {
@@ -50,19 +51,19 @@ static bool check_selector(const Pcd__Selector *selector, struct error *err)
     }
 }
 
-static bool check_targets(const Pcd__RecordRequest *request, struct error *err)
+static bool check_targets(const ProtobufCMessage *request, Pcd__Selector *const *targets,
+                          size_t n_targets, struct error *err)
 {
-    if (!request->n_targets)
+    if (!n_targets)
         return error_set(err, ERROR_USAGE, 0, "name one, as with --container NAME",
                          "the request has no target");
-    if (request->n_targets > LIMIT_SELECTORS ||
-        pcd__record_request__get_packed_size(request) > LIMIT_REQUEST_BYTES)
+    if (n_targets > LIMIT_SELECTORS ||
+        protobuf_c_message_get_packed_size(request) > LIMIT_REQUEST_BYTES)
         return error_set(err, ERROR_LIMIT, 0, "select by --label, --service or --all",
                          "a request may name %d targets, in %d bytes", LIMIT_SELECTORS,
                          LIMIT_REQUEST_BYTES);
-    for (size_t i = 0; i < request->n_targets; i++)
-        if (!check_fields(&request->targets[i]->base, err) ||
-            !check_selector(request->targets[i], err))
+    for (size_t i = 0; i < n_targets; i++)
+        if (!check_fields(&targets[i]->base, err) || !check_selector(targets[i], err))
             return false;
     return true;
 }
@@ -153,8 +154,27 @@ bool request_check_record(const Pcd__RecordRequest *request, struct error *err)
     if (request->command)
         return error_set(err, ERROR_UNSUPPORTED, 0, "`pcctl agent` runs them",
                          "pcd runs no commands");
-    return check_fields(&request->base, err) && check_targets(request, err) &&
+    return check_fields(&request->base, err) &&
+           check_targets(&request->base, request->targets, request->n_targets, err) &&
            check_combination(request, err) && check_sampling(request, err) &&
            check_capture(request, err) && check_mode(request, err) &&
            (!request->counting || check_counting(request->counting, err));
+}
+
+bool request_check_recall(const Pcd__RecallRequest *request, struct error *err)
+{
+    if (!check_fields(&request->base, err) ||
+        !check_targets(&request->base, request->targets, request->n_targets, err))
+        return false;
+    for (size_t i = 0; i < request->n_targets; i++) {
+        const Pcd__Selector *selector = request->targets[i];
+        if (selector->kind != PCD__SELECTOR__KIND__CONTAINER &&
+            selector->kind != PCD__SELECTOR__KIND__SELF && !match_flag(selector))
+            return error_set(err, ERROR_USAGE, 0,
+                             "use --container, --label, --service, --pod, --all or --self",
+                             "the flight recorder keeps whole containers only");
+    }
+    return request->history_steps <= LIMIT_HISTORY_STEPS ||
+           error_set(err, ERROR_USAGE, 0, "ask for fewer", "a history has at most %d steps",
+                     LIMIT_HISTORY_STEPS);
 }

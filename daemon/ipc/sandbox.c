@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pwd.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -18,11 +19,18 @@ enum {
     NOBODY = 65534
 };
 
+uid_t sandbox_user(void)
+{
+    if (geteuid() != 0)
+        return geteuid();
+    const struct passwd *user = getpwnam("pcd");
+    return user ? user->pw_uid : NOBODY;
+}
+
 /* Failure leaves us as the caller, as it must in a user namespace that maps only root. */
 static void leave_root(void)
 {
-    const struct passwd *user = getpwnam("pcd");
-    uid_t uid = user ? user->pw_uid : NOBODY;
+    uid_t uid = sandbox_user();
     /* Never group pcd, whose members may use the daemon's socket. */
     gid_t gid = NOBODY;
     if (cap_setgroups(gid, 1, &gid) == 0)
@@ -93,6 +101,33 @@ static const int allowed_calls[] = {
     SCMP_SYS(writev),
 };
 
+static const struct {
+    enum sandbox_leave leave;
+    int call;
+} further_calls[] = {
+    {SANDBOX_READS_FILES, SCMP_SYS(getdents64)}, {SANDBOX_READS_FILES, SCMP_SYS(newfstatat)},
+    {SANDBOX_KEEPS_FILES, SCMP_SYS(openat)},     {SANDBOX_KEEPS_FILES, SCMP_SYS(fdatasync)},
+    {SANDBOX_KEEPS_FILES, SCMP_SYS(ftruncate)},  {SANDBOX_KEEPS_FILES, SCMP_SYS(renameat)},
+    {SANDBOX_KEEPS_FILES, SCMP_SYS(socketpair)}, {SANDBOX_KEEPS_FILES, SCMP_SYS(unlinkat)},
+    {SANDBOX_ACCEPTS, SCMP_SYS(accept4)},        {SANDBOX_ACCEPTS, SCMP_SYS(getsockname)},
+    {SANDBOX_ACCEPTS, SCMP_SYS(getsockopt)},     {SANDBOX_ACCEPTS, SCMP_SYS(recvfrom)},
+    {SANDBOX_ACCEPTS, SCMP_SYS(sendto)},         {SANDBOX_ACCEPTS, SCMP_SYS(setsockopt)},
+    {SANDBOX_ACCEPTS, SCMP_SYS(shutdown)},
+};
+
+static bool add_leave(scmp_filter_ctx filter, unsigned leave)
+{
+    bool ok = true;
+    for (size_t i = 0; i < COUNT_OF(further_calls); i++)
+        if (leave & further_calls[i].leave)
+            ok &= seccomp_rule_add(filter, SCMP_ACT_ALLOW, further_calls[i].call, 0) == 0;
+    if (leave == SANDBOX_READS_FILES)
+        ok &= seccomp_rule_add(
+                  filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1,
+                  SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY)) == 0;
+    return ok;
+}
+
 static bool add_rules(scmp_filter_ctx filter)
 {
     const struct {
@@ -119,14 +154,20 @@ static bool add_rules(scmp_filter_ctx filter)
     return ok && seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0) == 0;
 }
 
-static bool filter_calls(struct error *err)
+static bool filter_calls(unsigned leave, struct error *err)
 {
     /* Refused, not killed: libc probes files such as /proc/sys/vm/overcommit_memory by itself. */
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-    bool loaded = filter && add_rules(filter) && seccomp_load(filter) == 0;
+    bool loaded =
+        filter && add_rules(filter) && add_leave(filter, leave) && seccomp_load(filter) == 0;
     seccomp_release(filter);
     return loaded || error_set(err, ERROR_FAILED, 0, "pcd needs a kernel with seccomp filters",
                                "cannot load the seccomp filter");
+}
+
+char *sandbox_limits(uint64_t memory_bytes, uint64_t n_files)
+{
+    return g_strdup_printf("%" PRIu64 " %" PRIu64, memory_bytes, n_files);
 }
 
 size_t sandbox_memory_bytes(const char *limits)
@@ -134,7 +175,7 @@ size_t sandbox_memory_bytes(const char *limits)
     return strtoull(limits ? limits : "", NULL, 10);
 }
 
-bool sandbox_enter(const char *limits, struct error *err)
+bool sandbox_enter(const char *limits, unsigned leave, struct error *err)
 {
     char *rest = NULL;
     rlim_t memory_bytes = strtoull(limits ? limits : "", &rest, 10);
@@ -145,5 +186,5 @@ bool sandbox_enter(const char *limits, struct error *err)
     if (!set_limit(RLIMIT_CORE, 0) || !set_limit(RLIMIT_NOFILE, n_files) ||
         !(PCD_SANITIZED || set_limit(RLIMIT_AS, memory_bytes)))
         return error_set(err, ERROR_FAILED, errno, NULL, "cannot set resource limits");
-    return PCD_SANITIZED || filter_calls(err);
+    return PCD_SANITIZED || filter_calls(leave, err);
 }

@@ -100,7 +100,7 @@ static bool serve_one(struct namer *namer, struct error *err)
 
 bool namer_run(const char *limits, struct error *err)
 {
-    if (!sandbox_enter(limits, err))
+    if (!sandbox_enter(limits, SANDBOX_NOTHING, err))
         return false;
     g_autoptr(GHashTable) sources =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)name_source_free);

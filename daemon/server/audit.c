@@ -4,11 +4,11 @@
 #include "base/text.h"
 #include "ipc/service.h"
 
-char *audit_describe(const Pcd__RecordRequest *request)
+static GString *describe(const char *verb, Pcd__Selector *const *targets, size_t n_targets)
 {
-    GString *text = g_string_new(request->counting ? "count" : "record");
-    for (size_t i = 0; i < request->n_targets; i++) {
-        const Pcd__Selector *selector = request->targets[i];
+    GString *text = g_string_new(verb);
+    for (size_t i = 0; i < n_targets; i++) {
+        const Pcd__Selector *selector = targets[i];
         const ProtobufCEnumValue *kind = protobuf_c_enum_descriptor_get_value(
             &pcd__selector__kind__descriptor, (int)selector->kind);
         g_autofree char *word = g_ascii_strdown(kind->name, -1);
@@ -18,6 +18,22 @@ char *audit_describe(const Pcd__RecordRequest *request)
             g_string_append_printf(text, " %s%s%.200s", word, *selector->text ? "=" : "",
                                    selector->text);
     }
+    return text;
+}
+
+char *audit_describe_recall(const Pcd__RecallRequest *request)
+{
+    GString *text = describe(request->history_steps ? "history" : "recall", request->targets,
+                             request->n_targets);
+    g_string_append_printf(text, " since=%.0f until=%.0f", (double)request->since_ns / NS_PER_S,
+                           (double)request->until_ns / NS_PER_S);
+    return g_string_free(text, false);
+}
+
+char *audit_describe(const Pcd__RecordRequest *request)
+{
+    GString *text =
+        describe(request->counting ? "count" : "record", request->targets, request->n_targets);
     if (*request->mode)
         g_string_append_printf(text, " mode=%.20s", request->mode);
     if (*request->function)

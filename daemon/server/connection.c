@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "ipc/bounds.h"
+#include "ipc/gauges.h"
 #include "ipc/request.h"
 #include "server/audit.h"
 #include "server/job.h"
@@ -29,6 +30,7 @@ struct connection {
     } state;
     struct job *job;
     bool recording;
+    bool recalling; /* which counts against the same limits */
     bool wants_code;
     char *request; /* for the log */
     uint64_t started_ns;
@@ -56,7 +58,8 @@ static void end_job(struct connection *c)
     ev_io_stop(c->pool->loop, &c->stream);
     ev_timer_stop(c->pool->loop, &c->check);
     job_free(MOVE(c->job));
-    c->recording = false;
+    gauge_add(GAUGE_RECORDINGS, -(int64_t)c->recording);
+    c->recording = c->recalling = false;
     c->state = CLOSING;
 }
 
@@ -91,6 +94,7 @@ static void fail(struct connection *c, const struct error *err)
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_ERROR, error, error);
     frame_append(c->unsent, &frame.base);
     log_request(c, err->cause);
+    gauge_add(GAUGE_REQUESTS_FAILED, 1);
     end_job(c);
 }
 
@@ -128,8 +132,9 @@ static bool may_record(const struct connection *c, struct error *err)
     GHashTableIter each;
     g_hash_table_iter_init(&each, c->pool->connections);
     for (struct connection *other; g_hash_table_iter_next(&each, (void **)&other, NULL);) {
-        in_all += other->recording;
-        by_caller += other->recording && other->peer->is_self == c->peer->is_self &&
+        bool counts = other->recording || other->recalling;
+        in_all += counts;
+        by_caller += counts && other->peer->is_self == c->peer->is_self &&
                      !strcmp(other->peer->caller, c->peer->caller);
     }
     if (in_all < share_of(limits_of(c)->recordings, c->peer->is_self) &&
@@ -152,6 +157,9 @@ static bool start_job(struct connection *c, Ipc__Order *order, struct error *err
         return false;
     c->state = RELAYING;
     c->recording = order->body_case == IPC__ORDER__BODY_RECORD;
+    c->recalling = order->body_case == IPC__ORDER__BODY_RECALL;
+    gauge_add(GAUGE_RECORDINGS, c->recording);
+    gauge_add(GAUGE_RECORDINGS_BEGUN, c->recording);
     ev_timer_stop(c->pool->loop, &c->deadline);
     ev_io_set(&c->stream, job_stream_fd(c->job), EV_READ);
     c->check.repeat = clock_seconds(c->grant->limits->stall_ns) / LIMIT_STALL_CHECKS;
@@ -207,6 +215,15 @@ static bool handle_record(struct connection *c, const Pcd__ClientFrame *frame, s
     return true;
 }
 
+static bool handle_recall(struct connection *c, const Pcd__ClientFrame *frame, struct error *err)
+{
+    if (!request_check_recall(frame->recall, err))
+        return false;
+    c->request = audit_describe_recall(frame->recall);
+    Ipc__Order order = WITH_BODY(ipc__order, IPC__ORDER__BODY_RECALL, recall, frame->recall);
+    return may_record(c, err) && start_job(c, &order, err);
+}
+
 static bool handle_stop(struct connection *c, G_GNUC_UNUSED const Pcd__ClientFrame *frame,
                         G_GNUC_UNUSED struct error *err)
 {
@@ -234,6 +251,7 @@ static const struct route {
     [PCD__CLIENT_FRAME__BODY_STOP] = {RELAYING, handle_stop},
     [PCD__CLIENT_FRAME__BODY_ADOPT] = {RELAYING, handle_adopt},
     [PCD__CLIENT_FRAME__BODY_DOCTOR] = {AWAITING_REQUEST, handle_doctor},
+    [PCD__CLIENT_FRAME__BODY_RECALL] = {AWAITING_REQUEST, handle_recall},
 };
 
 static bool handle_frame(struct connection *c, struct frame bytes, struct error *err)
@@ -326,9 +344,9 @@ static void on_deadline(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
 
 static void greet(struct connection *c)
 {
-    static const char *const features[] = {"list",  "record",  "capture-copy", "command",
-                                           "wait",  "count",   "vitals",       "doctor",
-                                           "modes", "standing"};
+    static const char *const features[] = {"list",  "record",   "capture-copy", "command",
+                                           "wait",  "count",    "vitals",       "doctor",
+                                           "modes", "standing", "recall"};
     Pcd__Hello hello = PCD__HELLO__INIT;
     hello.version = WIRE_VERSION;
     hello.software = "pcd " PCD_VERSION;

@@ -80,6 +80,16 @@ struct peer *peer_over_stdio(int in_fd, int out_fd, const Ipc__Entrance *entranc
     return peer;
 }
 
+struct peer *peer_of_recorder(int fd)
+{
+    Ipc__Entrance entrance = IPC__ENTRANCE__INIT;
+    entrance.listener = POLICY_RECORDER;
+    struct peer *peer = peer_new(duplex_new(fd, fd, NULL), &entrance);
+    peer->caller = g_strdup("recorder");
+    peer->origin = g_strdup("pcd");
+    return peer;
+}
+
 void peer_free(struct peer *peer)
 {
     duplex_free(peer->stream);

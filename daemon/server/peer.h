@@ -18,6 +18,7 @@ struct peer {
 /* Gives NULL when no client can be taken now. */
 struct peer *peer_accept(int listener_fd, const Ipc__Entrance *entrance,
                          const struct policy *policy);
-/* Takes over both descriptors. */
+/* These take over the descriptors. */
 struct peer *peer_over_stdio(int in_fd, int out_fd, const Ipc__Entrance *entrance);
+struct peer *peer_of_recorder(int fd);
 void peer_free(struct peer *peer);

@@ -62,7 +62,11 @@ Ipc__Grant *policy_grant(const struct policy *policy, const char *name, const ch
                          char **token_name, struct error *err)
 {
     const Ipc__Config *config = policy->config;
-    const Ipc__Listen *listener = NULL;
+    Ipc__Listen recorder = IPC__LISTEN__INIT;
+    recorder.scope = config->recorder->scope;
+    recorder.level = IPC__LEVEL__LEVEL_SAMPLE;
+    const Ipc__Listen *listener =
+        recorder.scope && !strcmp(name, POLICY_RECORDER) ? &recorder : NULL;
     for (size_t i = 0; i < config->n_listeners; i++)
         if (strcmp(config->listeners[i]->name, name) == 0)
             listener = config->listeners[i];

@@ -4,6 +4,9 @@
 #include "ipc/channel.h"
 #include "stream/duplex.h"
 
+/* In place of a listener's name. No section, address or socket of systemd's can have it. */
+#define POLICY_RECORDER "Recorder:"
+
 struct policy;
 struct policy *policy_new(const Ipc__Config *config);
 void policy_free(struct policy *policy);

@@ -4,19 +4,48 @@
 
 #include "ipc/channel.h"
 #include "ipc/child.h"
+#include "ipc/gauges.h"
 #include "ipc/sandbox.h"
 #include "server/door.h"
 
 struct server {
     struct connection_pool pool;
     GPtrArray *doors;
+    ev_io recorder;
 };
+
+static void close_hatch(struct server *server)
+{
+    if (!ev_is_active(&server->recorder))
+        return;
+    ev_io_stop(server->pool.loop, &server->recorder);
+    close(server->recorder.fd);
+}
+
+static void on_recorder(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher,
+                        G_GNUC_UNUSED int events)
+{
+    struct server *server = watcher->data;
+    struct error err;
+    int fd;
+    OWNED_MESSAGE(Ipc__Knock) knock =
+        channel_receive(watcher->fd, &ipc__knock__descriptor, &fd, 1, 0, &err);
+    if (!knock)
+        close_hatch(server);
+    else if (fd >= 0)
+        connection_start(&server->pool, peer_of_recorder(fd), NULL);
+}
 
 static void add_entrance(struct server *server, const Ipc__Entrance *entrance, const int *fds)
 {
     if (entrance->kind == IPC__ENTRANCE__KIND__STDIO) {
         server->pool.private = true;
         connection_start(&server->pool, peer_over_stdio(fds[0], fds[1], entrance), NULL);
+    } else if (entrance->kind == IPC__ENTRANCE__KIND__RECORDER) {
+        close_hatch(server);
+        ev_io_init(&server->recorder, on_recorder, fds[0], EV_READ);
+        server->recorder.data = server;
+        ev_io_start(server->pool.loop, &server->recorder);
     } else {
         g_ptr_array_add(server->doors, door_new(&server->pool, entrance, fds[0]));
     }
@@ -45,6 +74,8 @@ static void on_supervisor(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED in
 
 bool server_run(G_GNUC_UNUSED const char *argument, struct error *err)
 {
+    gauges_join(CHILD_FIRST_FD + 1);
+    close(CHILD_FIRST_FD + 1);
     if (!sandbox_drop_privileges(err))
         return false;
     struct server server = {

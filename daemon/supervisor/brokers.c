@@ -65,10 +65,10 @@ static void on_grace_over(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
         kill(broker->exit.pid, SIGKILL);
 }
 
-bool brokers_start(struct brokers *brokers, uint64_t job, const char *engines, const int fds[2],
+bool brokers_start(struct brokers *brokers, uint64_t job, const char *engines, const int fds[4],
                    struct error *err)
 {
-    pid_t pid = child_start("broker", engines, fds, 2, err);
+    pid_t pid = child_start("broker", engines, fds, fds[3] < 0 ? 3 : 4, err);
     if (pid < 0)
         return false;
     struct broker *broker = g_new(struct broker, 1);

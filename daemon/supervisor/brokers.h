@@ -12,8 +12,9 @@ struct brokers *brokers_new(struct ev_loop *loop);
 void brokers_free(struct brokers *brokers);
 DEFINE_OWNED(brokers);
 
-/* Borrows `fds`: the broker's ends of its orders and of the stream. */
-bool brokers_start(struct brokers *brokers, uint64_t job, const char *engines, const int fds[2],
+/* Borrows `fds`: the broker's ends of its orders and of the stream, the page of gauges, and the
+ * flight recorder's store or -1. */
+bool brokers_start(struct brokers *brokers, uint64_t job, const char *engines, const int fds[4],
                    struct error *err);
 /* A broker ends by itself when its orders are closed. One that is stopped or stuck is killed. */
 void brokers_dismiss(struct brokers *brokers, uint64_t job);

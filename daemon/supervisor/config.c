@@ -1,5 +1,6 @@
 #include "supervisor/config.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -85,6 +86,24 @@ static void *open_token(Ipc__Config *config, const char *name)
     return config->tokens[config->n_tokens++] = token;
 }
 
+static void *open_recorder(Ipc__Config *config, G_GNUC_UNUSED const char *name)
+{
+    return config->recorder;
+}
+
+static void *open_trigger(Ipc__Config *config, const char *name)
+{
+    Ipc__Trigger *trigger = new_message(&ipc__trigger__descriptor);
+    trigger->name = g_strdup(name);
+    trigger->for_ns = 10 * NS_PER_S;
+    trigger->duration_ns = 30 * NS_PER_S;
+    trigger->frequency_hz = WIRE_DEFAULT_FREQUENCY_HZ;
+    trigger->cooldown_ns = 600 * NS_PER_S;
+    Ipc__Recorder *recorder = config->recorder;
+    recorder->triggers = g_renew(Ipc__Trigger *, recorder->triggers, recorder->n_triggers + 1);
+    return recorder->triggers[recorder->n_triggers++] = trigger;
+}
+
 #define KEY(name, type, field, reader, required)                                                   \
     {                                                                                              \
         name, offsetof(type, field), config_read_##reader, required                                \
@@ -125,6 +144,29 @@ static const struct section_kind kinds[] = {
          KEY("worker-memory", Ipc__Limits, worker_memory_bytes, memory, false),
          KEY("worker-files", Ipc__Limits, worker_files, file_count, false),
      }},
+    {"recorder",
+     false,
+     open_recorder,
+     {
+         KEY("scope", Ipc__Recorder, scope, scope, false),
+         KEY("frequency", Ipc__Recorder, frequency_hz, count, false),
+         KEY("dir", Ipc__Recorder, dir, path, false),
+         KEY("max-size", Ipc__Recorder, max_bytes, store_size, false),
+         KEY("max-age", Ipc__Recorder, max_age_ns, store_age, false),
+     }},
+    {"trigger",
+     true,
+     open_trigger,
+     {
+         KEY("scope", Ipc__Trigger, scope, scope, false),
+         KEY("cpu-above", Ipc__Trigger, cpu_above, cpus, false),
+         KEY("throttled-above", Ipc__Trigger, throttled_above_percent, percent, false),
+         KEY("for", Ipc__Trigger, for_ns, wait, false),
+         KEY("duration", Ipc__Trigger, duration_ns, duration, false),
+         KEY("frequency", Ipc__Trigger, frequency_hz, count, false),
+         KEY("cooldown", Ipc__Trigger, cooldown_ns, duration, false),
+     }},
+    {"metrics", false, open_pcd, {KEY("address", Ipc__Config, metrics_address, host_port, false)}},
 };
 
 static Ipc__Config *default_config(void)
@@ -141,6 +183,11 @@ static Ipc__Config *default_config(void)
     limits.worker_files = 16384;
     Ipc__Config config = IPC__CONFIG__INIT;
     config.limits = &limits;
+    Ipc__Recorder recorder = IPC__RECORDER__INIT;
+    recorder.frequency_hz = 19;
+    recorder.max_bytes = 1 << 30;
+    recorder.max_age_ns = NS_PER_S * 7 * 86400;
+    config.recorder = &recorder;
     return message_copy(&config.base);
 }
 
@@ -157,7 +204,8 @@ static const struct section_kind *find_kind(const char *word, const char *name, 
         return NULL;
     }
     error_set(err, ERROR_MALFORMED, 0,
-              "the sections are [pcd], [listen NAME], [self], [token NAME] and [limits]",
+              "the sections are [pcd], [listen NAME], [self], [token NAME], [limits], "
+              "[recorder], [trigger NAME] and [metrics]",
               "unknown section [%s]", word);
     return NULL;
 }
@@ -250,6 +298,30 @@ static bool check_token(const Ipc__Config *config, const Ipc__Token *token, stru
     return true;
 }
 
+static bool check_frequency(const Ipc__Config *config, uint64_t hz, struct error *err)
+{
+    return hz <= config->limits->frequency_hz ||
+           error_set(err, ERROR_MALFORMED, 0, "lower it, or raise `frequency` in [limits]",
+                     "a frequency of %" PRIu64 " is over the limit of %" PRIu64, hz,
+                     config->limits->frequency_hz);
+}
+
+static bool check_trigger(const Ipc__Config *config, const Ipc__Trigger *trigger, struct error *err)
+{
+    if (!config->recorder->scope)
+        return error_set(err, ERROR_MALFORMED, 0, "add a [recorder] section with a scope",
+                         "[trigger %s] watches the flight recorder's containers, and that is off",
+                         trigger->name);
+    if (trigger->cpu_above <= 0 && trigger->throttled_above_percent <= 0)
+        return error_set(err, ERROR_MALFORMED, 0,
+                         "add a line: cpu-above = 1.5, or throttled-above = 25",
+                         "[trigger %s] has no threshold", trigger->name);
+    if (trigger->frequency_hz <= config->recorder->frequency_hz)
+        return error_set(err, ERROR_MALFORMED, 0, "raise its frequency",
+                         "[trigger %s] would sample no faster than the recorder", trigger->name);
+    return check_frequency(config, trigger->frequency_hz, err);
+}
+
 static bool check_section(const Ipc__Config *config, const struct section *section,
                           struct error *err)
 {
@@ -259,6 +331,10 @@ static bool check_section(const Ipc__Config *config, const struct section *secti
             return error_hint(err, "add a line: %s = ...", key->name);
         }
     }
+    if (section->kind->open == open_recorder && config->recorder->scope)
+        return check_frequency(config, config->recorder->frequency_hz, err);
+    if (section->kind->open == open_trigger)
+        return check_trigger(config, section->message, err);
     if (section->kind->open == open_token)
         return check_token(config, section->message, err);
     return section->kind->open != open_listen ||
@@ -284,6 +360,8 @@ Ipc__Config *config_read(FILE *file, const char *path, struct error *err)
         line = ((struct section *)sections->pdata[i])->line;
         ok = check_section(config, sections->pdata[i], err);
     }
+    if (!*config->recorder->dir)
+        config->recorder->dir = g_strdup("/var/lib/pcd");
     if (ok)
         return MOVE(config);
     err->kind = ERROR_MALFORMED;

@@ -16,6 +16,9 @@ enum {
     SHA256_BYTES = 32,
     LEAST_FRAME_BYTES = 4 << 10,
     LEAST_STALL_S = 3, /* a worker sends once a second, and a file may take two */
+    LEAST_STORE_BYTES = 64 << 10,
+    LEAST_STORE_AGE_S = 5,
+    MAX_CPUS = 8192,
     LEAST_WORKER_FILES = 64,
     LEAST_WORKER_MEMORY_BYTES = 256 << 20,
 };
@@ -150,4 +153,63 @@ bool config_read_stall(void *field, struct config_value value, struct error *err
     return (quantity_duration(value.text, field) &&
             *(uint64_t *)field >= LEAST_STALL_S * NS_PER_S) ||
            is_not(value, "a duration of at least 3s", "write it like 30s or 2m", err);
+}
+
+bool config_read_path(void *field, struct config_value value, struct error *err)
+{
+    if (*value.text == '~')
+        return is_not(value, "a path that pcd can expand", "write it out, like /var/lib/pcd", err);
+    *(char **)field = g_canonicalize_filename(value.text, value.folder);
+    return true;
+}
+
+bool config_read_host_port(void *field, struct config_value value, struct error *err)
+{
+    char *url = *(char **)field = g_strconcat("tcp+plain://", value.text, NULL);
+    const char *colon = strrchr(value.text, ':');
+    return (colon && text_to_number(colon + 1, 1, UINT16_MAX, &(uint64_t){0}) &&
+            address_parse(url, &(struct address){0}, err)) ||
+           is_not(value, "HOST:PORT", "write it like 127.0.0.1:9447; 0.0.0.0 means all addresses",
+                  err);
+}
+
+bool config_read_store_size(void *field, struct config_value value, struct error *err)
+{
+    return (quantity_bytes(value.text, field) && *(uint64_t *)field >= LEAST_STORE_BYTES) ||
+           is_not(value, "a size of at least 64K", "write it like 500M or 1G", err);
+}
+
+bool config_read_store_age(void *field, struct config_value value, struct error *err)
+{
+    /* A bare 7 is far more likely to mean days than seconds. */
+    return (quantity_duration(value.text, field) && g_ascii_isalpha(strchr(value.text, '\0')[-1]) &&
+            *(uint64_t *)field >= LEAST_STORE_AGE_S * NS_PER_S) ||
+           is_not(value, "a duration from 5s to a year, with its unit", "write it like 12h or 7d",
+                  err);
+}
+
+bool config_read_wait(void *field, struct config_value value, struct error *err)
+{
+    return quantity_duration(value.text, field) ||
+           is_not(value, "a duration", "write it like 0, 10s or 2m", err);
+}
+
+static bool read_decimal(const char *text, const char *suffix, double below, double *number)
+{
+    char *rest = NULL;
+    *number = g_ascii_strtod(text, &rest);
+    return rest == text + strspn(text, "0123456789.") && *number > 0 && *number < below &&
+           (!*rest || strcmp(rest + (*rest == ' '), suffix) == 0);
+}
+
+bool config_read_cpus(void *field, struct config_value value, struct error *err)
+{
+    return read_decimal(value.text, "", MAX_CPUS, field) ||
+           is_not(value, "a number of CPUs above 0", "write it like 0.8 or 2", err);
+}
+
+bool config_read_percent(void *field, struct config_value value, struct error *err)
+{
+    return read_decimal(value.text, "%", 100, field) ||
+           is_not(value, "a percentage between 0 and 100", "write it like 25", err);
 }

@@ -18,3 +18,7 @@ config_value_fn config_read_file, config_read_digest;          /* ProtobufCBinar
 config_value_fn config_read_count, config_read_file_count;     /* uint64_t */
 config_value_fn config_read_duration, config_read_memory;      /* uint64_t */
 config_value_fn config_read_frame_size, config_read_stall;     /* uint64_t */
+config_value_fn config_read_path, config_read_host_port;       /* char *, initially empty */
+config_value_fn config_read_store_size, config_read_store_age; /* uint64_t */
+config_value_fn config_read_wait;                              /* uint64_t, which may be 0 */
+config_value_fn config_read_cpus, config_read_percent;         /* double */

@@ -139,6 +139,11 @@ Ipc__Config *settings_load(const struct settings *settings, struct error *err)
     OWNED_MESSAGE(Ipc__Config) config = read_config(settings, err);
     if (!config)
         return NULL;
+    if (settings->stdio) { /* these are for a pcd that stays */
+        message_free(MOVE(config->recorder->scope));
+        if (*config->metrics_address)
+            *config->metrics_address = '\0';
+    }
     size_t n_from_file = config->n_listeners;
     for (guint i = 0; i < settings->addresses->len; i++)
         if (!add_flag_listener(config, settings->addresses->pdata[i], err))

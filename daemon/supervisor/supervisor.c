@@ -8,14 +8,19 @@
 #include "base/clock.h"
 #include "engine/engine.h"
 #include "ipc/child.h"
+#include "ipc/gauges.h"
 #include "ipc/service.h"
 #include "supervisor/brokers.h"
 #include "supervisor/entrances.h"
+#include "supervisor/metrics_post.h"
+#include "supervisor/recorder_post.h"
 
 struct supervisor {
     const struct settings *settings;
     const struct entrances *entrances;
     struct brokers *brokers;
+    struct recorder_post *recorder;
+    int gauges;
     char *engines;
     int channel;
     int server_status;
@@ -34,13 +39,15 @@ static void on_server_message(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSE
         ev_io_stop(loop, watcher);
     if (!message)
         return;
+    const int given[] = {orders, stream, supervisor->gauges,
+                         recorder_post_store(supervisor->recorder)};
     if (message->body_case == IPC__TO_SUPERVISOR__BODY_PONG)
         service_notify("WATCHDOG=1");
     else if (message->body_case == IPC__TO_SUPERVISOR__BODY_DISMISS)
         brokers_dismiss(supervisor->brokers, message->dismiss);
     /* The server sees a failure as the end of the stream. */
     else if (orders >= 0 && stream >= 0 &&
-             !brokers_start(supervisor->brokers, message->start, supervisor->engines, fds, &err))
+             !brokers_start(supervisor->brokers, message->start, supervisor->engines, given, &err))
         error_print(&err, "pcd");
 }
 
@@ -67,11 +74,13 @@ static bool apply(struct supervisor *supervisor, Ipc__Config *config, struct err
     entrances_complete(supervisor->entrances, config);
     config->logs_to_journal = g_getenv("JOURNAL_STREAM") && !isatty(STDERR_FILENO);
     Ipc__ToServer message = WITH_BODY(ipc__to_server, IPC__TO_SERVER__BODY_CONFIG, config, config);
-    if (!channel_send(supervisor->channel, &message.base, NULL, 0, err))
+    if (!recorder_post_prepare(supervisor->recorder, config, err) ||
+        !channel_send(supervisor->channel, &message.base, NULL, 0, err))
         return false;
     const char *flag = supervisor->settings->docker_host;
     g_free(supervisor->engines);
     supervisor->engines = engine_addresses(flag ? flag : config->docker_host);
+    recorder_post_apply(supervisor->recorder, config, supervisor->channel);
     return true;
 }
 
@@ -130,8 +139,18 @@ static bool supervise(const struct settings *settings, Ipc__Config *config, stru
     if (!entrances || !entrances_check(entrances, config, err) ||
         !socket_pair_open(&channel, SOCK_SEQPACKET, err))
         return false;
-    pid_t server = child_start("server", NULL, &channel.theirs, 1, err);
+    OWNED_FD gauges = gauges_create(err);
+    bool has_metrics = *config->metrics_address;
+    OWNED(metrics_post) metrics =
+        gauges >= 0 && has_metrics ? metrics_post_new(loop, config, gauges, err) : NULL;
+    if (gauges < 0 || (has_metrics && !metrics))
+        return false;
+    gauges_join(gauges);
+    pid_t server = child_start("server", NULL, (int[]){channel.theirs, gauges}, 2, err);
     fd_close(&channel.theirs);
+    OWNED(recorder_post) recorder = recorder_post_new(loop, gauges);
+    supervisor.recorder = recorder;
+    supervisor.gauges = gauges;
     supervisor.entrances = entrances;
     supervisor.channel = channel.ours;
     bool ok = server > 0 && apply(&supervisor, config, err) &&

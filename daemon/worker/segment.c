@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ipc/bounds.h"
+#include "ipc/gauges.h"
 #include "worker/code_picker.h"
 
 enum {
@@ -161,6 +162,7 @@ void segment_flush(struct segment *segment, uint64_t through_ns)
     batch.through_ns = segment->through_ns = MAX(segment->through_ns, through_ns);
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_BATCH, batch, &batch);
     frame_append(segment->out, &frame.base);
+    gauges_count_batch(&batch);
 
     for (size_t i = 0; i < N_TABLES; i++)
         g_ptr_array_set_size(segment->tables[i], 0);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "ipc/child.h"
+#include "ipc/gauges.h"
 #include "ipc/sandbox.h"
 #include "worker/pipeline.h"
 
@@ -108,7 +109,9 @@ static void on_pause_over(G_GNUC_UNUSED struct ev_loop *loop, ev_timer *watcher,
 
 bool worker_run(const char *limits, struct error *err)
 {
-    if (!sandbox_enter(limits, err))
+    gauges_join(CHILD_FIRST_FD + 1);
+    close(CHILD_FIRST_FD + 1);
+    if (!sandbox_enter(limits, SANDBOX_NOTHING, err))
         return false;
     struct worker worker = {
         .loop = ev_loop_new(EVFLAG_NOENV | EVBACKEND_POLL),

@@ -29,7 +29,7 @@ TEST(only_zero_gives_the_zero_that_means_no_end)
 TEST(anything_but_a_plain_decimal_and_a_unit_is_refused)
 {
     static const char *const texts[] = {"",    "s",   ".",    "-1", " 1",    "1 ",    "1e3",
-                                        "inf", "nan", "0x10", "1d", "1.2.3", "1m30s", "99999999h"};
+                                        "inf", "nan", "0x10", "1w", "1.2.3", "1m30s", "99999999h"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct error err;
         if (options_duration(texts[i], &(uint64_t){0}, &err))

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "export/json_value.h"
-#include "web/server/mhd.h"
+#include "http/mhd.h"
 #include "web/server/rendering.h"
 
 enum {

@@ -7,8 +7,8 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "export/json_value.h"
+#include "http/mhd.h"
 #include "terminal/wording.h"
-#include "web/server/mhd.h"
 
 enum {
     MAX_CONNECTIONS = 128,
@@ -224,7 +224,7 @@ static void on_completed(G_GNUC_UNUSED void *http, G_GNUC_UNUSED struct MHD_Conn
 
 struct http *http_new(int listener, struct http_callbacks callbacks, struct error *err)
 {
-    if (!mhd_load(err)) {
+    if (!mhd_load("`pcctl web`", err)) {
         close(listener);
         return NULL;
     }

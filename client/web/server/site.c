@@ -1,9 +1,9 @@
 #include "web/server/site.h"
 
+#include "http/mhd.h"
 #include "web/controls/assets.h"
 #include "web/page/page.h"
 #include "web/server/api.h"
-#include "web/server/mhd.h"
 
 #define CSS "text/css; charset=utf-8"
 #define SCRIPT "text/javascript; charset=utf-8"

@@ -77,7 +77,7 @@ bool timers_suit(const struct plan *plan, const GPtrArray *targets)
         if (!plan->series[i]->follows_cpu)
             return false;
     uint32_t hz = plan_samples_per_s(plan);
-    if (timers_are_cheaper(plan->cpus->len, hz, 0))
+    if (!targets || timers_are_cheaper(plan->cpus->len, hz, 0))
         return true;
     g_autoptr(GArray) tids = list_threads(targets);
     return tids->len > MAX_THREADS_WATCHED ||

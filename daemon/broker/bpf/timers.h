@@ -8,6 +8,7 @@
 /* Whether timers on so many CPUs cost less than events on targets that switch so often. */
 bool timers_are_cheaper(unsigned n_cpus, uint32_t hz, double switches_per_s);
 /* Whether they suit these targets and events. On a large host it watches the targets briefly. */
+/* `targets` is NULL where they will come and go for days, so that a look now would say nothing. */
 bool timers_suit(const struct plan *plan, const GPtrArray *targets);
 
 struct timers;

@@ -29,4 +29,5 @@ extern struct mhd {
     MHD_FUNCTIONS(MHD_FIELD)
 } mhd;
 
-bool mhd_load(struct error *err);
+/* `user` is what needs it, for the error. */
+bool mhd_load(const char *user, struct error *err);

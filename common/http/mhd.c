@@ -1,4 +1,4 @@
-#include "web/server/mhd.h"
+#include "http/mhd.h"
 
 #include <dlfcn.h>
 
@@ -23,8 +23,9 @@ void gnutls_global_deinit(void)
 
 #define LINK(name) mhd.name = MHD_##name;
 
-bool mhd_load(struct error *err)
+bool mhd_load(const char *user, struct error *err)
 {
+    (void)user;
     (void)err;
     MHD_FUNCTIONS(LINK)
     return true;
@@ -35,14 +36,14 @@ bool mhd_load(struct error *err)
 #define LIBRARY "libmicrohttpd.so.12"
 #define FIND(name) ok = ok && (mhd.name = (typeof(mhd.name))dlsym(library, "MHD_" #name));
 
-bool mhd_load(struct error *err)
+bool mhd_load(const char *user, struct error *err)
 {
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
     bool ok = library;
     MHD_FUNCTIONS(FIND)
     return ok || error_set(err, ERROR_UNSUPPORTED, 0,
                            "install it: Debian and Ubuntu call it libmicrohttpd12",
-                           "`pcctl web` needs " LIBRARY ": %s", dlerror());
+                           "%s needs " LIBRARY ": %s", user, dlerror());
 }
 
 #endif

@@ -1,0 +1,8 @@
+recaller_sources = files(
+  'chronicle.c',
+  'playback.c',
+  'recaller.c',
+  'replay.c',
+  'sieve.c',
+  'survey.c',
+)

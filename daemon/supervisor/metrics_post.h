@@ -1,0 +1,14 @@
+/* metrics_post.h: keeps the exporter running on the metrics' socket, and tells it what only root
+ * can see: what pcd's processes cost. */
+#pragma once
+
+#include <ev.h>
+
+#include "ipc/channel.h"
+
+struct metrics_post;
+/* Borrows the page of gauges. */
+struct metrics_post *metrics_post_new(struct ev_loop *loop, const Ipc__Config *config, int gauges,
+                                      struct error *err);
+void metrics_post_free(struct metrics_post *post);
+DEFINE_OWNED(metrics_post);
