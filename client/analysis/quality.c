@@ -19,6 +19,7 @@ enum {
     FEW_SAMPLES = 100,
     /* A shortfall of a few samples is chance: each event has one that is not yet due. */
     CHANCE_SAMPLES = 5,
+    CHANCE_DEVIATIONS = 3,
     MAX_MODULES_LISTED = 5,
     N_WALKS = PCD__WALK__WALK_CUT_UNSUPPORTED + 1,
 };
@@ -99,7 +100,11 @@ static void warn_of_coverage(struct profile *profile, struct weights weights,
     if (!(quality->cpu_coverage < GOOD_COVERAGE))
         return;
     double missing_samples = (quality->charged_ns - quality->sampled_ns) / weights.ns_per_sample;
-    if (missing_samples < CHANCE_SAMPLES)
+    /* The flight recorder's are few, and each catches a container on its CPU or not by luck. */
+    double variance = profile->recalled_hz ? quality->charged_ns / weights.ns_per_sample *
+                                                 weights_noise(weights, profile_whole(profile))
+                                           : 0;
+    if (missing_samples < CHANCE_SAMPLES + CHANCE_DEVIATIONS * sqrt(variance))
         return;
     struct reason reason = explain_shortfall(profile_whole(profile), missing_samples);
     warn(profile, "low_cpu_coverage", reason.cure,
@@ -135,7 +140,9 @@ static void warn_of_amount(struct profile *profile, struct weights weights,
         warn(profile, "no_samples", "record for longer, or lower --period",
              "%s did not occur often enough to be sampled", profile->series->event);
     else
-        warn(profile, "few_samples", "record for longer, or raise -F",
+        warn(profile, "few_samples",
+             profile->recalled_hz ? "recall a longer time, or add a [trigger] to pcd.conf"
+                                  : "record for longer, or raise -F",
              "%u samples are too few for their shares to be trusted", profile->samples->len);
 }
 

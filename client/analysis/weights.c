@@ -46,6 +46,14 @@ double weights_total(struct weights weights, const struct profile *profile)
     return sum / weights.events_per_sample;
 }
 
+double weights_noise(struct weights weights, const struct profile *profile)
+{
+    double squares = 0;
+    for (guint i = 0; i < profile->samples->len; i++)
+        squares += pow(weights_apply(weights, profile_sample(profile, i)), 2);
+    return profile->samples->len ? squares / weights_total(weights, profile) : 1;
+}
+
 long long weights_round(double weight, double *carry)
 {
     long long whole = weight > 0 ? MAX(llround(weight + *carry), 0) : 0;

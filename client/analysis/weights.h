@@ -24,6 +24,9 @@ static inline bool weights_count_samples(const struct profile *profile)
 /* The weight of all the profile's samples. */
 double weights_total(struct weights weights, const struct profile *profile);
 
+/* The variance of the total, by chance alone, for each unit of it. Heavy samples raise it. */
+double weights_noise(struct weights weights, const struct profile *profile);
+
 static inline double weights_apply(struct weights weights, const struct profile_sample *sample)
 {
     return (double)sample->period / weights.events_per_sample;

@@ -124,7 +124,7 @@ static void signal_command(const struct session *s, uint32_t number)
 static bool shows_progress(const struct capture *capture)
 {
     const Pcd__Counting *counting = capture->request->counting;
-    return !capture->request->command && !(counting && counting->interval_ns);
+    return !capture->recall && !capture->request->command && !(counting && counting->interval_ns);
 }
 
 static bool on_frame(void *context, size_t host, Pcd__Frame *frame, struct frame raw,
@@ -220,9 +220,11 @@ static void receive(struct session *s)
     struct capture *capture = s->capture;
     OWNED_FD signals = catch_signals(capture->request->command);
     Pcd__RecordRequest *request = (Pcd__RecordRequest *)capture->request;
-    fleet_request(s->fleet,
-                  &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECORD,
-                                               record, request));
+    Pcd__ClientFrame record =
+        WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECORD, record, request);
+    Pcd__ClientFrame recall =
+        WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECALL, recall, capture->recall);
+    fleet_request(s->fleet, capture->recall ? &recall : &record);
     while (!fleet_is_done(s->fleet)) {
         bool takes_input =
             s->command_is_remote && capture->is_armed && remote_command_wants_input(&s->command);

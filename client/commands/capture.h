@@ -20,7 +20,8 @@ struct capture {
     /* If not NULL, it is given each frame that the loader has taken. A failure drops that host. */
     bool (*hear)(void *context, size_t host, const Pcd__Frame *frame, const struct loader *loader,
                  struct error *err);
-    bool is_armed; /* on any host */
+    Pcd__RecallRequest *recall; /* if not NULL, it is sent in place of the request */
+    bool is_armed;              /* on any host */
     bool was_interrupted;
     int command_status; /* -1 until the request's command has exited */
 };

@@ -1,38 +1,13 @@
 /* profile.c: `pcctl profile`, which records stacks. */
-#include <stdio.h>
-#include <string.h>
-
 #include "base/clock.h"
-#include "base/text.h"
-#include "commands/capture.h"
-#include "commands/command.h"
 #include "commands/command_flags.h"
-#include "commands/destinations.h"
-#include "commands/naming_flags.h"
+#include "commands/profile_job.h"
 #include "commands/sampling_flags.h"
 #include "commands/target_flags.h"
-#include "terminal/wording.h"
 
 enum {
-    DEFAULT_DURATION_S = 10,
-    MAX_STEM_BYTES = 100,
+    DEFAULT_DURATION_S = 10
 };
-
-static const char *const default_extensions[] = {".pcprof", ".html", NULL};
-
-struct job {
-    struct capture capture;
-    struct destinations *destinations;
-    const struct naming *naming;
-    bool awaits_names; /* the default files are named after what is found */
-};
-
-static bool add_note(void *notes, G_GNUC_UNUSED const struct flag *flag, const char *value,
-                     G_GNUC_UNUSED struct error *err)
-{
-    g_ptr_array_add(notes, (char *)value);
-    return true;
-}
 
 static bool leave_out_code(void *request, G_GNUC_UNUSED const struct flag *flag,
                            G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
@@ -45,140 +20,6 @@ static const struct flag code_flags[] = {
     {"no-code", 0, NULL, "keep hot functions' machine code out of the profile", leave_out_code, 0},
     {0},
 };
-
-static const struct flag note_flags[] = {
-    {"note", 0, "TEXT", "a remark, stored in the profile and shown in every view", add_note, 0},
-    {0},
-};
-
-/* "NAME-TIME", where the name comes from the target, and so must be made safe. */
-static char *file_stem(const struct profile *profile)
-{
-    const struct profile_target *only =
-        profile->targets->len == 1 ? profile->targets->pdata[0] : NULL;
-    const char *name = !only ? "profile"
-                       : only->container.id && only->kind != PCD__TARGET__KIND__COMMAND
-                           ? only->container.name
-                           : only->name;
-    g_autofree char *safe = g_strcanon(g_strndup(name, MAX_STEM_BYTES),
-                                       G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-", ' ');
-    GString *stem = g_string_new(NULL);
-    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
-    for (char **word = words; *word; word++) {
-        const char *start = *word + strspn(*word, ".-");
-        if (*start)
-            g_string_append_printf(stem, "%s-", start);
-    }
-    g_string_append(stem, word_time(profile->start_unix_ns, "%Y%m%d-%H%M%S").text);
-    return g_string_free(stem, false);
-}
-
-static bool check_destinations(struct job *job, struct error *err)
-{
-    const struct destinations *given = job->destinations;
-    if (job->capture.request->command &&
-        (g_ptr_array_find_with_equal_func(given->paths, "-", g_str_equal, NULL) ||
-         (given->format && !given->paths->len)))
-        return command_flags_refuse_stdout(err);
-    job->awaits_names = !destinations_were_given(given);
-    if (!job->awaits_names)
-        return destinations_open(job->destinations, err);
-    OWNED(destinations) trial = destinations_new();
-    if (destinations_add_new(trial, NULL, "profile", default_extensions, err))
-        return true;
-    g_autofree char *folder = g_get_current_dir();
-    return error_set(err, ERROR_FAILED, err->os_errno,
-                     "change to another folder, or name a place with -o",
-                     "cannot write to the current folder, %s", folder);
-}
-
-static bool name_default_files(struct job *job, struct error *err)
-{
-    g_autofree char *stem = job->awaits_names ? file_stem(job->capture.profile) : NULL;
-    job->awaits_names =
-        stem && !destinations_add_new(job->destinations, NULL, stem, default_extensions, err);
-    return !job->awaits_names;
-}
-
-static bool save(void *context)
-{
-    struct job *job = context;
-    struct error repeated_at_the_end;
-    return name_default_files(job, &repeated_at_the_end) &&
-           destinations_keep_up(job->destinations, job->capture.frames, &repeated_at_the_end);
-}
-
-/* A recording cannot be had again, so one with nowhere to go is put in the temporary folder. */
-static void rescue(const struct job *job, struct error *err)
-{
-    if (destinations_find(job->destinations, "pcprof"))
-        return;
-    OWNED(destinations) spare = destinations_new();
-    g_autofree char *stem = file_stem(job->capture.profile);
-    struct error ignored;
-    if (!destinations_add_new(spare, g_get_tmp_dir(), stem, (const char *[]){".pcprof", NULL},
-                              &ignored) ||
-        !destinations_finish(spare, job->capture.frames, NULL, &ignored))
-        return;
-    g_autofree char *path = wording_shell_word(output_path(spare->outputs->pdata[0]));
-    error_hint(err, "the recording is safe: `pcctl report %s -o FILE` converts it", path);
-}
-
-static void write_next_step(const struct destinations *destinations, GString *out)
-{
-    const struct output *page = destinations_find(destinations, "html");
-    const struct output *saved = destinations_find(destinations, "pcprof");
-    if (!page && !saved)
-        return;
-    g_autofree char *printable = text_printable(output_path(page ? page : saved));
-    g_autofree char *path = wording_shell_word(printable);
-    if (page)
-        g_string_append_printf(out, "Next:  open %s in a browser, for the flame graph\n", path);
-    else
-        g_string_append_printf(out, "Next:  pcctl report %s -o flame.html\n", path);
-}
-
-static void show_closing_screen(const struct analysis *analysis,
-                                const struct destinations *destinations)
-{
-    g_autoptr(GString) screen = g_string_new(NULL);
-    text_write_screen(analysis, screen);
-    g_autoptr(GString) written = g_string_new(NULL);
-    for (guint i = 0; i < destinations->outputs->len; i++) {
-        const struct output *output = destinations->outputs->pdata[i];
-        if (output_is_file(output))
-            g_string_append_printf(written, "%s%s", written->len ? ", " : "", output_path(output));
-    }
-    if (written->len) {
-        g_string_append_c(screen, '\n');
-        if (analysis->total > 0)
-            write_next_step(destinations, screen);
-        g_autofree char *printable = text_printable(written->str);
-        g_string_append_printf(screen, "Wrote: %s\n", printable);
-    }
-    fputs(screen->str, stderr);
-}
-
-static int record(struct job *job, struct error *err)
-{
-    sampling_flags_announce(job->capture.request);
-    bool is_whole = capture_run(&job->capture, err);
-    if (!job->capture.is_armed)
-        return exit_status_of(err);
-
-    save(job); /* first, since naming may take long */
-    naming_run(job->naming, job->capture.profile, job->capture.frames);
-    destinations_note_saved(job->destinations, job->capture.profile);
-    OWNED(analysis) analysis = analysis_new(job->capture.profile);
-    /* Ctrl-C ends the rest of a pipeline too. */
-    job->destinations->needs_its_reader = job->capture.was_interrupted;
-    bool is_written = name_default_files(job, err) &&
-                      destinations_finish(job->destinations, job->capture.frames, analysis, err);
-    if (!is_written)
-        rescue(job, err);
-    show_closing_screen(analysis, job->destinations);
-    return !is_written ? EXIT_FAILED : is_whole ? EXIT_DONE : EXIT_CUT_SHORT;
-}
 
 static int profile_with(struct command_line *line, Pcd__Command *command, int *command_status,
                         struct error *err)
@@ -208,20 +49,18 @@ static int profile_with(struct command_line *line, Pcd__Command *command, int *c
     if (line->wants_help)
         return EXIT_DONE;
 
-    OWNED(profile) profile = profile_new();
-    g_autoptr(GByteArray) frames = g_byte_array_new();
-    struct job job = {
-        .capture = {line->endpoints, line->n_endpoints, &request, notes, save, &job, profile,
-                    frames, .command_status = -1},
+    struct profile_job job = {
+        .capture = {line->endpoints, line->n_endpoints, &request, notes},
         .destinations = destinations,
         .naming = &naming,
     };
     request.code &= mode_by_name(request.mode)->samples_cpu;
     if (!target_flags_check(line, &request, "profile", err) || !mode_check_request(&request, err) ||
         !command_flags_check(command, line, err) || !naming_check(&naming, err) ||
-        !check_destinations(&job, err))
+        !profile_job_prepare(&job, err))
         return exit_status_of(err);
-    int status = record(&job, err);
+    sampling_flags_announce(&request);
+    int status = profile_job_run(&job, err);
     /* One that never ran has said why, and has a status of its own for that. */
     *command_status =
         status == EXIT_DONE || !job.capture.is_armed ? job.capture.command_status : -1;

@@ -177,7 +177,10 @@ bool footing_find(const struct run *runs, size_t n, struct comparison *c, struct
         double scale = cost * (c->basis == BASIS_WORK     ? base->work / runs[i].work
                                : c->basis == BASIS_SECOND ? base->duration_s / duration_of(&runs[i])
                                                           : 1);
-        footings[i] = (struct footing){scale, scale * sample_weight};
+        double noise = analysis->profile->recalled_hz
+                           ? weights_noise(analysis->weights, analysis->profile)
+                           : sample_weight;
+        footings[i] = (struct footing){scale, scale * noise};
         side->total += analysis->total * scale / (double)side->n_runs;
         side->measured_total += analysis->total * cost / (double)side->n_runs;
         side->n_samples += (uint64_t)fmin(round(analysis->total / sample_weight), 1e15);

@@ -263,6 +263,13 @@ static void add_event(GPtrArray *lines, const struct profile *profile)
                                 ? g_strdup_printf("at %u Hz", series->frequency_hz)
                                 : g_strdup_printf("every %s %s", word_count(series->period).text,
                                                   series->period_is_time ? "ns" : "events");
+    if (profile->recalled_hz) {
+        bool has_bursts = profile->recalled_hz < series->frequency_hz;
+        add_line(lines, "Recalled from the flight recorder, which sampled on %s at %u Hz%s%s",
+                 series->event, profile->recalled_hz, has_bursts ? ", and for triggers " : "",
+                 has_bursts ? rate : "");
+        return;
+    }
     bool has_choice = *series->choice;
     add_line(lines, "Sampled on %s %s%s%s%s%s", series->event, rate, has_choice ? " (" : "",
              series->choice, has_choice ? ")" : "", others->str);

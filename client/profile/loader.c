@@ -193,6 +193,9 @@ static bool adopt_series(struct profile *profile, const Pcd__Segment *segment, s
     for (size_t i = 0; i < segment->n_series; i++)
         if (!merge_series(profile_series(profile, i).facts, segment->series[i], profile->mode, err))
             return false;
+    uint32_t hz = segment->series[0]->frequency_hz;
+    if (segment->is_recalled && (!profile->recalled_hz || hz < profile->recalled_hz))
+        profile->recalled_hz = hz;
     profile->start_unix_ns = MIN(profile->start_unix_ns, segment->start_unix_ns);
     return true;
 }

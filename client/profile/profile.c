@@ -179,6 +179,8 @@ enum profile_extent profile_extent(const struct profile *profile)
         return profile->stated_extents == EXTENT_TIMED       ? EXTENT_TIMED
                : profile->stated_extents == EXTENT_WHOLE_JOB ? EXTENT_WHOLE_JOB
                                                              : EXTENT_UNKNOWN;
+    if (profile->recalled_hz)
+        return EXTENT_TIMED;
     for (guint i = 0; i < profile->targets->len; i++)
         if (!((const struct profile_target *)profile->targets->pdata[i])->has_ended)
             return EXTENT_TIMED;

@@ -166,8 +166,9 @@ struct profile {
     GArray *recording_ends;  /* of uint64_t: what the duration was as each recording ended */
     unsigned stated_extents; /* a bit for what each of its pprof files says */
     bool is_cut;
-    uint64_t n_paced; /* samples taken at a frequency, which may differ between recordings */
-    double paced_s;   /* the CPU time that they stand for */
+    uint32_t recalled_hz; /* if it comes from the flight recorder, the lowest of its rates */
+    uint64_t n_paced;     /* samples taken at a frequency, which may differ between recordings */
+    double paced_s;       /* the CPU time that they stand for */
     uint64_t lost;
     uint64_t dropped;
     uint64_t

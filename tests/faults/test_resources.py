@@ -15,20 +15,6 @@ from rig import processes, run, wait_for, wire
 from rig.programs import Profile
 
 
-@pytest.fixture
-def small_disk(scratch, on_host):
-    """Give a folder of 256 KiB, a prefix for commands that are to see it, and our own way to it."""
-    folder = scratch()
-    script = f"mount -t tmpfs -o size=256k tmpfs {folder} && echo && exec sleep 1d"
-    holder = on_host("unshare", "--mount", "sh", "-c", script, stdout=subprocess.PIPE)
-    assert holder.stdout.readline()
-    return (
-        folder,
-        ["nsenter", "--mount", "-t", str(holder.pid)],
-        Path(f"/proc/{holder.pid}/root{folder}"),
-    )
-
-
 def fill(folder):
     with pytest.raises(OSError, match="No space"):
         (folder / "filler").write_bytes(bytes(1 << 20))

@@ -13,6 +13,13 @@
  * @property {number | null} duration_s What was asked of a recording, where 0 is until it is stopped.
  * @property {Fault | null} error
  * @property {boolean} has_times False for another tool's file.
+ * @typedef {object} Past What the flight recorder has of one name.
+ * @property {string} name
+ * @property {string | null} image
+ * @property {string | null} state
+ * @property {{peak: number | null}} cpu
+ * @property {string[]} triggers
+ * @property {{start_time: string, step_s: number, cpus: (number | null)[], throttled: (number | null)[]}} history
  * @typedef {object} Catalog
  * @property {Entry[]} profiles
  * @property {string} folder

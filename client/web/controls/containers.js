@@ -105,10 +105,10 @@ function draw() {
   countChosen();
 }
 
-/** Shows each host's answer as it comes. */
+/** Shows each host's answer as it comes, and gives them all, unless it is already at work. */
 export async function listContainers() {
   let answer = await call("POST", "hosts");
-  if (isListing) return;
+  if (isListing) return null;
   isListing = true;
   try {
     for (let drawn = ""; ; answer = await call("GET", "hosts")) {
@@ -117,7 +117,7 @@ export async function listContainers() {
       const seen = JSON.stringify(hosts);
       if (seen !== drawn) draw();
       drawn = seen;
-      if (!hosts.some((host) => host.is_listing)) return;
+      if (!hosts.some((host) => host.is_listing)) return hosts;
       await pause(POLL_MS);
     }
   } finally {

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "export/json_value.h"
 #include "http/mhd.h"
 #include "web/server/rendering.h"
@@ -16,6 +17,7 @@ struct errand {
     struct exchange *exchange;
     struct rendering rendering; /* for the child alone: its entries may be gone by the end */
     struct entry upload;
+    const struct endpoint *host; /* whose history it lists */
     int output;
 };
 
@@ -175,6 +177,41 @@ static void on_rendered(void *context, const struct error *failure)
                             errand->rendering.format ? "application/octet-stream"
                                                      : "application/json",
                             MOVE_FD(errand->output));
+}
+
+static bool list_history(void *context, struct error *err)
+{
+    const struct errand *errand = context;
+    g_autofree char *since =
+        g_strconcat("--since=", parameter_or(errand->exchange, "since", "1h"), NULL);
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    char *const given[] = {"recall", "--list", "--json", since};
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        g_ptr_array_add(words, given[i]);
+    return task_run_command(command_recall, words, errand->host, 1, err);
+}
+
+/* A host with no flight recorder is an answer, and no fault of the request's. */
+static void on_history_listed(void *context, const struct error *failure)
+{
+    OWNED(errand) errand = context;
+    if (failure)
+        exchange_reply_json(errand->exchange,
+                            json_pack("{so}", "error", http_describe_error(failure)));
+    else
+        exchange_reply_file(errand->exchange, "application/json", MOVE_FD(errand->output));
+}
+
+bool api_history(struct site *site, struct exchange *exchange, struct error *err)
+{
+    uint64_t number;
+    if (!text_to_number(parameter_or(exchange, "host", "0"), 0, site->n_endpoints - 1, &number))
+        return error_set(err, ERROR_USAGE, 0, "hosts are numbered from 0, in the order of --host",
+                         "there is no such host");
+    struct errand *errand = errand_new(site, exchange);
+    errand->host = &site->endpoints[number];
+    return errand_start(errand, (struct task_plan){.run = list_history, .end = on_history_listed},
+                        err);
 }
 
 static bool choose_format(struct errand *errand, struct error *err)

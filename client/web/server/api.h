@@ -10,8 +10,8 @@ enum {
 
 /* It replies, or has a task do so later, or fails and leaves the refusal to the caller. */
 typedef bool api_fn(struct site *site, struct exchange *exchange, struct error *err);
-api_fn api_close, api_compare, api_hosts, api_profile, api_profiles, api_record, api_refresh_hosts,
-    api_stop, api_upload;
+api_fn api_close, api_compare, api_history, api_hosts, api_profile, api_profiles, api_record,
+    api_refresh_hosts, api_stop, api_upload;
 
 /* The status of HTTP that suits a failure. */
 unsigned api_status_of(const struct error *err);

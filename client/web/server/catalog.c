@@ -175,7 +175,7 @@ static void discard_file(struct entry *entry)
 static bool record(void *context, struct error *err)
 {
     const struct order *order = ((struct entry *)context)->order;
-    return task_run_command(command_profile, order->words,
+    return task_run_command(order->recalls ? command_recall : command_profile, order->words,
                             (const struct endpoint *)order->endpoints->data, order->endpoints->len,
                             err);
 }
@@ -210,7 +210,8 @@ struct entry *catalog_record(struct catalog *catalog, struct order *order, struc
                   MAX_RECORDINGS);
         return NULL;
     }
-    struct entry *entry = has_room(catalog, err) ? add_new_file(catalog, order->stem, err) : NULL;
+    g_autofree char *stem = g_strconcat(order->stem, order->recalls ? "-recalled" : "", NULL);
+    struct entry *entry = has_room(catalog, err) ? add_new_file(catalog, stem, err) : NULL;
     if (!entry)
         return NULL;
     entry->order = MOVE(owned);

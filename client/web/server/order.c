@@ -72,14 +72,17 @@ struct order *order_parse(const char *text, size_t size, const struct endpoint *
     const char *mode = "";
     const char *function = "";
     const char *note = "";
+    const char *since = "";
+    const char *until = "";
     int keeps_code = true;
     json_error_t problem;
     json_auto_t *document = json_loadb(size ? text : "", size, JSON_REJECT_DUPLICATES, &problem);
     if (!document ||
-        json_unpack_ex(document, &problem, JSON_STRICT, "{so so s?s s?s s?s s?s s?s s?s s?b}",
-                       "hosts", &hosts, "containers", &containers, "duration", &duration,
-                       "frequency", &frequency, "event", &event, "mode", &mode, "function",
-                       &function, "note", &note, "code", &keeps_code) < 0) {
+        json_unpack_ex(document, &problem, JSON_STRICT,
+                       "{so so s?s s?s s?s s?s s?s s?s s?s s?s s?b}", "hosts", &hosts, "containers",
+                       &containers, "duration", &duration, "frequency", &frequency, "event", &event,
+                       "mode", &mode, "function", &function, "note", &note, "since", &since,
+                       "until", &until, "code", &keeps_code) < 0) {
         error_set(err, ERROR_USAGE, 0, NULL, "the request is malformed: %s", problem.text);
         return NULL;
     }
@@ -87,9 +90,12 @@ struct order *order_parse(const char *text, size_t size, const struct endpoint *
     OWNED(order) order = g_new0(struct order, 1);
     order->words = g_ptr_array_new_with_free_func(g_free);
     order->endpoints = g_array_new(false, false, sizeof(struct endpoint));
-    g_ptr_array_add(order->words, g_strdup("profile"));
+    order->recalls = *since;
+    g_ptr_array_add(order->words, g_strdup(order->recalls ? "recall" : "profile"));
     add_setting(order, "--format=", "pcprof");
-    add_setting(order, "--duration=", duration);
+    add_setting(order, "--since=", since);
+    add_setting(order, "--until=", until);
+    add_setting(order, "--duration=", order->recalls ? "" : duration);
     add_setting(order, "--frequency=", frequency);
     add_setting(order, "--event=", event);
     add_setting(order, "--mode=", mode);

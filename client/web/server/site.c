@@ -27,6 +27,7 @@ static const struct route {
     {"GET", "/controls.js", .is_page = true, .type = SCRIPT, .text = asset_controls_js},
     {"GET", "/api/hosts", .handle = api_hosts},
     {"POST", "/api/hosts", .handle = api_refresh_hosts},
+    {"GET", "/api/history", .handle = api_history},
     {"GET", "/api/profiles", .handle = api_profiles},
     {"GET", "/api/profile", .handle = api_profile},
     {"GET", "/api/compare", .handle = api_compare},

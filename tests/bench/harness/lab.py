@@ -52,11 +52,16 @@ class Lab:
     def workloads(self) -> Workloads:
         return Workloads(self._engine, self._folder())
 
-    def new_contender(self, name: str) -> Contender:
-        folder, engine = self._folder(), self._engine.url
+    def new_home(self) -> tuple[Path, Cgroup]:
+        """Give a profiler a folder and a cgroup of its own."""
+        folder = self._folder()
         cgroup = Cgroup(processes.cgroup_v2_mount() / f"pcd-bench-{os.getpid()}-{folder.name}")
         cgroup.path.mkdir()
         self._cleanup.callback(cgroup.remove)
+        return folder, cgroup
+
+    def new_contender(self, name: str) -> Contender:
+        (folder, cgroup), engine = self.new_home(), self._engine.url
         if name in BACK_ENDS:
             return Pcd(name, cgroup, folder, engine, self._schema)
         return {SAMPLY: Samply, PY_SPY: PySpy}.get(name, Perf)(name, cgroup, folder)

@@ -33,6 +33,13 @@ def anonymous_quickly(pid: int) -> int:
     return _kibibytes(_read(f"/proc/{pid}/status"), "RssAnon|RssShmem")
 
 
+def n_descriptors(pid: int) -> int:
+    try:
+        return len(os.listdir(f"/proc/{pid}/fd"))
+    except OSError:
+        return 0
+
+
 def perf_rings(maps: str) -> int:
     ranges = re.findall(r"^(\w+)-(\w+) .*\[perf_event\]$", maps, re.MULTILINE)
     return sum(int(end, 16) - int(start, 16) for start, end in ranges)

@@ -204,6 +204,11 @@ class Workloads:
         with self._on_host(CPUS[-1], *pong), self._one(Workload, shared, ping, CPUS[-1:]) as storm:
             yield self._ready(storm)
 
+    def resident(self, command: list) -> Container:
+        """Start one of a crowd that shares the last CPU. It is the caller's to remove."""
+        shared = self._new_folder()
+        return self._start(f"crowd-{shared.name}", shared, command, CPUS[-1:], "--label=crowd=yes")
+
     @contextlib.contextmanager
     def fleet(self, size: int) -> Iterator[Workload]:
         """Give busy containers. They are slow to start, so they stay for later parts, frozen."""

@@ -1,6 +1,6 @@
 """The parts of the benchmark. Each is a function of the lab and of a sheet for its results."""
 
-from . import languages, matrix, modes, readiness, redis, scale, slowdown, stacks
+from . import languages, matrix, modes, readiness, recorder, redis, scale, slowdown, stacks
 
 # Those that give verdicts come first, in case the run is cut short.
 PARTS = {
@@ -18,4 +18,5 @@ PARTS = {
     **languages.PARTS,
     **scale.PARTS,
     **matrix.PARTS,
+    "recorder": recorder.always_on,
 }
