@@ -28,6 +28,8 @@ static const struct command {
     {"web", "[FILE]... [FLAGS]", "record, read and compare profiles in a browser", command_web},
     {"push", "TARGET... --url URL [FLAGS]", "send profiles to a profile store, continuously",
      command_push},
+    {"recall", "TARGET... --since T [FLAGS]", "fetch a past time from the flight recorder",
+     command_recall},
     {"doctor", "[--json]", "try what profiling needs, and say how to fix what fails",
      command_doctor},
     {"keygen", "DIR --name HOST [--listen ADDRESS]",

@@ -16,8 +16,8 @@ enum exit_status {
 /* Gives the exit status. Unless that is 0, `err` says why, or has an empty cause. */
 typedef int command_fn(struct command_line *line, struct error *err);
 command_fn command_agent, command_annotate, command_diff, command_doctor, command_keygen,
-    command_profile, command_ps, command_push, command_report, command_snapshot, command_stacks,
-    command_stat, command_top, command_web;
+    command_profile, command_ps, command_push, command_recall, command_report, command_snapshot,
+    command_stacks, command_stat, command_top, command_web;
 
 static inline enum exit_status exit_status_of(const struct error *err)
 {

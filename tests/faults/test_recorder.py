@@ -56,7 +56,7 @@ def test_the_store_stays_within_its_age(engine, start, schema):
     wait_for(lambda: "brief" not in inventory(pcctl), "the old container to be forgotten")
     for _ in range(10):
         asked_s = time.time()
-        samples = frames.samples_of(recall(pcctl, "-c", "web").path, schema)
+        samples = frames.samples_of(recall(pcctl, "-c", "web"), schema)
         assert 3 < asked_s - min(x.unix_s for x in samples) < 6.2
         time.sleep(0.3)
     assert len(list(daemon.files.iterdir())) <= 7

@@ -85,7 +85,7 @@ def test_a_time_or_an_id_picks_one_of_the_containers_that_bore_a_name(past, sche
     assert (before.having("hot_"), after.having("hot_")) == ({"hot_a"}, {"hot_b"})
     assert before.total + after.total == recall(past.pcctl, "-c", "web").total
     between_s = datetime.fromisoformat(past.between).timestamp()
-    assert between_s < min(x.unix_s for x in frames.samples_of(after.path, schema)) < time.time()
+    assert between_s < min(x.unix_s for x in frames.samples_of(after, schema)) < time.time()
     assert recall(past.pcctl, "-c", past.old.id[:8]).stacks == before.stacks
 
 

@@ -18,6 +18,7 @@ TEST(each_unit_scales_and_a_bare_number_is_seconds)
     assert_int_equal(ns_of("30"), 30 * NS_PER_S);
     assert_int_equal(ns_of("1.5m"), 90 * NS_PER_S);
     assert_int_equal(ns_of("2h"), 7200 * NS_PER_S);
+    assert_int_equal(ns_of("7d"), 604800 * NS_PER_S);
 }
 
 TEST(only_zero_gives_the_zero_that_means_no_end)
