@@ -72,7 +72,7 @@ static int list(const struct command_line *line, Pcd__RecallRequest request, boo
         request.n_targets = 1;
     }
     request.history_steps = HISTORY_STEPS;
-    OWNED(output) output = output_new("-", NULL, false, err);
+    OWNED(output) output = output_new("-", format_by_name("text", err), false, err);
     OWNED(inventory) inventory =
         output ? inventory_fetch(line->endpoints, line->n_endpoints, &request) : NULL;
     if (!inventory)

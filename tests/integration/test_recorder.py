@@ -142,7 +142,7 @@ def test_the_stores_files_are_ordinary_profiles(past):
 
 def test_promtool_accepts_the_metrics_and_they_count_what_was_recorded(past):
     checked = subprocess.run(
-        [ROOT / "build/promtool", "check", "metrics"], input=past.exposition, text=True, capture_output=True, check=False
+        ["promtool", "check", "metrics"], input=past.exposition, text=True, capture_output=True, check=False
     )
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
     recordings, complete, cpu_s = past.first_metrics.values()

@@ -1,6 +1,7 @@
 #include "../unit.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "recorder/store.h"
 
