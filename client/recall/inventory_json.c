@@ -8,7 +8,8 @@
 
 static json_t *time_of(int64_t unix_ns)
 {
-    return json_text_or_null(word_time(unix_ns, "%FT%T.%fZ").text);
+    return json_sprintf("%s.%03dZ", word_time(unix_ns, "%FT%T").text,
+                        (int)(MAX(unix_ns, 0) / NS_PER_MS % 1000));
 }
 
 static json_t *figure_of(double value)

@@ -112,16 +112,18 @@ bool pcprof_read(int fd, pcprof_frame_fn *on_frame, void *context, struct error 
     OWNED(frame_reader) frames = frame_reader_new(NULL);
     uint8_t packed[CHUNK_BYTES];
     uint8_t plain[CHUNK_BYTES];
+    /* It is given only what it asks for, since it loses all of a call's output to an error. */
+    size_t wanted = 1;
     ZSTD_inBuffer in = {packed, 0, 0};
-    while ((in.size = fread(packed, 1, sizeof packed, file)) > 0) {
+    while ((in.size = fread(packed, 1, CLAMP(wanted, 1, sizeof packed), file)) > 0) {
         in.pos = 0;
         ZSTD_outBuffer out;
         do {
             out = (ZSTD_outBuffer){plain, sizeof plain, 0};
-            size_t result = ZSTD_decompressStream(zstd, &out, &in);
-            if (ZSTD_isError(result))
+            wanted = ZSTD_decompressStream(zstd, &out, &in);
+            if (ZSTD_isError(wanted))
                 return error_set(err, ERROR_MALFORMED, 0, NULL, "it is damaged (%s)",
-                                 ZSTD_getErrorName(result));
+                                 ZSTD_getErrorName(wanted));
             frame_reader_feed(frames, plain, out.pos);
             if (!yield_frames(frames, on_frame, context, err))
                 return false;

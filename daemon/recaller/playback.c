@@ -17,6 +17,7 @@ struct reading {
     const struct playback *playback;
     int64_t start_ns; /* of the file, by the present clock */
     bool has_origin;
+    bool has_ended;
     struct stored_segment segment; /* its header is NULL between segments */
     GHashTable *by_target;
     GByteArray *last_batch; /* all that skimming needs of them */
@@ -146,6 +147,7 @@ static bool on_frame(void *context, struct frame raw, struct error *err)
         return open_segment(r, frame, err);
     if (r->segment.header)
         add_to_segment(r, frame);
+    r->has_ended = frame->body_case == PCD__FRAME__BODY_END;
     r->n_bytes += raw.size;
     return r->n_bytes < MAX_SEGMENT_BYTES ||
            error_set(err, ERROR_MALFORMED, 0, NULL, "a segment is too large");
@@ -163,6 +165,7 @@ static bool read_file(struct reading *r, struct error *err)
     bool is_whole = pcprof_read(fd, on_frame, r, err);
     if (!is_whole && err->kind == ERROR_CLOSED)
         return false;
+    r->segment.is_cut = is_whole && !r->has_ended;
     return close_segment(r, err) && is_whole;
 }
 

@@ -39,6 +39,7 @@ struct stored_segment {
     Pcd__Segment *header;
     struct period period;
     int64_t origin_ns; /* the Unix time from which its frames count */
+    bool is_cut;       /* its file stops here, with no end */
     GPtrArray *stints;
     GPtrArray *batches; /* none when skimming; the callback may change them */
     GPtrArray *remarks; /* frames of warnings and notes */

@@ -88,6 +88,10 @@ static void put_stint(struct replay *r, const struct tenant *tenant, const struc
     end.target = target.id;
     end.time_ns = sent_time(r, stint->life.until_ns);
     put(r, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_TARGET_END, target_end, &end));
+    /* Time has passed, so that a reader takes its next run for a restart. */
+    Pcd__Batch mark = PCD__BATCH__INIT;
+    mark.through_ns = end.time_ns;
+    put(r, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_BATCH, batch, &mark));
 }
 
 static void put_header(struct replay *r)

@@ -7,12 +7,13 @@
 #include "ipc/match.h"
 
 #define LIST_HINT "`pcctl recall --list` shows what it has"
+/* The newest samples may still be on their way. */
+#define LAG_NS (5 * (int64_t)NS_PER_S)
 
 enum {
     MAX_WARNINGS = 32,
     MAX_GAPS_TOLD = 3,
     SHORTEST_GAP_S = 1,
-    LAG_S = 5, /* the newest samples may still be on their way */
 };
 
 static void free_tenant(void *element)
@@ -148,6 +149,17 @@ static bool tells_of_the_host(const char *code)
         (const char *[]){"engine_lost", "lost_side_band", "names_late", "store_fault", NULL}, code);
 }
 
+static bool may_be_growing(const struct survey *survey, const struct stored_segment *segment)
+{
+    const GArray *files = survey->playback.files;
+    for (guint i = 0; !segment->file.is_burst && i < files->len; i++) {
+        struct store_file other = g_array_index(files, struct store_file, i);
+        if (!other.is_burst && other.store_ns > segment->file.store_ns)
+            return false;
+    }
+    return survey->now_ns - segment->period.until_ns < LAG_NS;
+}
+
 static bool take_segment(void *context, struct stored_segment *segment,
                          G_GNUC_UNUSED struct error *err)
 {
@@ -165,6 +177,14 @@ static bool take_segment(void *context, struct stored_segment *segment,
     if (!period_ns(covered) || segment->file.is_burst)
         return true;
     add_period(survey->covered, covered);
+    if (segment->is_cut && period_holds(covered, segment->period.until_ns) &&
+        !may_be_growing(survey, segment)) {
+        g_autofree char *name = store_file_name(segment->file);
+        warn(survey, wire_warning_new(
+                         "torn_segment", "",
+                         "the store's file %s stops short, as after a crash; it is whole up to %s",
+                         name, store_time(segment->period.until_ns).text));
+    }
     int64_t step_ns =
         segment->period.from_ns - CLAMP(segment->header->start_unix_ns, 0, INT64_MAX / 2);
     if (llabs(step_ns) > 2 * STORE_STEP_NS && !survey->step_ns)
@@ -179,7 +199,7 @@ static void on_damage(void *survey, struct store_file file, const struct error *
 
 /* ---- Findings ---- */
 
-static void warn_of_gaps(struct survey *survey, int64_t now_ns)
+static void warn_of_gaps(struct survey *survey)
 {
     const GArray *covered = survey->covered;
     struct period whole = survey->playback.period;
@@ -189,7 +209,7 @@ static void warn_of_gaps(struct survey *survey, int64_t now_ns)
     for (guint i = 0; i <= covered->len; i++) {
         struct period next = i < covered->len ? g_array_index(covered, struct period, i)
                                               : (struct period){whole.until_ns, whole.until_ns};
-        bool is_lag = i == covered->len && now_ns - from_ns < LAG_S * (int64_t)NS_PER_S;
+        bool is_lag = i == covered->len && survey->now_ns - from_ns < LAG_NS;
         if (!is_lag && next.from_ns - from_ns > SHORTEST_GAP_S * (int64_t)NS_PER_S &&
             n_gaps++ < MAX_GAPS_TOLD)
             g_string_append_printf(text, "%s from %s to %s", n_gaps > 1 ? ", or" : "",
@@ -203,11 +223,17 @@ static void warn_of_gaps(struct survey *survey, int64_t now_ns)
                                       "it was not running or could not save then, or that part has "
                                       "been let go; pcd's log says which",
                                       "the flight recorder has nothing%s", text->str));
-    if (!covered->len || now_ns - from_ns >= LAG_S * (int64_t)NS_PER_S)
-        from_ns = whole.until_ns;
+}
+
+/* One that has no end may have left the recorder's scope, or ended while pcd was away. */
+static void settle_states(const struct survey *survey)
+{
+    int64_t last_ns = survey->playback.period.until_ns - LAG_NS;
+    for (guint i = 0; i < survey->covered->len; i++)
+        last_ns = MAX(last_ns, g_array_index(survey->covered, struct period, i).until_ns);
     for (guint i = 0; i < survey->tenants->len; i++) {
         struct tenant *tenant = survey->tenants->pdata[i];
-        tenant->is_running &= tenant->seen.until_ns >= from_ns;
+        tenant->is_running &= tenant->seen.until_ns >= last_ns;
     }
 }
 
@@ -311,6 +337,7 @@ struct survey *survey_new(const Ipc__Recall *order, int folder, int64_t now_ns, 
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         g_array_new(false, false, sizeof(struct period)),
         .warnings = g_ptr_array_new_with_free_func(message_free),
+        .now_ns = now_ns,
     };
     if (!period_ns(survey->playback.period)) {
         error_set(err, ERROR_USAGE, 0, "--since must be in the past, and before --until",
@@ -324,7 +351,8 @@ struct survey *survey_new(const Ipc__Recall *order, int folder, int64_t now_ns, 
         if (!select_named(survey, request->targets[i], err))
             return NULL;
     g_array_sort(survey->covered, by_start);
-    warn_of_gaps(survey, now_ns);
+    warn_of_gaps(survey);
+    settle_states(survey);
     if (survey->step_ns)
         warn(survey,
              wire_warning_new("clock_step", "",

@@ -23,6 +23,7 @@ struct survey {
     GHashTable *by_identity;
     GArray *covered; /* of struct period: when the recorder was at work */
     GPtrArray *warnings;
+    int64_t now_ns;
     int64_t step_ns; /* by how much the clock has been stepped since, or 0 */
 };
 

@@ -46,6 +46,7 @@ class Past:
             engine.clear()
         wait_for(lambda: not any(map(processes.status, children)), "pcd's children to end")
         self.daemon = Recorder(folder, engine, more, scope=scope)
+        self.daemon.await_metric("recorder_last_write_timestamp_seconds", 1)
 
     def live(self, engine):
         engine.start("vault", "split-c", flags=[*HALF, "--label=team=bank"])
@@ -75,6 +76,7 @@ def test_a_removed_container_is_recalled_after_pcd_was_killed(past):
     assert (old["id"], old["end"]["exit_code"], new["id"]) == (past.old.id, 137, past.new.id)
     assert old["cpu"]["quota"] == 0.5
     assert "Recalled from the flight recorder, which sampled on cpu-clock at 499 Hz" in profile.screen
+    assert "stops short, as after a crash" in profile.warnings["torn_segment"]["message"]
     assert "has nothing from" in profile.warnings["recorder_gap"]["message"]
     assert "cut_short" not in profile.warnings
 

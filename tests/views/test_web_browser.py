@@ -1,11 +1,15 @@
 """The controls of `pcctl web`, in a real browser."""
 
 import json
+import os
+import time
 from collections import Counter
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from rig import ROOT, run, wait_for
 from rig.programs import Profile
+from rig.recorder import Recorder, await_recalled
 from rig.web import Web, listing_host
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -93,3 +97,30 @@ def test_a_recording_is_finished_even_if_the_server_is_killed(engine, pcctl):
     server.process.communicate()
     wait_for(lambda: "cut_short" not in Profile(pcctl, path).warnings, "the file's end")
     assert "three_quarters" in Profile(pcctl, path).names
+
+
+def test_a_spike_in_the_history_is_opened_and_compared_with_what_came_before(engine, scratch, new_client):
+    with Recorder(scratch(), engine, "frequency = 199\n") as daemon:
+        pcctl = new_client({"PCD_HOST": daemon.url})
+        engine.start("db", "split-c", flags=["--cpus", "0.05"])
+        engine.start("web", "split-a", flags=["--cpus", "0.1"])
+        await_recalled(pcctl, "web", "hot_a", 100)
+        engine.docker("rm", "-f", "web")
+        time.sleep(2)
+        engine.start("web", "split-b", flags=["--cpus", "0.8"])
+        start = time.time()
+        await_recalled(pcctl, "web", "hot_b", 600)
+        engine.docker("rm", "-f", "web")
+        server = Web(pcctl, "--no-open")
+        seen = drive("history", server, start, time.time(), os.environ.get("PCD_SCREENSHOT", ""))
+        sides = dict(parse_qsl(urlsplit(seen["address"]).query))
+        entries = server.entries()
+        server.interrupt()
+    assert (seen["problems"], seen["requests"]) == ([], [])
+    assert seen["history"].index("web") < seen["history"].index("db")
+    assert seen["bars"].count("M") > 50
+    assert [x["name"] for x in seen["functions"] if x["name"].startswith("hot_")] == ["hot_b"]
+    assert 'has nothing of a container "web"' in seen["refusal"]
+    for side, hot in (("base", "hot_a"), ("new", "hot_b")):
+        assert Profile(pcctl, entries[int(sides[side])]["path"]).having("hot_") == {hot}
+    assert "hot_b" in seen["comparison"]

@@ -69,7 +69,7 @@ static void recall(int folder, uint32_t history_steps)
     OWNED(profile) profile = profile_new();
     OWNED(loader) loader = loader_new(profile);
     load(loader, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_HELLO, hello, &hello));
-    if (g_mapped_file_get_length(answer))
+    if (!history_steps && g_mapped_file_get_length(answer))
         each_frame(g_mapped_file_get_contents(answer), g_mapped_file_get_length(answer), load,
                    loader);
 }

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { functionsShown, open, openTab, totalShown } from "./session.mjs";
 
 const [scene, url, ...files] = process.argv.slice(2);
-const { page, seen, close } = await open(url);
+const { page, seen, close } = await open(url, { timezoneId: "UTC" });
 
 const button = (name) => page.getByRole("button", { name, exact: true });
 const home = () => page.getByRole("button", { name: "All profiles" }).click();
@@ -33,6 +33,40 @@ async function drop(name, bytes) {
 }
 
 const scenes = {
+  // `files` has the spike's two ends as Unix times, and may have a place for a screenshot.
+  async history() {
+    await page.getByLabel("How far back").selectOption("1m");
+    await page.locator(".web-axis").waitFor();
+    await Promise.all([page.waitForResponse(/history/), button("Update").click()]);
+    const now = Date.now();
+    const strip = page.getByRole("img", { name: "CPU use of web" });
+    await page.waitForTimeout(300);
+    await strip.scrollIntoViewIfNeeded();
+    const box = await strip.boundingBox();
+    const [from, until] = files.slice(0, 2).map((time) => box.x + box.width * (1 - (now - time * 1000) / 60_000));
+    await page.mouse.move(from, box.y + 10);
+    await page.mouse.down();
+    await page.mouse.move(until, box.y + 10, { steps: 4 });
+    await page.mouse.up();
+    seen.history = await page.innerText("#history");
+    seen.bars = await strip.locator(".web-used").getAttribute("d");
+    if (files[2]) await page.screenshot({ path: files[2], fullPage: true });
+
+    await shownAfter(() => button("Open").click());
+    seen.functions = await functionsShown(page);
+    await home();
+    await button("Choose a time of web").click();
+    seen.whole = await page.getByLabel("From", { exact: true }).inputValue();
+    await button("Compare with the hour before").click();
+    seen.refusal = await page.getByRole("alert").innerText();
+    const local = (time) => new Date(time * 1000).toISOString().slice(0, 19).replace(/:00$/, "");
+    await page.getByLabel("From", { exact: true }).fill(local(files[0]));
+    await page.getByLabel("Until", { exact: true }).fill(local(files[1]));
+    await shownAfter(() => button("Compare with the hour before").click());
+    seen.comparison = await page.innerText("body");
+    seen.address = page.url();
+    if (files[2]) await page.screenshot({ path: files[2].replace(".png", "-compared.png") });
+  },
   async record() {
     await button("Record api").waitFor();
     await page.locator("#containers strong", { hasText: "onerror" }).waitFor();

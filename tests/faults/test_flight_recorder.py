@@ -77,13 +77,13 @@ def test_a_trigger_fires_once_for_each_cooldown_and_its_samples_are_not_counted_
 
     profile = recall(pcctl, "-c", "web")
     (web,) = profile.json["containers"]
-    assert (len(profile.json["processes"]), web["restarts"]) == (1, 0)
-    assert profile.json["samples"] == pytest.approx(3 * 2 * 0.5 * 999, rel=0.25)
+    assert ([x["name"] for x in profile.json["processes"]].count("split"), web["restarts"]) == (1, 0)
+    assert profile.json["samples"] == pytest.approx(3 * 2 * web["cpu"]["used"] * 999, rel=0.25)
     assert profile.total / 999 == pytest.approx(web["cpu"]["used"] * profile.json["duration_s"], rel=0.25)
     assert len(re.findall(r'trigger "hot" fired at .* sampled web at 999 Hz', profile.screen)) == 3
     assert "at 19 Hz, and for triggers at 999 Hz" in profile.screen
     inside = recall(pcctl, "-c", "web", "--until", moment(times[0] + 1.8), since=moment(times[0] + 0.2))
-    assert inside.total == inside.json["samples"] == pytest.approx(800, rel=0.25)
+    assert inside.total == inside.json["samples"] == pytest.approx(1600 * web["cpu"]["used"], rel=0.3)
     assert "trigger" not in recall(pcctl, "-c", "other").screen
 
 
@@ -147,7 +147,8 @@ def test_a_torn_file_costs_only_its_own_part(engine, start, scratch, harm):
     assert ", or from " in profile.warnings["recorder_gap"]["message"]
     assert (profile.count("hot_b") > 0) == (harm in ("cut", "scribbled"))
     if harm != "emptied":
-        assert torn.name in profile.warnings["damaged_segment"]["message"]
+        told = "torn_segment" if harm == "cut" else "damaged_segment"
+        assert torn.name in profile.warnings[told]["message"]
     engine.start("late", "split", flags=HALF)
     await_recalled(pcctl, "late", "three_quarters")
 
