@@ -49,7 +49,7 @@ function typedRange() {
 function markChoice() {
   const range = typedRange();
   const isSound = range.from < range.until;
-  for (const [row, mark] of markers) mark(row === chosenRow && isSound ? range : null);
+  for (const [row, mark] of markers) mark(row.name === chosenRow?.name && row.number === chosenRow.number && isSound ? range : null);
   for (const action of actions) action.disabled = !isSound;
   chosenName.textContent = chosenRow?.name ?? "";
   foot.hidden = !chosenRow;
@@ -124,7 +124,7 @@ function drawHistory() {
 export async function listHistory(hosts) {
   if (!hosts) return;
   const turn = ++asked;
-  [knownHosts, rows, remarks, chosenRow] = [hosts, [], [], null];
+  [knownHosts, rows, remarks] = [hosts, [], []];
   await Promise.all(hosts.map(async ({ url, error }, number) => {
     /** @type {{containers?: import("./calls.js").Past[], warnings?: import("./calls.js").Fault[], error?: import("./calls.js").Fault}} */
     const answer = error ? {} : await call("GET", "history", { host: number, since: span.value });
