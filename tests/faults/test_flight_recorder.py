@@ -62,7 +62,9 @@ def test_the_store_stays_within_its_age(engine, start, schema):
     assert len(list(daemon.files.iterdir())) <= 7
 
 
-def test_a_trigger_fires_once_for_each_cooldown_and_its_samples_are_not_counted_twice(engine, start):
+def test_a_trigger_fires_once_for_each_cooldown_and_its_samples_are_not_counted_twice(
+    engine, start
+):
     trigger = "[trigger hot]\nscope = container:w* container:calm\ncpu-above = 0.25\n"
     daemon, pcctl = start(f"{trigger}for = 1s\nduration = 2s\ncooldown = 7s\n")
     engine.start("web", "split", flags=HALF)
@@ -77,13 +79,22 @@ def test_a_trigger_fires_once_for_each_cooldown_and_its_samples_are_not_counted_
 
     profile = recall(pcctl, "-c", "web")
     (web,) = profile.json["containers"]
-    assert ([x["name"] for x in profile.json["processes"]].count("split"), web["restarts"]) == (1, 0)
+    assert ([x["name"] for x in profile.json["processes"]].count("split"), web["restarts"]) == (
+        1,
+        0,
+    )
     assert profile.json["samples"] == pytest.approx(3 * 2 * web["cpu"]["used"] * 999, rel=0.25)
-    assert profile.total / 999 == pytest.approx(web["cpu"]["used"] * profile.json["duration_s"], rel=0.25)
+    assert profile.total / 999 == pytest.approx(
+        web["cpu"]["used"] * profile.json["duration_s"], rel=0.25
+    )
     assert len(re.findall(r'trigger "hot" fired at .* sampled web at 999 Hz', profile.screen)) == 3
     assert "at 19 Hz, and for triggers at 999 Hz" in profile.screen
-    inside = recall(pcctl, "-c", "web", "--until", moment(times[0] + 1.8), since=moment(times[0] + 0.2))
-    assert inside.total == inside.json["samples"] == pytest.approx(1600 * web["cpu"]["used"], rel=0.3)
+    inside = recall(
+        pcctl, "-c", "web", "--until", moment(times[0] + 1.8), since=moment(times[0] + 0.2)
+    )
+    assert (
+        inside.total == inside.json["samples"] == pytest.approx(1600 * web["cpu"]["used"], rel=0.3)
+    )
     assert "trigger" not in recall(pcctl, "-c", "other").screen
 
 
@@ -95,7 +106,10 @@ def test_throttling_fires_a_trigger_and_a_crash_loop_does_not_escape_its_cooldow
     time.sleep(9)
     assert daemon.metric("triggers_fired_total") == 1
     assert recall(pcctl, "-c", "tight").json["containers"][0]["restarts"] >= 2
-    assert max(x or 0 for x in inventory(pcctl, "--since", "1m")["tight"]["history"]["throttled"]) > 0.5
+    assert (
+        max(x or 0 for x in inventory(pcctl, "--since", "1m")["tight"]["history"]["throttled"])
+        > 0.5
+    )
 
 
 def test_a_full_disk_costs_only_the_time_that_it_lasts(engine, start, small_disk):
@@ -213,17 +227,37 @@ def test_on_the_self_socket_a_container_recalls_only_itself(engine, start, scrat
     folder = scratch()
     engine.start("vault", "split-c", flags=HALF)
     daemon, pcctl = start(f"frequency = 499\n[self]\naddress = unix://{folder}/self.sock\n")
-    mounts = ["-v", f"{folder}:/self", "-v", f"{PCCTL}:/pcctl", "-v", "/usr/lib:/usr/lib:ro", "-v", "/usr/lib:/lib:ro"]
+    mounts = [
+        "-v",
+        f"{folder}:/self",
+        "-v",
+        f"{PCCTL}:/pcctl",
+        "-v",
+        "/usr/lib:/usr/lib:ro",
+        "-v",
+        "/usr/lib:/lib:ro",
+    ]
     web = engine.start("web", "split-a", flags=[*HALF, *mounts])
     await_recalled(pcctl, "web", "hot_a")
-    inside = ["exec", "web", "/pcctl", "--host", "unix:///self/self.sock", "recall", "--since", "1h"]
+    inside = [
+        "exec",
+        "web",
+        "/pcctl",
+        "--host",
+        "unix:///self/self.sock",
+        "recall",
+        "--since",
+        "1h",
+    ]
     for target in ("--self", "--all"):
         engine.docker(*inside, target, "-o", "/self/own.pcprof")
         profile = Profile(pcctl, folder / "own.pcprof")
         assert profile.having("hot_") == {"hot_a"}
         assert {x["pid"] for x in profile.json["processes"]} == {None}
         for frame in frames.stream_of(profile.path, schema):
-            numbers = [x.tid for x in frame.batch.threads] + [x.serial for x in frame.batch.processes]
+            numbers = [x.tid for x in frame.batch.threads] + [
+                x.serial for x in frame.batch.processes
+            ]
             assert web.pid not in [*numbers, frame.target.container.pid]
     with pytest.raises(AssertionError, match='has nothing of a container "vault"'):
         engine.docker(*inside, "-c", "vault", "--format", "json")

@@ -30,7 +30,9 @@ def is_rightly_named(sample, start_s):
     if name in ("", sample.thread):
         return True
     turns = [re.fullmatch(r"made (\d+)\(\)", x) for x in (name, sample.thread)]
-    return sample.unix_s - start_s < TURN_S and all(turns) and int(turns[0][1]) + 1 == int(turns[1][1])
+    return (
+        sample.unix_s - start_s < TURN_S and all(turns) and int(turns[0][1]) + 1 == int(turns[1][1])
+    )
 
 
 def check_names(samples, least=0.85):

@@ -75,7 +75,9 @@ def test_a_removed_container_is_recalled_after_pcd_was_killed(past):
     old, new = profile.json["containers"]
     assert (old["id"], old["end"]["exit_code"], new["id"]) == (past.old.id, 137, past.new.id)
     assert old["cpu"]["quota"] == 0.5
-    assert "Recalled from the flight recorder, which sampled on cpu-clock at 499 Hz" in profile.screen
+    assert (
+        "Recalled from the flight recorder, which sampled on cpu-clock at 499 Hz" in profile.screen
+    )
     assert "stops short, as after a crash" in profile.warnings["torn_segment"]["message"]
     assert "has nothing from" in profile.warnings["recorder_gap"]["message"]
     assert "cut_short" not in profile.warnings
@@ -144,7 +146,11 @@ def test_the_stores_files_are_ordinary_profiles(past):
 
 def test_promtool_accepts_the_metrics_and_they_count_what_was_recorded(past):
     checked = subprocess.run(
-        ["promtool", "check", "metrics"], input=past.exposition, text=True, capture_output=True, check=False
+        ["promtool", "check", "metrics"],
+        input=past.exposition,
+        text=True,
+        capture_output=True,
+        check=False,
     )
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
     recordings, complete, cpu_s = past.first_metrics.values()
@@ -220,7 +226,10 @@ ON = "[recorder]\nscope = all\n"
         (f"{ON}[trigger hot]\ncpu-above = 1,5", '"1,5" is not a number of CPUs'),
         (f"{ON}[trigger hot]\nthrottled-above = 100", "is not a percentage between 0 and 100"),
         (f"{ON}[trigger hot]\ncpu-above = 1\nfrequency = 19", "no faster than the recorder"),
-        ("[trigger hot]\ncpu-above = 1", "watches the flight recorder's containers, and that is off"),
+        (
+            "[trigger hot]\ncpu-above = 1",
+            "watches the flight recorder's containers, and that is off",
+        ),
         ("[metrics]\naddress = 9447", '"9447" is not HOST:PORT'),
         ("[metrics]\naddress = http://127.0.0.1:9447", "is not HOST:PORT"),
         (f"[Trigger Hot]\r\nThrottled-Above = 25 %\r\nfor=0\r\n{ON}max-age = 1.5 d", "is good"),

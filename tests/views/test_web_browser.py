@@ -99,7 +99,9 @@ def test_a_recording_is_finished_even_if_the_server_is_killed(engine, pcctl):
     assert "three_quarters" in Profile(pcctl, path).names
 
 
-def test_a_spike_in_the_history_is_opened_and_compared_with_what_came_before(engine, scratch, new_client):
+def test_a_spike_in_the_history_is_opened_and_compared_with_what_came_before(
+    engine, scratch, new_client
+):
     with Recorder(scratch(), engine, "frequency = 199\n") as daemon:
         pcctl = new_client({"PCD_HOST": daemon.url})
         engine.start("db", "split-c", flags=["--cpus", "0.05"])

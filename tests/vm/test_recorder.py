@@ -36,7 +36,10 @@ def test_the_store_outlasts_a_kill_and_steps_of_the_clock(service):
         service.run("systemctl kill -s KILL pcd; sleep 3; systemctl start pcd")
         hot, warnings = recalled(service, before + 100)
         assert {"torn_segment", "recorder_gap"} <= warnings
-        assert service.run("stat -c %U /var/lib/pcd/store /var/lib/pcd/store/v1").split() == ["root", "pcd"]
+        assert service.run("stat -c %U /var/lib/pcd/store /var/lib/pcd/store/v1").split() == [
+            "root",
+            "pcd",
+        ]
         for step in ("+30 days", "-30 days"):
             service.run(f"date -s '{step}'; sleep 5")
             later, warnings = recalled(service, hot + 100)
