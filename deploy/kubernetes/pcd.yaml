@@ -70,6 +70,7 @@ spec:
                 - SETGID
                 - SETPCAP
                 - KILL
+                #+ - CHOWN # hands the recorder its folder
           volumeMounts:
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
             - {name: socket, mountPath: /run/pcd}

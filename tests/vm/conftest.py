@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from guest import Guest
 from rig import workloads
+from vm.guest import Guest
 
 pytest.register_assert_rewrite("profiles")
 

@@ -10,8 +10,9 @@ COMMAND_TIMEOUT_S = 300
 class Guest:
     """Boots the image without changing it. The folder `shared` is its /mnt."""
 
-    def __init__(self, image, shared, kernel_arguments):
+    def __init__(self, image, shared, kernel_arguments, command_timeout_s=COMMAND_TIMEOUT_S):
         self.shared = shared
+        self.command_timeout_s = command_timeout_s
         self.qemu = subprocess.Popen(
             [
                 *("setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"),
@@ -37,7 +38,7 @@ class Guest:
         """Run a bash script as root in /mnt, which must succeed, and return its output."""
         (self.shared / "script").write_text(script)
         self.qemu.stdin.write(b"\n")
-        status = int(self._answer(COMMAND_TIMEOUT_S))
+        status = int(self._answer(self.command_timeout_s))
         errors = (self.shared / "stderr").read_text(errors="replace")
         assert status == 0, f"{script}\nended with status {status}:\n{errors}"
         print(errors, end="")
