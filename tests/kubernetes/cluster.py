@@ -113,10 +113,12 @@ class Cluster:
     def pods(self, flags):
         return json.loads(self.run(f"kubectl get pods {flags} -o json"))["items"]
 
-    def await_running(self, flags, count):
+    def await_running(self, count):
+        """The API server may be too busy to answer while the pods start."""
+        phases = "kubectl get pods -A -o jsonpath={..phase} || true"
         deadline = time.monotonic() + PATIENCE_S
-        while sum(each["status"]["phase"] == "Running" for each in self.pods(flags)) < count:
-            assert time.monotonic() < deadline, self.run(f"kubectl describe pods {flags}")
+        while self.run(phases).split().count("Running") < count:
+            assert time.monotonic() < deadline, self.run("kubectl describe pods -A")
             time.sleep(10)
 
     def daemon_on(self, node):
@@ -140,4 +142,4 @@ class Cluster:
             pod("bank", "vault", SECOND, container("server", "/vault"), labels=web),
             pod("shop", "homeless", "nowhere", container("server", "/near")),
         )
-        self.await_running("-A", 5)
+        self.await_running(5)
