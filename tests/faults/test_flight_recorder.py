@@ -1,5 +1,6 @@
 """The flight recorder over time: its bounds, its triggers, and what goes wrong around it."""
 
+import itertools
 import os
 import re
 import signal
@@ -74,7 +75,7 @@ def test_a_trigger_fires_once_for_each_cooldown_and_its_samples_are_not_counted_
     wait_for(lambda: daemon.log.read_text().count(": done after 2.") == 3, "the third burst to end")
     found = inventory(pcctl)
     times = [seconds_of(x) for x in found["web"]["triggers"]]
-    assert [6.5 < b - a < 9.5 for a, b in zip(times, times[1:], strict=False)] == [True, True]
+    assert [6.5 < b - a < 9.5 for a, b in itertools.pairwise(times)] == [True, True]
     assert found["calm"]["triggers"] == found["other"]["triggers"] == []
 
     profile = recall(pcctl, "-c", "web")
@@ -226,7 +227,7 @@ def test_a_reload_changes_the_scope_and_switches_it_off_and_on(engine, start):
 def test_on_the_self_socket_a_container_recalls_only_itself(engine, start, scratch, schema):
     folder = scratch()
     engine.start("vault", "split-c", flags=HALF)
-    daemon, pcctl = start(f"frequency = 499\n[self]\naddress = unix://{folder}/self.sock\n")
+    _, pcctl = start(f"frequency = 499\n[self]\naddress = unix://{folder}/self.sock\n")
     mounts = [
         "-v",
         f"{folder}:/self",

@@ -4,10 +4,8 @@ import contextlib
 import re
 import shutil
 import socket
-import subprocess
 import time
 from collections import Counter
-from pathlib import Path
 
 import health
 import pytest
