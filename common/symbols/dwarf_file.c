@@ -77,6 +77,11 @@ static size_t lay_out(const struct section_table *table, bool split, struct copy
     return size;
 }
 
+bool dwarf_file_is_too_large(size_t most_bytes, struct error *err)
+{
+    return error_set(err, ERROR_LIMIT, 0, NULL, "it does not fit in the %zu MiB left for DWARF", most_bytes >> 20);
+}
+
 /* Sets `size` to that of the copy. */
 static struct copy *make_copy(const struct section_table *table, bool split, size_t most_bytes,
                               size_t *size, struct error *err)
@@ -90,8 +95,7 @@ static struct copy *make_copy(const struct section_table *table, bool split, siz
     }
     g_autofree struct copy *copy = *size <= most_bytes ? g_try_malloc0(*size) : NULL;
     if (!copy) {
-        error_set(err, ERROR_LIMIT, 0, NULL, "it does not fit in the %zu MiB left for DWARF",
-                  most_bytes >> 20);
+        dwarf_file_is_too_large(most_bytes, err);
         return NULL;
     }
     *copy = plan;
@@ -135,6 +139,11 @@ void dwarf_file_free(struct dwarf_file *file)
     elf_end(file->elf);
     g_free(file->copy);
     g_free(file);
+}
+
+bool dwarf_file_equals(const struct dwarf_file *a, const struct dwarf_file *b)
+{
+    return a && b ? a->size == b->size && memcmp(a->copy, b->copy, a->size) == 0 : a == b;
 }
 
 Dwarf *dwarf_file_handle(const struct dwarf_file *file)

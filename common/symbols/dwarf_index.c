@@ -18,6 +18,8 @@ struct dwarf_index {
     GArray *spans;     /* of the offsets of units' first entries */
     GHashTable *units; /* those read so far, by that offset */
     bool damaged;
+    GPtrArray *shelf; /* that it is on, or NULL */
+    unsigned n_sharers; /* besides the first */
 };
 
 /* Linkers leave discarded code at or near address 0, where a library's headers are. */
@@ -51,6 +53,36 @@ static void list_units(struct dwarf_index *index)
                              (guint)sorted_count_up_to(index->spans, index->code_start - 1));
 }
 
+static bool read_files(struct dwarf_index *index, const struct dwarf_sources *sources, size_t most_bytes, struct error *err)
+{
+    index->main = dwarf_file_new(sources->main, false, most_bytes, err);
+    if (!index->main)
+        return false;
+    index->size = dwarf_file_size(index->main);
+    if (!sources->alt)
+        return true;
+    index->alt = dwarf_file_new(sources->alt, false, most_bytes - index->size, err);
+    if (!index->alt) {
+        err->kind = ERROR_MALFORMED;
+        return error_prefix(err, "its dwz file");
+    }
+    index->size += dwarf_file_size(index->alt);
+    dwarf_setalt(dwarf_file_handle(index->main), dwarf_file_handle(index->alt));
+    return true;
+}
+
+/* By content, since nothing less would keep one container from passing names off on another. */
+static struct dwarf_index *find_twin(const GPtrArray *shelf, const struct dwarf_index *index)
+{
+    for (guint i = 0; shelf && i < shelf->len; i++) {
+        struct dwarf_index *other = shelf->pdata[i];
+        if (other->code_start == index->code_start && dwarf_file_equals(other->main, index->main) &&
+            dwarf_file_equals(other->alt, index->alt))
+            return other;
+    }
+    return NULL;
+}
+
 struct dwarf_index *dwarf_index_new(const struct dwarf_sources *sources, struct error *err)
 {
     OWNED(dwarf_index) index = g_new0(struct dwarf_index, 1);
@@ -59,29 +91,36 @@ struct dwarf_index *dwarf_index_new(const struct dwarf_sources *sources, struct 
     index->most_bytes = sources->most_bytes;
     index->spans = span_index_new();
     index->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)dwarf_unit_free);
-    index->main = dwarf_file_new(sources->main, false, index->most_bytes, err);
-    if (!index->main)
-        return NULL;
-    index->size = dwarf_file_size(index->main);
-    if (sources->alt) {
-        index->alt = dwarf_file_new(sources->alt, false, index->most_bytes - index->size, err);
-        if (!index->alt) {
-            err->kind = ERROR_MALFORMED;
-            error_prefix(err, "its dwz file");
-            return NULL;
-        }
-        index->size += dwarf_file_size(index->alt);
-        dwarf_setalt(dwarf_file_handle(index->main), dwarf_file_handle(index->alt));
-    }
     index->code_start = find_code_start(section_table_handle(sources->main));
+    size_t most_to_compare = index->most_bytes;
+    for (guint i = 0; sources->shelf && i < sources->shelf->len; i++)
+        most_to_compare = MAX(most_to_compare, ((struct dwarf_index *)sources->shelf->pdata[i])->size);
+    if (!read_files(index, sources, most_to_compare, err)) {
+        if (err->kind == ERROR_LIMIT && most_to_compare > index->most_bytes)
+            dwarf_file_is_too_large(index->most_bytes, err);
+        return NULL;
+    }
+    struct dwarf_index *twin = find_twin(sources->shelf, index);
+    if (twin) {
+        twin->n_sharers++;
+        return twin;
+    }
+    if (index->size > index->most_bytes) {
+        dwarf_file_is_too_large(index->most_bytes, err);
+        return NULL;
+    }
     list_units(index);
+    if ((index->shelf = sources->shelf))
+        g_ptr_array_add(index->shelf, index);
     return MOVE(index);
 }
 
 void dwarf_index_free(struct dwarf_index *index)
 {
-    if (!index)
+    if (!index || index->n_sharers--)
         return;
+    if (index->shelf)
+        g_ptr_array_remove_fast(index->shelf, index);
     g_hash_table_unref(index->units);
     g_array_unref(index->spans);
     dwarf_file_free(index->main);
@@ -138,7 +177,7 @@ bool dwarf_index_is_damaged(const struct dwarf_index *index)
 
 size_t dwarf_index_size(const struct dwarf_index *index)
 {
-    return index->size;
+    return index->size / (index->n_sharers + 1);
 }
 
 static bool is_inlining_of(Dwarf_Die *die, const char *name, Dwarf_Addr *start)

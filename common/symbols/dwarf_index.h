@@ -14,6 +14,9 @@ struct dwarf_sources {
     split_dwarf_fn *open_split;      /* or NULL */
     void *context;
     size_t most_bytes; /* for all the files together */
+    /* If not NULL, the indexes that are open, which join and leave it by themselves. One of the very
+     * same bytes is shared, and then costs no room. It must outlive them. Not with `open_split`. */
+    GPtrArray *shelf;
 };
 
 struct dwarf_index;
@@ -31,4 +34,5 @@ GArray *dwarf_index_find_inlinings(struct dwarf_index *index, const char *name,
 
 /* Whether anything read so far was malformed. */
 bool dwarf_index_is_damaged(const struct dwarf_index *index);
+/* Its part, if it is shared. */
 size_t dwarf_index_size(const struct dwarf_index *index);

@@ -113,6 +113,7 @@ static void load_dwarf(struct symbolizer *symbolizer)
         .open_split = files.open_split,
         .context = files.context,
         .most_bytes = files.most_dwarf_bytes,
+        .shelf = files.shelf,
     };
     symbolizer->dwarf = dwarf_index_new(&sources, &why);
     if (!symbolizer->dwarf)

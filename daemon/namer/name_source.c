@@ -20,7 +20,7 @@ struct name_source {
 };
 
 struct name_source *name_source_new(int fds[NAME_SOURCE_N_FDS], bool kernel,
-                                    size_t most_dwarf_bytes, struct error *err)
+                                    size_t most_dwarf_bytes, GPtrArray *shelf, struct error *err)
 {
     OWNED(name_source) source = g_new0(struct name_source, 1);
     for (size_t i = 0; i < NAME_SOURCE_N_FDS; i++)
@@ -36,6 +36,7 @@ struct name_source *name_source_new(int fds[NAME_SOURCE_N_FDS], bool kernel,
         .debug_fd = source->fds[NAME_SOURCE_DEBUG],
         .alt_fd = source->fds[NAME_SOURCE_ALT],
         .most_dwarf_bytes = most_dwarf_bytes,
+        .shelf = shelf,
     };
     if (files.fd < 0) {
         error_set(err, ERROR_LIMIT, 0, NULL,

@@ -13,9 +13,10 @@ enum name_source_fd {
 };
 
 struct name_source;
-/* Takes over the descriptors, where -1 stands for each that is absent. */
+/* Takes over the descriptors, where -1 stands for each that is absent. `shelf` is the
+ * symbolizer's. */
 struct name_source *name_source_new(int fds[NAME_SOURCE_N_FDS], bool kernel,
-                                    size_t most_dwarf_bytes, struct error *err);
+                                    size_t most_dwarf_bytes, GPtrArray *shelf, struct error *err);
 void name_source_free(struct name_source *source);
 DEFINE_OWNED(name_source);
 

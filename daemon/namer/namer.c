@@ -1,5 +1,7 @@
 #include "namer/namer.h"
 
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "ipc/child.h"
 #include "ipc/sandbox.h"
@@ -10,10 +12,12 @@
 enum {
     /* A reply then goes out with what it has, lest the worker take slow work for a hang. */
     REPLY_WITHIN_MS = 500,
+    OWN_MAPPING_BYTES = 1 << 20,
 };
 
 struct namer {
     GHashTable *sources; /* by the worker's number for the file */
+    GPtrArray *shelf;
     size_t most_dwarf_bytes;
 };
 
@@ -41,7 +45,7 @@ static struct name_source *find_source(struct namer *namer, const Ipc__NameReque
         fds[NAME_SOURCE_ALT] = MOVE_FD(fds[NAME_SOURCE_DEBUG]);
     }
     source = name_source_new(fds, request->kernel,
-                             request->without_dwarf ? 0 : room_for_dwarf(namer), err);
+                             request->without_dwarf ? 0 : room_for_dwarf(namer), namer->shelf, err);
     if (source)
         g_hash_table_insert(namer->sources, key, source);
     return source;
@@ -102,10 +106,13 @@ bool namer_run(const char *limits, struct error *err)
 {
     if (!sandbox_enter(limits, SANDBOX_NOTHING, err))
         return false;
+    /* Left to itself, malloc comes to keep even large blocks once they are freed. */
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+    g_autoptr(GPtrArray) shelf = g_ptr_array_new();
     g_autoptr(GHashTable) sources =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)name_source_free);
     /* The other half is for symbol tables, and for what libdw makes of the DWARF. */
-    struct namer namer = {sources, .most_dwarf_bytes = sandbox_memory_bytes(limits) / 2};
+    struct namer namer = {sources, shelf, .most_dwarf_bytes = sandbox_memory_bytes(limits) / 2};
     while (serve_one(&namer, err))
         continue;
     return false;
