@@ -8,7 +8,6 @@ client_sources = [
   'counts/counts.c',
   'counts/formulas.c',
   'counts/metrics.c',
-  'counts/ratios.c',
   'counts/sheet.c',
   'counts/sheet_json.c',
   'counts/sheet_text.c',
@@ -20,15 +19,15 @@ client_sources = [
   'stacks/roll.c',
   'stacks/roll_json.c',
   'stacks/roll_text.c',
-  'terminal/progress.c',
+  'terminal/json_value.c',
   'terminal/table.c',
   'terminal/wording.c',
 ]
 subdir('analysis')
+subdir('analysis/digest')
 subdir('annotate')
 subdir('commands')
 subdir('diff')
-subdir('digest')
 subdir('export')
 subdir('profile')
 subdir('push')

@@ -1,11 +1,11 @@
 /* analysis.h: everything that the views and exports read. */
 #pragma once
 
+#include "analysis/digest/digest.h"
 #include "analysis/event_table.h"
 #include "analysis/filter.h"
 #include "analysis/highlights.h"
 #include "analysis/quality.h"
-#include "digest/digest.h"
 
 enum report_view {
     VIEW_TOP,

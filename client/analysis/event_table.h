@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/function_table.h"
-#include "counts/ratios.h"
+#include "analysis/ratios.h"
 
 struct event_cell {
     double n_events; /* the sum of the samples' periods */

@@ -12,6 +12,7 @@ client_sources += files(
   'outline.c',
   'path_set.c',
   'quality.c',
+  'ratios.c',
   'runtime_advice.c',
   'task_table.c',
   'weights.c',

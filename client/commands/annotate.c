@@ -3,11 +3,11 @@
 
 #include "annotate/annotation.h"
 #include "annotate/function_choice.h"
-#include "annotate/source_flags.h"
 #include "base/io.h"
 #include "commands/command.h"
 #include "commands/filter_flags.h"
 #include "commands/naming_flags.h"
+#include "commands/source_flags.h"
 #include "profile/profile_file.h"
 
 #define USAGE_HINT                                                                                 \

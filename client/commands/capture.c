@@ -5,8 +5,8 @@
 
 #include "agent/agent.h"
 #include "base/clock.h"
+#include "commands/progress.h"
 #include "commands/remote_command.h"
-#include "terminal/progress.h"
 #include "transport/fleet.h"
 
 enum {

@@ -6,11 +6,11 @@
 
 #include "commands/command.h"
 #include "diff/comparison_json.h"
-#include "diff/comparison_page.h"
 #include "diff/comparison_text.h"
 #include "diff/figures.h"
 #include "export/output.h"
 #include "profile/profile_file.h"
+#include "web/page/comparison_page.h"
 
 #define USAGE_HINT "run `pcctl diff BASE NEW`, or repeat --base FILE and --new FILE"
 

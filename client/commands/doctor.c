@@ -5,7 +5,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "commands/command.h"
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 #include "transport/fleet.h"
 
 #define OK PCD__CHECK__STATUS__OK

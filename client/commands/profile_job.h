@@ -4,7 +4,7 @@
 
 #include "commands/capture.h"
 #include "commands/command.h"
-#include "commands/destinations.h"
+#include "commands/destination_flags.h"
 #include "commands/naming_flags.h"
 
 struct profile_job {

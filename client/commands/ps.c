@@ -5,7 +5,7 @@
 #include "base/io.h"
 #include "commands/command.h"
 #include "engine/engine_json.h"
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 #include "terminal/table.h"
 #include "transport/fleet.h"
 

@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "analysis/native_frames.h"
-#include "annotate/source_flags.h"
 #include "commands/command.h"
-#include "commands/destinations.h"
+#include "commands/destination_flags.h"
 #include "commands/filter_flags.h"
 #include "commands/naming_flags.h"
+#include "commands/source_flags.h"
 #include "export/summary.h"
 #include "profile/profile_file.h"
 

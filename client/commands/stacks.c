@@ -1,11 +1,11 @@
 /* stacks.c: `pcctl stacks`, which shows where every thread is right now. */
 #include <errno.h>
 
+#include "analysis/digest/event_loops.h"
 #include "base/clock.h"
 #include "commands/capture.h"
 #include "commands/command.h"
 #include "commands/target_flags.h"
-#include "digest/event_loops.h"
 #include "export/output.h"
 #include "stacks/roll.h"
 

@@ -6,7 +6,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "commands/command.h"
-#include "commands/destinations.h"
+#include "commands/destination_flags.h"
 #include "commands/sampling_flags.h"
 #include "commands/target_flags.h"
 #include "top/scene.h"

@@ -1,7 +1,7 @@
 /* metrics.h: the figures that follow from counts, such as CPUs used and miss rates. */
 #pragma once
 
-#include "counts/ratios.h"
+#include "analysis/ratios.h"
 #include "counts/sheet.h"
 
 struct metric {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "counts/sheet.h"
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 
 json_t *sheet_json_interval(const struct sheet *sheet, const char *host, uint64_t end_ns);
 /* Borrows the array of intervals. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 
 static json_t *side_of(const struct comparison_side *side)
 {

@@ -2,7 +2,6 @@ client_sources += files(
   'caveats.c',
   'comparison.c',
   'comparison_json.c',
-  'comparison_page.c',
   'comparison_text.c',
   'figures.c',
   'footing.c',

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/weights.h"
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 
 json_t *json_parts_targets(const struct profile *profile);
 json_t *json_parts_warnings(const struct profile *profile);

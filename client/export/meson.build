@@ -1,10 +1,10 @@
 client_sources += files(
+  'destinations.c',
   'event_text.c',
   'folded.c',
   'format.c',
   'json.c',
   'json_parts.c',
-  'json_value.c',
   'markdown.c',
   'output.c',
   'perf_script.c',

@@ -176,6 +176,7 @@ static void read_names(const void *context)
     struct symbolizer_files files = {
         fd,         debug_fd, alt_fd,
         open_split, &search,  attempt->reads_dwarf ? venture_memory_bytes() / 2 : 0,
+        NULL,
     };
     /* Checked again, on what is now open: a build may have replaced the file since. */
     struct debug_link link = {.build_id = (char *)reading->wanted->build_id};

@@ -1,6 +1,7 @@
 client_sources += files(
   'arena.c',
   'batch_reader.c',
+  'code_store.c',
   'file_bytes.c',
   'file_kind.c',
   'folded_reader.c',
@@ -9,7 +10,6 @@ client_sources += files(
   'frame_weight.c',
   'loader.c',
   'pcprof_reader.c',
-  'naming.c',
   'pprof_reader.c',
   'profile.c',
   'profile_file.c',

@@ -2,7 +2,7 @@
  * by index. Its strings are valid UTF-8, equal only if identical, and otherwise untrusted. */
 #pragma once
 
-#include "annotate/code_store.h"
+#include "profile/code_store.h"
 #include "profile/name_detail.h"
 #include "stream/mode.h"
 

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "export/json_value.h"
 #include "recall/inventory.h"
+#include "terminal/json_value.h"
 #include "terminal/wording.h"
 
 static json_t *time_of(int64_t unix_ns)

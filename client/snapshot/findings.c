@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/ratios.h"
 #include "analysis/weights.h"
 #include "base/sorted.h"
-#include "counts/ratios.h"
 #include "snapshot/runtimes.h"
 
 enum {

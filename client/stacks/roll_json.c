@@ -1,5 +1,5 @@
 /* roll_json.c: `pcctl stacks --json`. docs/formats.md describes the keys. */
-#include "digest/places.h"
+#include "analysis/digest/places.h"
 #include "export/json_parts.h"
 #include "profile/wait_reasons.h"
 #include "stacks/roll.h"

@@ -1,6 +1,6 @@
 /* roll_text.c: `pcctl stacks` for a terminal. */
+#include "analysis/digest/places.h"
 #include "base/text.h"
-#include "digest/places.h"
 #include "export/summary.h"
 #include "stacks/roll.h"
 

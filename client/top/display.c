@@ -1,7 +1,7 @@
 #include "top/display.h"
 
 #include "base/io.h"
-#include "commands/destinations.h"
+#include "export/destinations.h"
 #include "terminal/wording.h"
 #include "top/screen.h"
 

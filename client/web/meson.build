@@ -25,6 +25,7 @@ client_sources += files(
   'server/api.c',
   'server/browser.c',
   'server/catalog.c',
+  'server/command.c',
   'server/guard.c',
   'server/hosts.c',
   'server/http.c',

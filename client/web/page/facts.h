@@ -2,6 +2,6 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 
 json_t *facts_of(const struct analysis *analysis);

@@ -1,7 +1,7 @@
 /* literal.h: JSON values that are safe inside a script element, whatever their text. */
 #pragma once
 
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 
 /* Each appends `"key":VALUE,`, or just `VALUE,` if the key is NULL. Text is made printable. */
 void literal_text(const char *key, const char *text, GString *out);

@@ -46,6 +46,7 @@ client_sources += [
   ),
   files(
     'column.c',
+    'comparison_page.c',
     'data.c',
     'document.c',
     'excerpts.c',

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "export/json_value.h"
 #include "http/mhd.h"
+#include "terminal/json_value.h"
 #include "web/server/rendering.h"
 
 enum {

@@ -8,9 +8,9 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "export/json_value.h"
 #include "profile/file_kind.h"
 #include "profile/profile_file.h"
+#include "terminal/json_value.h"
 #include "terminal/wording.h"
 #include "web/server/http.h"
 

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 #include "web/server/http.h"
 
 struct host {

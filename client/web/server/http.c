@@ -6,8 +6,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "export/json_value.h"
 #include "http/mhd.h"
+#include "terminal/json_value.h"
 #include "terminal/wording.h"
 
 enum {

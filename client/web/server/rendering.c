@@ -5,10 +5,10 @@
 #include <math.h>
 
 #include "base/io.h"
-#include "diff/comparison_page.h"
 #include "diff/figures.h"
 #include "export/output.h"
 #include "profile/profile_file.h"
+#include "web/page/comparison_page.h"
 #include "web/page/page.h"
 
 /* A recording that is still running reads like one that was cut. */

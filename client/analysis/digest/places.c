@@ -1,4 +1,4 @@
-#include "digest/places.h"
+#include "analysis/digest/places.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "annotate/source_flags.h"
+#include "commands/source_flags.h"
 
 static bool add_folder(void *finder, G_GNUC_UNUSED const struct flag *flag, const char *value,
                        struct error *err)

@@ -1,9 +1,9 @@
 /* parts.h: what the makers of each mode's digest share. */
 #pragma once
 
-#include "digest/digest.h"
-#include "digest/places.h"
-#include "digest/ranking.h"
+#include "analysis/digest/digest.h"
+#include "analysis/digest/places.h"
+#include "analysis/digest/ranking.h"
 #include "terminal/wording.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "digest/ranking.h"
+#include "analysis/digest/ranking.h"
 
 #include "base/sorted.h"
 

@@ -1,5 +1,5 @@
 /* waits.c: the digest of the modes `wall` and `offcpu`. */
-#include "digest/parts.h"
+#include "analysis/digest/parts.h"
 #include "profile/wait_reasons.h"
 
 /* Of all the time, below which a state gets no table of its own. */

@@ -1,4 +1,4 @@
-#include "profile/naming.h"
+#include "commands/naming.h"
 
 #include <errno.h>
 #include <fcntl.h>

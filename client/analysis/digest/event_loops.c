@@ -1,4 +1,4 @@
-#include "digest/event_loops.h"
+#include "analysis/digest/event_loops.h"
 
 static const struct {
     const char *function_suffix;

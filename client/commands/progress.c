@@ -1,4 +1,4 @@
-#include "terminal/progress.h"
+#include "commands/progress.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
+#include "analysis/digest/event_loops.h"
+#include "analysis/digest/parts.h"
 #include "base/sorted.h"
 #include "base/text.h"
-#include "digest/event_loops.h"
-#include "digest/parts.h"
 #include "terminal/table.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* latency.c: the digest of the mode `latency`. */
 #include <math.h>
 
+#include "analysis/digest/parts.h"
 #include "base/sorted.h"
-#include "digest/parts.h"
 #include "profile/wait_reasons.h"
 
 enum {

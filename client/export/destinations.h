@@ -1,7 +1,6 @@
 /* destinations.h: the outputs that -o and --format ask for. */
 #pragma once
 
-#include "commands/options.h"
 #include "export/output.h"
 
 struct destinations {
@@ -11,9 +10,6 @@ struct destinations {
     /* A reader such as `head` may stop listening whenever it likes, unless this is set. */
     bool needs_its_reader;
 };
-
-/* Their settings are a struct destinations. */
-extern const struct flag destination_flags[];
 
 struct destinations *destinations_new(void);
 void destinations_free(struct destinations *destinations);

@@ -1,12 +1,12 @@
-/* web.c: `pcctl web`, which records, shows and compares profiles in a browser. */
+/* command.c: `pcctl web`, which records, shows and compares profiles in a browser. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
 
-#include "annotate/source_flags.h"
 #include "base/clock.h"
 #include "commands/command.h"
+#include "commands/source_flags.h"
 #include "web/server/browser.h"
 #include "web/server/listener.h"
 #include "web/server/site.h"

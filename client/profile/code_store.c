@@ -1,4 +1,4 @@
-#include "annotate/code_store.h"
+#include "profile/code_store.h"
 
 #include "base/pair_map.h"
 #include "base/sorted.h"

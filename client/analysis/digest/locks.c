@@ -1,5 +1,5 @@
 /* locks.c: the digest of the mode `locks`. */
-#include "digest/parts.h"
+#include "analysis/digest/parts.h"
 
 static struct ranking_key key_of(const struct digest_source *s, const struct profile_sample *sample,
                                  uint64_t more)

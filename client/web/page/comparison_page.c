@@ -1,4 +1,4 @@
-#include "diff/comparison_page.h"
+#include "web/page/comparison_page.h"
 
 #include "diff/comparison_json.h"
 #include "diff/comparison_text.h"

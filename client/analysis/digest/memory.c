@@ -1,7 +1,7 @@
 /* memory.c: the digest of the modes `memory` and `alloc`. */
 #include <math.h>
 
-#include "digest/parts.h"
+#include "analysis/digest/parts.h"
 
 /* Gives their bytes. */
 static double add_places(const struct digest_source *s, const char *series,

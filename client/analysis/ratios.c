@@ -1,4 +1,4 @@
-#include "counts/ratios.h"
+#include "analysis/ratios.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/function_table.h"
-#include "export/json_value.h"
+#include "terminal/json_value.h"
 
 struct digest_row {
     char **cells;
