@@ -1,5 +1,6 @@
 """Debug data is found where containers keep it, and used only if it is the right one."""
 
+import json
 import re
 
 import pytest
@@ -14,7 +15,7 @@ from debug_data import (
     split,
     stored_places,
 )
-from rig import run
+from rig import run, workloads
 from rig.programs import Client
 
 pytestmark = pytest.mark.usefixtures("capture")
@@ -118,3 +119,20 @@ def test_files_and_lines_reach_json_and_pprof(layouts, pcctl):
     assert re.search(
         r".*\n".join(rf"\s+{n}\w* \S+/{file}:{line}\b" for n, file, line in CHAIN), raw
     )
+
+
+def test_replicas_share_their_dwarf_only_if_it_is_the_same_to_the_byte(engine, pcctl, scratch):
+    folder = scratch()
+    run(*workloads.CC, "-g", "-static", "split.c", "-o", folder / "true", cwd=workloads.SOURCES)
+    # It keeps its size, its build ID and all its code.
+    forged = (folder / "true").read_bytes().replace(b"split.c\0", b"split.x\0")
+    (folder / "forged").write_bytes(forged)
+    (folder / "forged").chmod(0o755)
+    programs = {"first": "true", "forger": "forged", "second": "true"}
+    for name, program in programs.items():
+        engine.start(name, "/app", flags=["--cpus", "0.2", "-v", f"{folder / program}:/app"])
+    profile = pcctl.profile("--all")
+    for name, program in programs.items():
+        report = pcctl.succeed("report", profile.path, "--container", name, "--format", "json")
+        files = {x["name"]: x["file"] for x in json.loads(report.stdout)["functions"]}
+        assert files["outer"].endswith("split.c" if program == "true" else "split.x")

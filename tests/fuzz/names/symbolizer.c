@@ -32,7 +32,7 @@ static void probe(const struct symbolizer_files *files, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     OWNED_FD fd = fuzz_file(data, size);
-    probe(&(struct symbolizer_files){fd, -1, -1, open_self, &fd, MOST_DWARF_BYTES}, size);
-    probe(&(struct symbolizer_files){-1, fd, fd, open_self, &fd, MOST_DWARF_BYTES}, size);
+    probe(&(struct symbolizer_files){fd, -1, -1, open_self, &fd, MOST_DWARF_BYTES, NULL}, size);
+    probe(&(struct symbolizer_files){-1, fd, fd, open_self, &fd, MOST_DWARF_BYTES, NULL}, size);
     return 0;
 }

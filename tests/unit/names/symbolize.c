@@ -23,7 +23,7 @@ int main(int argc, char **argv)
     OWNED_FD fd = open(argv[1], O_RDONLY | O_CLOEXEC);
     OWNED_FD debug_fd = open(argv[2], O_RDONLY | O_CLOEXEC);
     OWNED_FD alt_fd = open(argv[3], O_RDONLY | O_CLOEXEC);
-    struct symbolizer_files files = {fd, debug_fd, alt_fd, open_split, argv[4], 1 << 30};
+    struct symbolizer_files files = {fd, debug_fd, alt_fd, open_split, argv[4], 1 << 30, NULL};
     struct error err;
     OWNED(symbolizer) symbolizer = symbolizer_new(&files, &err);
     if (!symbolizer) {
