@@ -27,6 +27,7 @@ struct copy {
 struct dwarf_file {
     struct copy *copy;
     size_t size;
+    uint64_t part_sizes[DWARF_N_PARTS]; /* as they were in the file */
     Elf *elf;
     Dwarf *dwarf;
 };
@@ -77,11 +78,6 @@ static size_t lay_out(const struct section_table *table, bool split, struct copy
     return size;
 }
 
-bool dwarf_file_is_too_large(size_t most_bytes, struct error *err)
-{
-    return error_set(err, ERROR_LIMIT, 0, NULL, "it does not fit in the %zu MiB left for DWARF", most_bytes >> 20);
-}
-
 /* Sets `size` to that of the copy. */
 static struct copy *make_copy(const struct section_table *table, bool split, size_t most_bytes,
                               size_t *size, struct error *err)
@@ -95,7 +91,8 @@ static struct copy *make_copy(const struct section_table *table, bool split, siz
     }
     g_autofree struct copy *copy = *size <= most_bytes ? g_try_malloc0(*size) : NULL;
     if (!copy) {
-        dwarf_file_is_too_large(most_bytes, err);
+        error_set(err, ERROR_LIMIT, 0, NULL, "it does not fit in the %zu MiB left for DWARF",
+                  most_bytes >> 20);
         return NULL;
     }
     *copy = plan;
@@ -114,8 +111,10 @@ struct dwarf_file *dwarf_file_new(const struct section_table *table, bool split,
     file->copy = make_copy(table, split, most_bytes, &file->size, err);
     if (!file->copy)
         return NULL;
-    /* libdw refuses a dwz file that shares only strings, unless it seems to have units too. */
     Elf64_Shdr *sections = file->copy->sections;
+    for (size_t i = 0; i < DWARF_N_PARTS; i++)
+        file->part_sizes[i] = sections[i].sh_size;
+    /* libdw refuses a dwz file that shares only strings, unless it seems to have units too. */
     if (!sections[DWARF_INFO].sh_size && sections[DWARF_STR].sh_size) {
         sections[DWARF_INFO] = sections[DWARF_STR];
         sections[DWARF_INFO].sh_name = (DWARF_INFO + 1) * NAME_BYTES;
@@ -141,9 +140,23 @@ void dwarf_file_free(struct dwarf_file *file)
     g_free(file);
 }
 
-bool dwarf_file_equals(const struct dwarf_file *a, const struct dwarf_file *b)
+bool dwarf_file_matches(const struct dwarf_file *file, const struct section_table *table)
 {
-    return a && b ? a->size == b->size && memcmp(a->copy, b->copy, a->size) == 0 : a == b;
+    if (!file || !table)
+        return !file && !table;
+    struct copy plan = empty_copy();
+    struct section found[DWARF_N_PARTS];
+    if (lay_out(table, false, &plan, found) != file->size)
+        return false;
+    for (size_t i = 0; i < DWARF_N_PARTS; i++)
+        if (plan.sections[i].sh_size != file->part_sizes[i])
+            return false;
+    for (size_t i = 0; i < DWARF_N_PARTS; i++)
+        if (plan.sections[i].sh_size &&
+            !section_table_reads_as(table, &found[i],
+                                    (const uint8_t *)file->copy + plan.sections[i].sh_offset))
+            return false;
+    return true;
 }
 
 Dwarf *dwarf_file_handle(const struct dwarf_file *file)

@@ -29,10 +29,8 @@ struct dwarf_file *dwarf_file_new(const struct section_table *table, bool split,
 void dwarf_file_free(struct dwarf_file *file);
 DEFINE_OWNED(dwarf_file);
 
-/* That error. Always yields false. */
-bool dwarf_file_is_too_large(size_t most_bytes, struct error *err);
-/* Byte for byte. Either may be NULL. */
-bool dwarf_file_equals(const struct dwarf_file *a, const struct dwarf_file *b);
+/* Whether dwarf_file_new would make the same of this table, byte for byte. Either may be NULL. */
+bool dwarf_file_matches(const struct dwarf_file *file, const struct section_table *table);
 
 Dwarf *dwarf_file_handle(const struct dwarf_file *file);
 size_t dwarf_file_size(const struct dwarf_file *file);

@@ -18,7 +18,7 @@ struct dwarf_index {
     GArray *spans;     /* of the offsets of units' first entries */
     GHashTable *units; /* those read so far, by that offset */
     bool damaged;
-    GPtrArray *shelf; /* that it is on, or NULL */
+    GPtrArray *shelf;   /* that it is on, or NULL */
     unsigned n_sharers; /* besides the first */
 };
 
@@ -53,31 +53,13 @@ static void list_units(struct dwarf_index *index)
                              (guint)sorted_count_up_to(index->spans, index->code_start - 1));
 }
 
-static bool read_files(struct dwarf_index *index, const struct dwarf_sources *sources, size_t most_bytes, struct error *err)
-{
-    index->main = dwarf_file_new(sources->main, false, most_bytes, err);
-    if (!index->main)
-        return false;
-    index->size = dwarf_file_size(index->main);
-    if (!sources->alt)
-        return true;
-    index->alt = dwarf_file_new(sources->alt, false, most_bytes - index->size, err);
-    if (!index->alt) {
-        err->kind = ERROR_MALFORMED;
-        return error_prefix(err, "its dwz file");
-    }
-    index->size += dwarf_file_size(index->alt);
-    dwarf_setalt(dwarf_file_handle(index->main), dwarf_file_handle(index->alt));
-    return true;
-}
-
 /* By content, since nothing less would keep one container from passing names off on another. */
-static struct dwarf_index *find_twin(const GPtrArray *shelf, const struct dwarf_index *index)
+static struct dwarf_index *find_twin(const struct dwarf_sources *sources, uint64_t code_start)
 {
-    for (guint i = 0; shelf && i < shelf->len; i++) {
-        struct dwarf_index *other = shelf->pdata[i];
-        if (other->code_start == index->code_start && dwarf_file_equals(other->main, index->main) &&
-            dwarf_file_equals(other->alt, index->alt))
+    for (guint i = 0; sources->shelf && i < sources->shelf->len; i++) {
+        struct dwarf_index *other = sources->shelf->pdata[i];
+        if (other->code_start == code_start && dwarf_file_matches(other->main, sources->main) &&
+            dwarf_file_matches(other->alt, sources->alt))
             return other;
     }
     return NULL;
@@ -85,29 +67,32 @@ static struct dwarf_index *find_twin(const GPtrArray *shelf, const struct dwarf_
 
 struct dwarf_index *dwarf_index_new(const struct dwarf_sources *sources, struct error *err)
 {
-    OWNED(dwarf_index) index = g_new0(struct dwarf_index, 1);
-    index->open_split = sources->open_split;
-    index->context = sources->context;
-    index->most_bytes = sources->most_bytes;
-    index->spans = span_index_new();
-    index->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)dwarf_unit_free);
-    index->code_start = find_code_start(section_table_handle(sources->main));
-    size_t most_to_compare = index->most_bytes;
-    for (guint i = 0; sources->shelf && i < sources->shelf->len; i++)
-        most_to_compare = MAX(most_to_compare, ((struct dwarf_index *)sources->shelf->pdata[i])->size);
-    if (!read_files(index, sources, most_to_compare, err)) {
-        if (err->kind == ERROR_LIMIT && most_to_compare > index->most_bytes)
-            dwarf_file_is_too_large(index->most_bytes, err);
-        return NULL;
-    }
-    struct dwarf_index *twin = find_twin(sources->shelf, index);
+    uint64_t code_start = find_code_start(section_table_handle(sources->main));
+    struct dwarf_index *twin = find_twin(sources, code_start);
     if (twin) {
         twin->n_sharers++;
         return twin;
     }
-    if (index->size > index->most_bytes) {
-        dwarf_file_is_too_large(index->most_bytes, err);
+    OWNED(dwarf_index) index = g_new0(struct dwarf_index, 1);
+    index->open_split = sources->open_split;
+    index->context = sources->context;
+    index->most_bytes = sources->most_bytes;
+    index->code_start = code_start;
+    index->spans = span_index_new();
+    index->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)dwarf_unit_free);
+    index->main = dwarf_file_new(sources->main, false, index->most_bytes, err);
+    if (!index->main)
         return NULL;
+    index->size = dwarf_file_size(index->main);
+    if (sources->alt) {
+        index->alt = dwarf_file_new(sources->alt, false, index->most_bytes - index->size, err);
+        if (!index->alt) {
+            err->kind = ERROR_MALFORMED;
+            error_prefix(err, "its dwz file");
+            return NULL;
+        }
+        index->size += dwarf_file_size(index->alt);
+        dwarf_setalt(dwarf_file_handle(index->main), dwarf_file_handle(index->alt));
     }
     list_units(index);
     if ((index->shelf = sources->shelf))

@@ -13,6 +13,7 @@ enum {
     COMPRESSED_OTHERWISE = 0xff,
     MAX_SECTIONS = 4096, /* a linked file has a few dozen */
     MAX_NAME_BYTES = 4 << 20,
+    CHUNK_BYTES = 64 << 10,
 };
 
 struct section_table {
@@ -185,6 +186,25 @@ bool section_table_read(const struct section_table *table, const struct section 
         return error_set(err, ERROR_MALFORMED, 0, NULL, "%s is cut short", section->name);
     return !stored || inflate_section(section, stored, into) ||
            error_set(err, ERROR_MALFORMED, 0, NULL, "%s does not inflate", section->name);
+}
+
+bool section_table_reads_as(const struct section_table *table, const struct section *section,
+                            const uint8_t *bytes)
+{
+    if (section->compression != UNCOMPRESSED) {
+        g_autofree uint8_t *whole = g_try_malloc(section->size);
+        return whole && section_table_read(table, section, whole, &(struct error){0}) &&
+               memcmp(whole, bytes, section->size) == 0;
+    }
+    /* Fresh memory for all of it would cost several times what the reading does. */
+    uint8_t chunk[CHUNK_BYTES];
+    for (uint64_t at = 0; at < section->size; at += sizeof chunk) {
+        size_t size = MIN(section->size - at, sizeof chunk);
+        if (!read_exactly(table, section->stored_offset + at, chunk, size) ||
+            memcmp(chunk, bytes + at, size) != 0)
+            return false;
+    }
+    return true;
 }
 
 GBytes *section_table_load(const struct section_table *table, const char *name, size_t most)

@@ -35,5 +35,8 @@ bool section_has_bytes(const struct section *section);
 /* `into` has room for section->size bytes. */
 bool section_table_read(const struct section_table *table, const struct section *section,
                         void *into, struct error *err);
+/* Whether it would read as these section->size bytes. */
+bool section_table_reads_as(const struct section_table *table, const struct section *section,
+                            const uint8_t *bytes);
 /* The bytes of a section, or NULL if it is absent, unreadable or longer than `most`. */
 GBytes *section_table_load(const struct section_table *table, const char *name, size_t most);

@@ -103,8 +103,9 @@ static bool take_reading(const struct attachment *a, struct reading *reading)
 {
     *reading =
         (struct reading){.time_ns = clock_now_ns(), .waited_ns = cpu_wait_read_ns(a->target)};
-    reading->has_cgroup = a->target->cgroup &&
-                          cgroup_usage_read(a->target->cgroup, &a->last.cgroup, &reading->cgroup);
+    reading->has_cgroup =
+        a->target->cgroup && cgroup_usage_read(a->target->cgroup, &a->last.cgroup,
+                                               a->rig->request->standing, &reading->cgroup);
     if (target_is_cgroup(a->target) && (reading->has_cgroup || a->last.has_cgroup)) {
         reading->charged_ns = reading->cgroup.cpu_ns;
         return reading->has_cgroup;

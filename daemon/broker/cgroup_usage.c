@@ -9,6 +9,7 @@
 #include "broker/procfs.h"
 
 #define NO_QUOTA_STANDS_NS (5 * NS_PER_S)
+#define SEARCH_STANDS_NS (30 * NS_PER_S)
 
 static double ratio(const char *quota, const char *period)
 {
@@ -28,34 +29,37 @@ static double read_quota(int folder)
 }
 
 /* The tightest quota holds it back, be that its own or that of a pod or a slice above it. */
-static void read_throttling(int own, struct cgroup_usage *usage)
+static void seek_quota(int own, struct cgroup_usage *usage)
 {
+    *usage = (struct cgroup_usage){.sought_ns = clock_now_ns()};
     /* crun puts the tasks and their limits in a cgroup below the container's scope. */
     OWNED_FD folder = openat(own, "container", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    g_autoptr(GString) way = g_string_new(folder < 0 ? "" : "container/");
     if (folder < 0)
         folder = fcntl(own, F_DUPFD_CLOEXEC, 0);
-    for (; folder >= 0; hierarchy_climb(&folder)) {
+    for (; folder >= 0; hierarchy_climb(&folder), g_string_append(way, "../")) {
         double quota_cpus = read_quota(folder);
         if (quota_cpus <= 0 || (usage->quota_cpus > 0 && usage->quota_cpus <= quota_cpus))
             continue;
         usage->quota_cpus = quota_cpus;
-        g_autofree char *stat = io_read_text_at(folder, "cpu.stat");
-        procfs_field(stat, "nr_periods", &usage->periods);
-        procfs_field(stat, "nr_throttled", &usage->throttled_periods);
+        g_snprintf(usage->quota_stat, sizeof usage->quota_stat, "%scpu.stat", way->str);
     }
 }
 
-bool cgroup_usage_read(const struct cgroup *cgroup, const struct cgroup_usage *last,
+bool cgroup_usage_read(const struct cgroup *cgroup, const struct cgroup_usage *last, bool stands,
                        struct cgroup_usage *usage)
 {
     int v1 = cgroup_folder(cgroup, HIERARCHY_CPU_V1);
     int v2 = cgroup_folder(cgroup, HIERARCHY_V2);
     int cpuacct = cgroup_folder(cgroup, HIERARCHY_CPUACCT_V1);
-    *usage = (struct cgroup_usage){.sought_ns = last->sought_ns};
-    if (!last->sought_ns || last->quota_cpus > 0 ||
-        clock_now_ns() - last->sought_ns > NO_QUOTA_STANDS_NS) {
-        usage->sought_ns = clock_now_ns();
-        read_throttling(v1 >= 0 ? v1 : v2, usage);
+    *usage = *last;
+    uint64_t holds_ns = stands ? SEARCH_STANDS_NS : last->quota_cpus > 0 ? 0 : NO_QUOTA_STANDS_NS;
+    if (!last->sought_ns || clock_now_ns() - last->sought_ns > holds_ns)
+        seek_quota(v1 >= 0 ? v1 : v2, usage);
+    if (usage->quota_cpus > 0) {
+        g_autofree char *stat = io_read_text_at(v1 >= 0 ? v1 : v2, usage->quota_stat);
+        procfs_field(stat, "nr_periods", &usage->periods);
+        procfs_field(stat, "nr_throttled", &usage->throttled_periods);
     }
 
     if (v2 >= 0) {

@@ -130,7 +130,7 @@ def test_replicas_share_their_dwarf_only_if_it_is_the_same_to_the_byte(engine, p
     (folder / "forged").chmod(0o755)
     programs = {"first": "true", "forger": "forged", "second": "true"}
     for name, program in programs.items():
-        engine.start(name, "/app", flags=["--cpus", "0.2", "-v", f"{folder / program}:/app"])
+        engine.start(name, f"/{name}", flags=["--cpus", "0.2", "-v", f"{folder / program}:/{name}"])
     profile = pcctl.profile("--all")
     for name, program in programs.items():
         report = pcctl.succeed("report", profile.path, "--container", name, "--format", "json")

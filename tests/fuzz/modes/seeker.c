@@ -29,8 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     OWNED_FD fd = fuzz_file(data, size);
     struct error err;
-    OWNED(symbolizer) symbolizer =
-        symbolizer_new(&(struct symbolizer_files){fd, -1, -1, NULL, NULL, MOST_DWARF_BYTES}, &err);
+    OWNED(symbolizer) symbolizer = symbolizer_new(
+        &(struct symbolizer_files){fd, -1, -1, NULL, NULL, MOST_DWARF_BYTES, NULL}, &err);
     if (!symbolizer)
         return 0;
     find_exits(symbolizer, size);
