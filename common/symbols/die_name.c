@@ -2,13 +2,24 @@
 
 #include <dwarf.h>
 
-#include "base/owned.h"
+#include "base/sorted.h"
 #include "symbols/demangle.h"
 
 enum {
     MAX_HOPS = 8,
     MAX_SCOPES = 32,
+    CHILDREN_PER_MILESTONE = 16,
 };
+
+struct milestone {
+    uint64_t address;
+    Dwarf_Die child;
+};
+
+GHashTable *die_name_new_memory(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+}
 
 static const char *text_of(Dwarf_Die *die, unsigned name)
 {
@@ -38,12 +49,31 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
     return die;
 }
 
+/* `std` alone has thousands of children, and each search would pass half of them. */
+static GArray *milestones_of(Dwarf_Die *scope, GHashTable *memory)
+{
+    GArray *milestones = g_hash_table_lookup(memory, scope->addr);
+    if (milestones)
+        return milestones;
+    milestones = g_array_new(false, false, sizeof(struct milestone));
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child), i = 0; status == 0;
+         status = dwarf_siblingof(&child, &child), i = (i + 1) % CHILDREN_PER_MILESTONE)
+        if (!i)
+            g_array_append_vals(milestones, &(struct milestone){(uintptr_t)child.addr, child}, 1);
+    g_hash_table_insert(memory, scope->addr, milestones);
+    return milestones;
+}
+
 /* Entries do not point at their parents. They lie in order, so the last child to start by the
  * target is the one that holds it. */
-static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *target)
+static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *target, GHashTable *memory)
 {
-    if (dwarf_child(scope, scope) != 0)
+    GArray *milestones = milestones_of(scope, memory);
+    size_t n_passed = sorted_count_up_to(milestones, (uintptr_t)target->addr);
+    if (!n_passed)
         return false;
+    *scope = g_array_index(milestones, struct milestone, n_passed - 1).child;
     for (Dwarf_Die next; dwarf_siblingof(scope, &next) == 0 && next.addr <= target->addr;)
         *scope = next;
     return scope->addr < target->addr;
@@ -74,7 +104,7 @@ static void add_scope(GString *name, Dwarf_Die *scope)
     }
 }
 
-char *die_name(Dwarf_Die *function, bool qualify)
+char *die_name(Dwarf_Die *function, bool qualify, GHashTable *memory)
 {
     /* In C, a linkage name is an alias that the programmer never wrote, such as __GI_abort. */
     const char *mangled = linkage_name(function);
@@ -88,7 +118,7 @@ char *die_name(Dwarf_Die *function, bool qualify)
     Dwarf_Die declaration = declaration_of(*function);
     Dwarf_Die scope;
     if (dwarf_diecu(&declaration, &scope, NULL, NULL))
-        for (int i = 0; i < MAX_SCOPES && step_towards(&scope, &declaration); i++)
+        for (int i = 0; i < MAX_SCOPES && step_towards(&scope, &declaration, memory); i++)
             add_scope(name, &scope);
     return g_string_free(g_string_append(name, bare), false);
 }

@@ -18,7 +18,8 @@ struct dwarf_unit {
     GArray *functions; /* a span index of their offsets there */
     GArray *scratch;
     GHashTable *names; /* by the entry that has the name, since finding its scopes is slow */
-    bool has_scopes;   /* the language does */
+    GHashTable *scopes;
+    bool has_scopes; /* the language does */
     bool damaged;
     /* The lines of discarded code are left counting up from 0, and libdw sorts them in among the
      * true ones. */
@@ -100,6 +101,7 @@ struct dwarf_unit *dwarf_unit_new(Dwarf_Die root, struct split_unit *split, uint
     unit->functions = span_index_new();
     unit->scratch = span_index_new();
     unit->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    unit->scopes = die_name_new_memory();
     unit->has_scopes = has_scopes(dwarf_srclang(&top));
     list_functions(unit, top);
     span_index_sort(unit->functions);
@@ -115,6 +117,7 @@ void dwarf_unit_free(struct dwarf_unit *unit)
     g_array_unref(unit->functions);
     g_array_unref(unit->scratch);
     g_hash_table_unref(unit->names);
+    g_hash_table_unref(unit->scopes);
     g_free(unit);
 }
 
@@ -163,7 +166,7 @@ static char *name_of(struct dwarf_unit *unit, Dwarf_Die *die)
         origin = *die;
     char *name = NULL;
     if (!g_hash_table_lookup_extended(unit->names, origin.addr, NULL, (void **)&name)) {
-        name = die_name(&origin, unit->has_scopes);
+        name = die_name(&origin, unit->has_scopes, unit->scopes);
         g_hash_table_insert(unit->names, origin.addr, name);
     }
     return g_strdup(name);

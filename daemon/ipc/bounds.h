@@ -19,3 +19,6 @@ enum {
 
 /* How a jitdump begins. Besides programs, it is the one mapped file that is opened by its path. */
 #define JIT_DUMP_MAGIC 0x4A695444
+
+/* Why the worker or the namer gives a file up. */
+#define FILE_OVERWRITTEN "it was overwritten before it could be read"

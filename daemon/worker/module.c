@@ -96,7 +96,7 @@ static void load(struct module *module, uint64_t offset)
     bool is_open = rule_book_open(module->rules, offset, &err);
     bool has_changed = is_first && module_has_changed(module);
     if (!is_open || has_changed)
-        give_up(module, has_changed ? MODULE_OVERWRITTEN : err.cause);
+        give_up(module, has_changed ? FILE_OVERWRITTEN : err.cause);
 }
 
 struct site *module_site(struct module *module, uint64_t offset)
@@ -154,7 +154,7 @@ void module_check_older_than(struct module *module, uint64_t mapped_ns)
     /* A stamp from the future, as a file server may give, wraps round and counts as old. */
     uint64_t age_ns = clock_read_ns(CLOCK_REALTIME) - changed_ns;
     if (module->fd >= 0 && age_ns < clock_since(mapped_ns, clock_now_ns()))
-        give_up(module, MODULE_OVERWRITTEN);
+        give_up(module, FILE_OVERWRITTEN);
 }
 
 static bool is_same_time(struct timespec a, struct timespec b)

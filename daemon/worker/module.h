@@ -10,8 +10,6 @@
 #include "worker/debug_files.h"
 #include "worker/site_name.h"
 
-#define MODULE_OVERWRITTEN "it was overwritten before it could be read"
-
 /* A number in the tables of one segment. It means nothing in another. */
 struct segment_id {
     uint32_t segment;

@@ -136,7 +136,7 @@ static void accept_reply(struct namer_link *link, const Ipc__NameReply *reply)
     struct module *module = ((struct backlog *)g_queue_peek_head(&link->backlogs))->module;
     bool is_first = module->namer != link->n_namers;
     if (link->had_changed ? is_first : module_has_changed(module)) {
-        give_up_on_first(link, MODULE_OVERWRITTEN);
+        give_up_on_first(link, FILE_OVERWRITTEN);
         return;
     }
     module->namer = link->n_namers;
