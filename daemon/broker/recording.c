@@ -137,6 +137,18 @@ static void finish_if_nothing_is_left(void *context)
         finish(r, PCD__END__REASON__TARGETS_ENDED);
 }
 
+/* A container that has just ended is let go of promptly, however rare the rounds had become. */
+static void on_caught_up(void *context)
+{
+    struct recording *r = context;
+    if (r->request->standing && ev_is_active(&r->tick) && !rounds_are_calm(r->attachments) &&
+        ev_timer_remaining(r->rig.loop, &r->tick) > ROUNDS_PROMPT_S) {
+        r->tick.repeat = ROUNDS_PROMPT_S;
+        ev_timer_again(r->rig.loop, &r->tick);
+    }
+    finish_if_nothing_is_left(r);
+}
+
 static void start_deadline(struct recording *r)
 {
     if (r->awaits_probes)
@@ -307,9 +319,8 @@ static void begin(struct recording *r)
         arm(r);
     if (!r->rig.hears_engine)
         return;
-    r->arrivals = arrivals_new(
-        &r->rig, r->selection, r->attachments,
-        (struct arrival_callbacks){join, miss, on_started, finish_if_nothing_is_left, r});
+    r->arrivals = arrivals_new(&r->rig, r->selection, r->attachments,
+                               (struct arrival_callbacks){join, miss, on_started, on_caught_up, r});
     arrivals_start(r->arrivals);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "broker/rounds.h"
 #include "ipc/bounds.h"
 #include "ipc/request.h"
 
@@ -139,6 +140,7 @@ void rig_start(struct rig *rig, const struct brief *brief)
     start.cpu_period_ns = plan->series[0]->period;
     start.function = brief->request->function;
     start.is_watched = brief->request->segment_ns != 0;
+    start.round_s = brief->request->standing ? rounds_standing_s(brief->request) : 0;
     start.is_newborn =
         brief->request->wait || request_count(brief->request, PCD__SELECTOR__KIND__COMMAND);
     Ipc__ToWorker message = WITH_BODY(ipc__to_worker, IPC__TO_WORKER__BODY_START, start, &start);

@@ -51,6 +51,7 @@ static bool add_ring(struct worker *worker, const Ipc__Ring *ring, int fd)
 static bool start(struct worker *worker, const Ipc__Start *start, int stream_fd)
 {
     worker->pipeline = pipeline_new(worker->loop, worker->broker, worker->drain, start, stream_fd);
+    worker->tick.repeat = MAX(TICK_S, start->round_s + TICK_S / 4);
     ev_timer_again(worker->loop, &worker->tick);
     struct drain_habits habits = {!start->segment->series[0]->period,
                                   pipeline_traces(worker->pipeline)};

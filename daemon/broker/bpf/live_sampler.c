@@ -14,6 +14,7 @@ enum {
     CPUS_PER_RING = 16,
     /* A ring holds this share of a second of its CPUs, at a generous size for each sample. */
     SLACK_DIVISOR = 8,
+    ONE_RING_HZ = 50, /* below it, CPUs seldom meet at a ring */
     ASSUMED_SAMPLE_BYTES = 4096,
     MIN_RING_BYTES = 4 * LIVE_MAX_STACK_BYTES,
     MAX_TOTAL_BYTES = 128 << 20,
@@ -27,7 +28,8 @@ struct live_sampler {
 struct live_settings live_sampler_settings(unsigned n_cpus, uint64_t hz, uint32_t stack_bytes)
 {
     struct live_settings settings = {
-        .n_rings = CLAMP(n_cpus / CPUS_PER_RING, MIN(n_cpus, 2), LIVE_MAX_RINGS),
+        .n_rings =
+            hz < ONE_RING_HZ ? 1 : CLAMP(n_cpus / CPUS_PER_RING, MIN(n_cpus, 2), LIVE_MAX_RINGS),
         .ring_bytes = MIN_RING_BYTES,
         .stack_bytes = stack_bytes ? stack_bytes : LIVE_MAX_STACK_BYTES,
     };
