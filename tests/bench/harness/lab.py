@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rig import processes, wire
 from rig.engine import Engine
+from rig.programs import NO_HOST_DEBUG_DATA
 
 from . import signals, trial
 from .cgroup import Cgroup
@@ -40,7 +41,8 @@ class Lab:
     @functools.cached_property
     def _engine(self) -> Engine:
         with signals.deferred():
-            engine = Engine(self._folder())
+            # A container begins as runc, in the engine's view of the files.
+            engine = Engine(self._folder(), prefix=NO_HOST_DEBUG_DATA)
             self._cleanup.callback(engine.stop)
         return engine
 

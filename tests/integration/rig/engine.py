@@ -30,10 +30,10 @@ class Container:
 
 
 class Engine:
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, prefix=()):
         self.folder = folder
         self.url = f"unix://{folder}/docker.sock"
-        run(ROOT / "deploy/private-engine", "start", folder, *options)
+        run(*prefix, ROOT / "deploy/private-engine", "start", folder, *options)
 
     def stop(self):
         run(ROOT / "deploy/private-engine", "stop", self.folder)
