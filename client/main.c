@@ -34,7 +34,7 @@ static const struct command {
      command_doctor},
     {"keygen", "DIR --name HOST [--listen ADDRESS]",
      "write a certificate, a token and a config for TCP", command_keygen},
-    {"agent", "", "the far end of ssh:// and docker://", command_agent},
+    {"agent", "", "the far end of ssh://, docker:// and kubectl://", command_agent},
 };
 
 static void print_help(void)

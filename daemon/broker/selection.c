@@ -62,11 +62,6 @@ static finder_fn *finder_of(const Pcd__Selector *selector)
 
 static bool is_selected(const Pcd__RecordRequest *request, const Pcd__Container *container)
 {
-    /* --pod NAMESPACE/NAME/CONTAINER spells a container's own name. */
-    for (size_t i = 0; *container->pod && i < request->n_targets; i++)
-        if (request->targets[i]->kind == PCD__SELECTOR__KIND__POD &&
-            g_str_equal(request->targets[i]->text, container->name))
-            return true;
     return match_selectors(request->targets, request->n_targets, container);
 }
 

@@ -19,9 +19,11 @@ static bool in_service(const Pcd__Container *container, const char *text)
                      engine_label(container, "com.docker.compose.service"), text);
 }
 
+/* NAMESPACE/NAME/CONTAINER spells a container's own name. */
 static bool in_pod(const Pcd__Container *container, const char *text)
 {
-    return *container->pod && is_called(container->pod_namespace, container->pod, text);
+    return *container->pod && (is_called(container->pod_namespace, container->pod, text) ||
+                               g_str_equal(container->name, text));
 }
 
 static bool is_any(G_GNUC_UNUSED const Pcd__Container *container, G_GNUC_UNUSED const char *text)

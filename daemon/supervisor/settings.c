@@ -26,7 +26,7 @@ static const char usage[] =
     "                             systemd passes; else " WIRE_DEFAULT_ADDRESS ")\n"
     "  --listen-self unix://PATH  a socket on which each container may profile itself\n"
     "  --docker-host unix://PATH  the container engine (default: DOCKER_HOST, else the\n"
-    "                             usual Docker and Podman sockets)\n"
+    "                             usual Docker, Podman, CRI-O and containerd sockets)\n"
     "  --stdio                    serve one request on standard input and output\n"
     "  --version                  print the version\n"
     "  -h, --help                 print this help\n";

@@ -75,7 +75,7 @@ def pod(namespace, name, node, *containers, labels=None, **spec):
 
 def manifest(node):
     """Return pcd.yaml for one node. The first has it as it comes. The second has a runtime at
-    another place, and the ConfigMap, with a socket that is for the namespace shop alone."""
+    another place, the flight recorder, and a socket that is for the namespace shop alone."""
     text = (ROOT / "deploy/kubernetes/pcd.yaml").read_text()
     text = text.replace("kubernetes.io/os: linux", f"kubernetes.io/hostname: {node}")
     if node == FIRST:
@@ -83,7 +83,7 @@ def manifest(node):
     text = re.sub(r"(?m)^( *)#\+ ", r"\1", text)
     text = text.replace("DaemonSet\nmetadata:\n  name: pcd", "DaemonSet\nmetadata:\n  name: second")
     text = text.replace("/run/containerd/containerd.sock", "/run/second/containerd.sock")
-    return text[: text.index("    [recorder]")] + (
+    return text + (
         "    [listen main]\n"
         "    address = unix:///run/pcd/pcd.sock\n"
         "    [listen shop]\n"

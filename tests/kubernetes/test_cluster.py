@@ -196,3 +196,16 @@ def test_a_recording_goes_on_when_containerd_restarts(passing):
 def test_pcctl_on_a_node_finds_containerd_by_itself(cluster):
     report, _ = profile(cluster, "--pod shop/web-near/server -F 199")
     assert hot_functions(report) == {"near_hot"}
+
+
+def test_the_flight_recorder_recalls_a_pod_that_has_gone(passing):
+    job = container("job", "/late")
+    passing.apply(pod("shop", "gone", SECOND, job, labels={"life": "short"}))
+    passing.run("""
+        kubectl wait -n shop pod/gone --for condition=Ready --timeout 10m
+        sleep 15
+        kubectl delete -n shop pod/gone
+    """)
+    words = f"gone --context shopper --node {SECOND} --since 30m --format json -o -"
+    report = json.loads(passing.run(f"kubectl pcd recall {words}"))
+    assert (names(report), hot_functions(report)) == (["shop/gone/job"], {"late_hot"})
