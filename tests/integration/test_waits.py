@@ -109,7 +109,9 @@ def test_the_disk_and_a_poll_are_told_apart(start, pcctl):
         start("api", "waits", "disk", flags=["-v", f"{folder}:/data"])
         profile = pcctl.profile("-c", "api", "--mode", "offcpu")
     assert profile.share(r"watch_nothing;.*\[poll\]$") >= 0.5
-    assert profile.count(r"write_through;.*\[disk\]$") > 0.5 * profile.count("write_through")
+    # On a busy machine it truly waits for a CPU as well.
+    blocked = profile.count("write_through") - profile.count(r"write_through;.*\[runqueue\]$")
+    assert profile.count(r"write_through;.*\[disk\]$") > 0.5 * blocked > 0
 
 
 @ONCE
