@@ -1,21 +1,25 @@
 """The flight recorder under systemd, on a machine whose clock may be stepped."""
 
 import json
+import shutil
 
 import pytest
 
 pytestmark = pytest.mark.any_layout
 
+HTTP_LIBRARY = "/usr/lib/x86_64-linux-gnu/libmicrohttpd.so.12"  # the package only recommends it
 MEMBER = "setpriv --reuid 1234 --regid 1234 --groups pcd pcctl"
 START = """
 printf '[recorder]\\nscope = container:target\\nfrequency = 99\\nmax-age = 2h\\n' >/etc/pcd/pcd.conf
 printf '[metrics]\\naddress = 127.0.0.1:9447\\n' >>/etc/pcd/pcd.conf
 systemctl restart pcd
+until journalctl -u pcd -o cat | grep -c 'hint: install it.*libmicrohttpd12'; do sleep 1; done
+cp libmicrohttpd.so.12 /usr/lib/x86_64-linux-gnu/
 """
 METRICS = """
 exec 9<>/dev/tcp/127.0.0.1/9447
 printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&9
-cat <&9
+timeout 100 cat <&9
 """
 
 
@@ -30,6 +34,7 @@ def recalled(guest, least, since="1h"):
 
 
 def test_the_store_outlasts_a_kill_and_steps_of_the_clock(service):
+    shutil.copy(HTTP_LIBRARY, service.shared)
     service.run(START)
     try:
         before, _ = recalled(service, 100)
