@@ -50,6 +50,7 @@ struct pipeline {
     uint64_t n_samples;
     uint64_t n_new_sites;
     bool is_tick_due;
+    bool owes_batch;
     bool warned_of_side_band;
     GHashTable *flaws_told; /* the messages */
 };
@@ -360,7 +361,10 @@ bool pipeline_advance(struct pipeline *p, bool must_tick)
     if (ticks) {
         let_go(p);
         ask_for_names(p);
-        segment_flush(p->segment, p->through_ns);
+        /* Where rounds are rare, a batch waits a moment for its names, and they not for a round. */
+        p->owes_batch = p->start->round_s > 0 && !p->owes_batch && !namer_link_is_idle(p->namer);
+        if (!p->owes_batch)
+            segment_flush(p->segment, p->through_ns);
     }
     outlet_flush(p->outlet);
     return ticks;
@@ -421,6 +425,11 @@ static void on_naming_progress(void *context)
     struct pipeline *p = context;
     if (p->closing_since_ns && namer_link_is_idle(p->namer))
         pipeline_advance(p, false);
+    if (p->owes_batch && p->segment && namer_link_is_idle(p->namer)) {
+        p->owes_batch = false;
+        segment_flush(p->segment, p->through_ns);
+        outlet_flush(p->outlet);
+    }
 }
 
 static void on_module_closed(void *namer, uint32_t id)
