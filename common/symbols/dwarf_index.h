@@ -14,8 +14,9 @@ struct dwarf_sources {
     split_dwarf_fn *open_split;      /* or NULL */
     void *context;
     size_t most_bytes; /* for all the files together */
-    /* If not NULL, the indexes that are open, which join and leave it by themselves. One of the very
-     * same bytes is shared, and then costs no room. It must outlive them. Not with `open_split`. */
+    /* If not NULL, the indexes that are open, which join and leave it by themselves. One of the
+     * very same bytes is shared, and then costs no room. It must outlive them. Not with
+     * `open_split`. */
     GPtrArray *shelf;
 };
 

@@ -18,7 +18,7 @@ struct symbolizer_files {
     split_dwarf_fn *open_split;
     void *context;
     size_t most_dwarf_bytes; /* inflated. 0 leaves DWARF unread. */
-    GPtrArray *shelf; /* as in struct dwarf_sources */
+    GPtrArray *shelf;        /* as in struct dwarf_sources */
 };
 
 struct symbolizer;

@@ -29,7 +29,16 @@ MAY_INCLUDE = {
     "daemon/namer": ["daemon/ipc", "common/symbols"],
     "daemon": [
         f"daemon/{process}"
-        for process in ("supervisor", "server", "broker", "worker", "namer", "recorder", "recaller", "exporter")
+        for process in (
+            "supervisor",
+            "server",
+            "broker",
+            "worker",
+            "namer",
+            "recorder",
+            "recaller",
+            "exporter",
+        )
     ],
     "client/terminal": ["common/stream"],
     "client/transport": ["common/engine"],
@@ -48,7 +57,8 @@ MAY_INCLUDE = {
     "client/top": ["client/export", "client/transport"],
     "client/web/page": ["client/annotate", "client/diff"],
     "client/commands": [
-        f"client/{job}" for job in ("agent", "push", "recall", "snapshot", "stacks", "top", "web/page")
+        f"client/{job}"
+        for job in ("agent", "push", "recall", "snapshot", "stacks", "top", "web/page")
     ],
     "client/web": ["client/commands", "common/http"],
     "client": ["client/commands"],
@@ -63,9 +73,11 @@ EXCEPTIONS = {
 
 
 def folder_of(path):
-    (folder, *_) = [str(x) for x in path.parents if str(x) in MAY_INCLUDE and (len(x.parts) > 1 or x == path.parent)] or [None]
-    assert folder, f"{path.parent} is in no layer"
-    return folder
+    """Only the files at the very top of the daemon or the client belong to it as a whole."""
+    for folder in path.parents:
+        if str(folder) in MAY_INCLUDE and (len(folder.parts) > 1 or folder == path.parent):
+            return str(folder)
+    raise AssertionError(f"{path.parent} is in no layer")
 
 
 def reach(folder):
@@ -103,4 +115,7 @@ def test_a_trespass_is_found_however_its_path_is_written(tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
-    assert {source for source, _ in trespasses(tmp_path)} == {"daemon/worker/unwind/a.c", "daemon/server/b.c"}
+    assert {source for source, _ in trespasses(tmp_path)} == {
+        "daemon/worker/unwind/a.c",
+        "daemon/server/b.c",
+    }
