@@ -25,7 +25,8 @@ class Past:
         self.shop = f"unix://{folder}/shop.sock"
         self.plain = f"tcp+plain://127.0.0.1:{free_port()}"
         more = (
-            f"frequency = 499\nmax-size = 1M\n[listen shop]\naddress = {self.shop}\nscope = namespace:shop\n"
+            f"frequency = 499\nmax-size = 1M\n"
+            f"[listen shop]\naddress = {self.shop}\nscope = namespace:shop\n"
             f"[listen lan]\naddress = {self.plain}\n{token_section('bank', 'label:team=bank')}"
         )
         scope = "container:web container:vault"
