@@ -106,11 +106,7 @@ static int list(const struct command_line *line, bool as_json, struct error *err
     g_autoptr(GArray) failures = g_array_new(false, false, sizeof(struct error));
     struct listing listing = {containers, failures};
     fetch(line, &listing);
-    for (guint i = 0; i < failures->len; i++) {
-        if (i)
-            error_print(err, "pcctl");
-        *err = g_array_index(failures, struct error, i);
-    }
+    fleet_pass_on_failures(failures, err);
     if (failures->len == line->n_endpoints)
         return exit_status_of(err);
 

@@ -7,6 +7,7 @@
 #include "commands/target_flags.h"
 #include "recall/inventory.h"
 #include "recall/moment.h"
+#include "transport/fleet.h"
 
 #define LISTED_SINCE "1d"
 
@@ -77,11 +78,7 @@ static int list(const struct command_line *line, Pcd__RecallRequest request, boo
         output ? inventory_fetch(line->endpoints, line->n_endpoints, &request) : NULL;
     if (!inventory)
         return EXIT_FAILED;
-    for (guint i = 0; i < inventory->failures->len; i++) {
-        if (i)
-            error_print(err, "pcctl");
-        *err = g_array_index(inventory->failures, struct error, i);
-    }
+    fleet_pass_on_failures(inventory->failures, err);
     if (inventory->failures->len == line->n_endpoints)
         return exit_status_of(err);
     g_autoptr(GString) out = g_string_new(NULL);

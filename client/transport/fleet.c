@@ -158,3 +158,12 @@ void fleet_wait(struct fleet *fleet, struct pollfd *others, size_t n_others)
     for (size_t i = 0; i < fleet->n_hosts; i++)
         receive(fleet, i);
 }
+
+void fleet_pass_on_failures(const GArray *failures, struct error *err)
+{
+    for (guint i = 0; i < failures->len; i++) {
+        if (i)
+            error_print(err, "pcctl");
+        *err = g_array_index(failures, struct error, i);
+    }
+}

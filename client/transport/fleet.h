@@ -28,3 +28,6 @@ bool fleet_is_done(const struct fleet *fleet);
 
 /* Waits a moment for the hosts or for `others`, whose revents it sets, and reports what came. */
 void fleet_wait(struct fleet *fleet, struct pollfd *others, size_t n_others);
+
+/* Of struct error. Prints all but the last, which is left in `err` as the command's own. */
+void fleet_pass_on_failures(const GArray *failures, struct error *err);
