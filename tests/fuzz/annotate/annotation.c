@@ -1,31 +1,14 @@
 /* annotation.c: a recording's frames, uncompressed, through the annotation of each function. */
-#include "fuzz.h"
+#include "../load.h"
 
 #include "annotate/annotation.h"
 #include "annotate/function_choice.h"
-#include "profile/loader.h"
 
 #include <jansson.h>
 
 enum {
     MAX_FUNCTIONS = 8
 };
-
-static void load(struct profile *profile, const uint8_t *data, size_t size)
-{
-    OWNED(loader) loader = loader_new(profile);
-    OWNED(frame_reader) reader = frame_reader_new(NULL);
-    frame_reader_feed(reader, data, size);
-    struct frame bytes;
-    struct error err;
-    while (frame_reader_next(reader, &bytes, &err) == FRAME_READY) {
-        OWNED_MESSAGE(Pcd__Frame) frame =
-            message_unpack(&pcd__frame__descriptor, bytes.bytes, bytes.size, &err);
-        if (!frame || !loader_add(loader, frame, &err))
-            break;
-    }
-    loader_end_recording(loader);
-}
 
 static void annotate(const struct analysis *analysis, struct profile *profile, const char *name)
 {
@@ -46,7 +29,7 @@ static void annotate(const struct analysis *analysis, struct profile *profile, c
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     OWNED(profile) profile = profile_new();
-    load(profile, data, size);
+    fuzz_load(profile, data, size);
     if (!profile->series)
         return 0;
     OWNED(analysis) analysis = analysis_new(profile);

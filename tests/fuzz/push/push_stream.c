@@ -1,23 +1,17 @@
 /* push_stream.c: a recording's frames, uncompressed, on their way to parcels of each protocol. */
-#include "../fuzz.h"
+#include "../frames.h"
 
 #include "push/packer.h"
-#include "stream/frame.h"
-#include "stream/message.h"
+
+static bool add(void *packer, Pcd__Frame *frame, struct error *err)
+{
+    return packer_add(packer, frame, err);
+}
 
 static void pack(struct packing packing, const uint8_t *data, size_t size)
 {
     OWNED(packer) packer = packer_new(packing);
-    OWNED(frame_reader) reader = frame_reader_new(NULL);
-    frame_reader_feed(reader, data, size);
-    struct frame bytes;
-    struct error err;
-    while (frame_reader_next(reader, &bytes, &err) == FRAME_READY) {
-        OWNED_MESSAGE(Pcd__Frame) frame =
-            message_unpack(&pcd__frame__descriptor, bytes.bytes, bytes.size, &err);
-        if (!frame || !packer_add(packer, frame, &err))
-            break;
-    }
+    fuzz_frames(data, size, add, packer);
     packer_flush(packer);
 }
 
