@@ -79,23 +79,28 @@ int admit(struct visit *visit)
     return 0;
 }
 
-/* The hooks may have missed a thread's last switch as it was admitted, and say nothing of one that
- * is moved to another cgroup. Gives whether it still belongs. */
-static __noinline bool check(const struct turn *turn, struct thread *thread, __u64 task)
+/* The hooks say nothing of a thread that is moved to another cgroup. */
+static inline bool has_left(const struct thread *thread, __u64 task)
 {
-    if (thread->member.heirs == LIVE_HEIRS_BY_CGROUP &&
-        target_by_cgroup(task) != thread->member.target) {
-        thread_count(thread, turn->control, false);
-        wait_dequeue(thread);
-        bpf_map_delete_elem(&threads, &task);
-        return false;
-    }
+    return thread->member.heirs == LIVE_HEIRS_BY_CGROUP &&
+           target_by_cgroup(task) != thread->member.target;
+}
+
+static inline void dismiss(const struct turn *turn, struct thread *thread, __u64 task)
+{
+    thread_count(thread, turn->control, false);
+    wait_dequeue(thread);
+    bpf_map_delete_elem(&threads, &task);
+}
+
+/* The hooks may have missed a thread's last switch as it was admitted. */
+static __noinline void catch_up(const struct turn *turn, struct thread *thread, __u64 task)
+{
     __u64 since_ns = thread->since_ns;
     if (!thread->serial && !is_on_cpu(task) && thread->state == LIVE_RUNNING &&
         bpf_ktime_get_ns() - since_ns > SETTLED_NS && !thread->serial)
         observe(turn, thread, task);
     thread_renumber(thread, task);
-    return true;
 }
 
 /* A wait for a CPU is left until it is over, since only then is its throttled part known. */
@@ -130,8 +135,10 @@ static __noinline __u64 begin_look(const struct turn *turn, struct thread *threa
     __u64 closing_ns = turn->control->trace.closing_ns;
     if (!known || !kernel_word(task, settings.layout.task_mm))
         return 0;
-    if (!closing_ns)
-        return check(turn, thread, task) ? bpf_ktime_get_ns() : 0;
+    if (!closing_ns) {
+        catch_up(turn, thread, task);
+        return bpf_ktime_get_ns();
+    }
     __u32 tid = number_in(kernel_word(task, settings.layout.task_pid), known->namespace);
     return tid == thread->tid ? closing_ns : 0;
 }
@@ -155,9 +162,10 @@ int look(struct visit *visit)
     if (!now_ns)
         return 0;
 
+    bool is_outside = has_left(thread, task);
     draft_begin_for(draft, thread, now_ns, LIVE_TRACE_WAITING);
     __u64 serial = draft->trace.serial;
-    if (draft->trace.state != LIVE_RUNNING && thread->is_followed &&
+    if (!is_outside && draft->trace.state != LIVE_RUNNING && thread->is_followed &&
         thread->told_serial != serial &&
         (settings.trace.looks_at_once || draft->trace.left_ns + SETTLED_NS < now_ns)) {
         describe_block(&turn, task);
@@ -172,13 +180,15 @@ int look(struct visit *visit)
         }
     }
 
-    bool is_last = turn.control->trace.closing_ns;
+    bool is_last = is_outside || turn.control->trace.closing_ns;
     bool is_wanted =
         thread->state == LIVE_RUNNING ? settings.trace.followed_states & 1 : thread->is_followed;
     if (is_wanted && (is_last || now_ns - thread->looked_ns > TIMES_INTERVAL_NS))
         send_times(draft, thread, task, now_ns, is_last);
     if (is_last)
         send_leftovers(draft, thread, now_ns);
+    if (is_outside)
+        dismiss(&turn, thread, task);
     const char mark = '.';
     bpf_seq_write(visit->iterator->output, &mark, sizeof mark);
     return 0;

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from rig import run
+from rig import processes, run
 from rig.configured import ConfiguredDaemon
 from rig.engine import outweighing
 from rig.modes import SHARES, shares_of, table, throttled_share
@@ -128,6 +128,38 @@ def test_a_storm_of_switches_is_sampled_and_keeps_its_weights(start, pcctl):
     assert time_by_thread(pcctl, profile) == pytest.approx([3e6] * 2, rel=0.02)
     asleep = profile.count(r"main;storm;.*\[sleep\]$") / profile.count("main;storm")
     assert asleep == pytest.approx(0.2, abs=0.03)
+
+
+@ONCE
+def test_a_look_that_crosses_the_end_loses_no_time(start, pcctl, daemon):
+    start("api", "waits", "storm", flags=ONE_CPU)
+    recording = pcctl.start("-c", "api", "--mode", "wall", duration=1)
+    (broker,) = processes.named(daemon.pid, "pcd-broker")
+    with processes.stopped(broker):  # it wakes to its deadline, and to the worker's query
+        time.sleep(1.2)
+    profile = recording.finish()
+    whole = profile.json["duration_s"] * 1e6
+    assert time_by_thread(pcctl, profile) == pytest.approx([whole] * 2, rel=0.02)
+
+
+@ONCE
+def test_threads_that_leave_the_cgroup_keep_their_time(start, pcctl):
+    container = start("api", "waits", "storm", flags=ONE_CPU)
+    home = Path(f"{processes.cgroup_v2_mount()}{processes.cgroup_v2_path(container.pid)}")
+    away = home.with_name("away")
+    away.mkdir()
+    try:
+        container.engine.docker("exec", "-d", "api", "waits", "nothing")  # it stays behind
+        recording = pcctl.start("-c", "api", "--mode", "wall", duration=2)
+        time.sleep(1)
+        (away / "cgroup.procs").write_text(str(container.pid))
+        profile = recording.finish()
+    finally:
+        (home / "cgroup.procs").write_text(str(container.pid))
+        away.rmdir()
+    _, asker, answerer = time_by_thread(pcctl, profile)
+    assert 1e6 <= answerer == pytest.approx(asker, rel=0.02)
+    assert asker < 0.95 * profile.json["duration_s"] * 1e6
 
 
 def test_wall_shows_parked_goroutines(start, pcctl):

@@ -14,6 +14,7 @@ struct tracer {
     struct bpf_link *admit;
     struct bpf_link *look;
     GArray *numbers; /* the members that are no cgroups, and so may come to mean other tasks */
+    bool is_stopped;
 };
 
 static void unhook(void *link)
@@ -153,8 +154,10 @@ void tracer_keep_up(struct tracer *tracer, const struct target *target, uint32_t
 
 void tracer_remove(struct tracer *tracer, const struct target *target)
 {
-    bpf_map_delete_elem(program_map_fd(tracer->looker, "members"),
-                        &(uint64_t){cgroup_id_of(target)});
+    /* Or a look that is under way would close the threads' accounts after the recording's end. */
+    if (!tracer->is_stopped)
+        bpf_map_delete_elem(program_map_fd(tracer->looker, "members"),
+                            &(uint64_t){cgroup_id_of(target)});
 }
 
 int tracer_open_look(struct tracer *tracer)
@@ -167,5 +170,6 @@ uint64_t tracer_stop(struct tracer *tracer)
 {
     uint64_t now_ns = clock_now_ns();
     g_ptr_array_set_size(tracer->hooks, 0);
+    tracer->is_stopped = true;
     return now_ns;
 }

@@ -18,6 +18,7 @@
 enum {
     /* A look visits every task of the host. The pause is at least so many times its cost. */
     PAUSE_OVER_COST = 50,
+    UNEVEN_STEPS = 101,
     THREADS_AT_ONCE = 16,
 };
 
@@ -187,8 +188,11 @@ bool tracing_look(struct tracing *t)
     bool is_close = !t->waits || t->prober || now_ns - t->desk->start->origin_ns < CALM_LOOK_NS ||
                     clock_since(t->control->paced_ns, now_ns) < NS_PER_S ||
                     (t->goroutines && goroutines_are_known(t->goroutines));
-    t->due_ns = now_ns +
-                CLAMP(PAUSE_OVER_COST * cost_ns, is_close ? CLOSE_LOOK_NS : CALM_LOOK_NS, NS_PER_S);
+    uint64_t pause_ns =
+        CLAMP(PAUSE_OVER_COST * cost_ns, is_close ? CLOSE_LOOK_NS : CALM_LOOK_NS, NS_PER_S);
+    /* At an even pace, they could miss the same part of a target's cycle every time. */
+    t->due_ns =
+        now_ns + pause_ns * (UNEVEN_STEPS * 3 / 2 + now_ns % UNEVEN_STEPS) / (2 * UNEVEN_STEPS);
     return true;
 }
 
