@@ -70,8 +70,10 @@ def past(scratch, shared_engine):
 def test_a_removed_container_is_recalled_after_pcd_was_killed(past):
     profile = recall(past.pcctl, "-c", "web")
     assert profile.having("hot_") == {"hot_a", "hot_b"}
-    assert profile.share(r"main;outer;inner;hot_[ab]$") == pytest.approx(0.75, abs=0.12)
-    assert profile.quality["complete_stacks"] > 0.95
+    # The runtime's preparations are there too. Its copy of itself is often gone before it is read.
+    own = profile.count("^web;split-[ab];")
+    assert profile.count(r"main;outer;inner;hot_[ab]$") / own == pytest.approx(0.75, abs=0.12)
+    assert profile.count(r"^web;split-[ab];\[truncated\]") < 0.02 * own
     assert profile.quality["cpu_coverage"] > 0.75
     old, new = profile.json["containers"]
     assert (old["id"], old["end"]["exit_code"], new["id"]) == (past.old.id, 137, past.new.id)
