@@ -14,6 +14,7 @@ enum {
     /* After a target ends: how long its files stay reachable, and its exit code is awaited. */
     VIEW_KEPT_MS = 750,
     EXIT_CODE_WAIT_MS = 3000,
+    POD_EXIT_CODE_WAIT_MS = 30000, /* the CRI gives it only once the runtime has cleaned up */
     RUNTIME_CPU_MS = 5, /* what a runtime may use before it forks a container's first process */
 };
 
@@ -382,13 +383,14 @@ void attachment_rejoin(struct attachment *a, pid_t pid)
     event_set_enable(a->events);
 }
 
-static bool may_get_exit_code(const struct attachment *a)
+static bool may_get_exit_code(const struct attachment *a, uint64_t waited_ms)
 {
     const struct target *target = a->target;
     /* Only the engine knows a first PID, so one without is a container that it never heard of. */
     return a->rig->hears_engine && target->container &&
            (target->container->pid || a->early_birds) &&
-           (target_is_cgroup(target) || target->task == (pid_t)target->container->pid);
+           (target_is_cgroup(target) || target->task == (pid_t)target->container->pid) &&
+           waited_ms < (*target->container->pod ? POD_EXIT_CODE_WAIT_MS : EXIT_CODE_WAIT_MS);
 }
 
 void attachment_tick(struct attachment *a)
@@ -406,7 +408,7 @@ void attachment_tick(struct attachment *a)
     uint64_t since_ms = (clock_now_ns() - a->ended_ns) / NS_PER_MS;
     if (since_ms >= VIEW_KEPT_MS)
         view_set_free(MOVE(a->views));
-    if (!a->reported && (since_ms >= EXIT_CODE_WAIT_MS || !may_get_exit_code(a)))
+    if (!a->reported && !may_get_exit_code(a, since_ms))
         report_end(a);
 }
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -124,6 +125,18 @@ def test_later_containers_and_exit_codes_are_followed(new_node, running, runtime
     assert (ends[first.id]["exit_code"], ends[first.id]["oom_killed"]) == (137, True)
     assert ends[running.b.id]["reason"] == "running"
     assert ("Subscribe" in node.calls) == (runtime == "containerd")
+
+
+def test_an_exit_code_that_the_runtime_gives_late_is_kept(new_node, running, shared_engine):
+    node = new_node()
+    node.add("shop/web/sidecar", running.a)
+    job = node.add("shop/web/job", shared_engine.start("job", "split-b", flags=["--cpus", "0.2"]))
+    recording = node.pcctl.start("--pod", "shop/web")
+    shared_engine.docker("kill", "job")
+    time.sleep(4)  # longer than Docker is given
+    node.end(job, 7)
+    wait_for(lambda: '"exit_code": 7' in json.dumps(recording.so_far().json), "the exit code")
+    recording.interrupt()
 
 
 def test_a_recording_outlives_a_restart_of_the_runtime(new_node, running):

@@ -32,10 +32,9 @@ def record_meanwhile(cluster, flags, script, program="kubectl pcd"):
 
 
 def seen(text):
-    """A script that waits until the running recording holds this text."""
-    return (
-        f"until pcctl report /tmp/later.pcprof --format json | grep -c '{text}'; do sleep 3; done"
-    )
+    """A script that waits a while for the running recording to hold this text."""
+    holds = f"pcctl report /tmp/later.pcprof --format json | grep -c '{text}'"
+    return f"for _ in $(seq 30); do if {holds}; then break; fi; sleep 5; done"
 
 
 @pytest.fixture
