@@ -1,16 +1,15 @@
 #include "object/elf_image.h"
 
-#include <elfutils/libdwelf.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "object/build_id.h"
+
 enum {
     MAX_PROGRAM_HEADERS = 1024,
-    MAX_BUILD_ID_BYTES = 64,
     /* An image can be mapped only if it starts on a page. */
     PAGE_BYTES = 4096,
     MAX_HEADERS_TRIED = 4,
-    MAX_NOTE_BYTES = 1 << 20,
     MAX_SECTION_NAME_BYTES = 1 << 20,
     /* For all images together, so that many large tables cannot do what one enormous one may not.
      * Small ones are always let in. */
@@ -31,6 +30,7 @@ struct elf_image {
     GElf_Ehdr header;
     GArray *segments; /* of GElf_Phdr, the loaded ones */
     char *build_id;
+    unsigned n_holders;   /* besides its owner */
     uint64_t *held_bytes; /* its part of all_held_bytes, which grows even while it is const */
 };
 
@@ -59,39 +59,12 @@ static void load_segments(struct elf_image *image)
             g_array_append_val(image->segments, segment);
 }
 
-/* libdw reads every note whole in its search for the build ID. */
-static bool has_small_notes(Elf *elf)
-{
-    uint64_t total = 0;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
-            total += MIN(header.sh_size, MAX_NOTE_BYTES);
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_NOTE)
-            total += MIN(segment.p_filesz, MAX_NOTE_BYTES);
-    return total < MAX_NOTE_BYTES;
-}
-
 static bool has_small_section_names(Elf *elf)
 {
     size_t index = 0;
     GElf_Shdr header;
     return elf_getshdrstrndx(elf, &index) != 0 || !gelf_getshdr(elf_getscn(elf, index), &header) ||
            (header.sh_size <= MAX_SECTION_NAME_BYTES && !(header.sh_flags & SHF_COMPRESSED));
-}
-
-static char *read_build_id(Elf *elf)
-{
-    const void *bytes = NULL;
-    ssize_t size = has_small_notes(elf) ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-    if (size <= 0 || size > MAX_BUILD_ID_BYTES)
-        return NULL;
-    GString *hex = g_string_new(NULL);
-    for (ssize_t i = 0; i < size; i++)
-        g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
-    return g_string_free(hex, false);
 }
 
 static uint64_t file_size(int fd)
@@ -117,7 +90,7 @@ static struct elf_image *open_image(int fd, uint64_t start, char *copy, size_t c
         load_segments(image);
     if (!image->segments->len || !has_small_section_names(image->elf))
         return NULL;
-    image->build_id = read_build_id(image->elf);
+    image->build_id = build_id_read(image->elf);
     return MOVE(image);
 }
 
@@ -180,9 +153,16 @@ struct elf_image *elf_image_new_around(int fd, uint64_t offset, struct error *er
     return not_loadable(err);
 }
 
+struct elf_image *elf_image_hold(const struct elf_image *image)
+{
+    struct elf_image *held = (struct elf_image *)image;
+    held->n_holders++;
+    return held;
+}
+
 void elf_image_free(struct elf_image *image)
 {
-    if (!image)
+    if (!image || image->n_holders--)
         return;
     elf_end(image->elf);
     g_array_unref(image->segments);

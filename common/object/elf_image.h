@@ -20,6 +20,8 @@ struct elf_image;
 struct elf_image *elf_image_new(int fd, struct error *err);
 /* The image whose code is at `offset` of a file that holds it uncompressed, as an APK does. */
 struct elf_image *elf_image_new_around(int fd, uint64_t offset, struct error *err);
+/* Keeps what has been read of it in memory, until one more elf_image_free. */
+struct elf_image *elf_image_hold(const struct elf_image *image);
 void elf_image_free(struct elf_image *image);
 DEFINE_OWNED(elf_image);
 

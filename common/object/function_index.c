@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/sorted.h"
+#include "object/eh_frame.h"
 #include "object/frame_finder.h"
 
 struct function_index {
@@ -11,7 +12,7 @@ struct function_index {
     struct machine_code *code; /* this and the finder are made on first use */
     struct frame_finder *finder;
     GArray *starts; /* of uint64_t, rising */
-    Dwarf_CFI *cfi;
+    struct eh_frame *frames;
 };
 
 /* Linkers write one encoding only. Any other leaves the index empty. */
@@ -76,10 +77,10 @@ struct function_index *function_index_new(const struct elf_image *image)
     struct function_index *index = g_new0(struct function_index, 1);
     index->image = image;
     index->starts = g_array_new(false, false, sizeof(uint64_t));
-    index->cfi = elf_image_open_eh_frame(image);
-    if (index->cfi)
+    index->frames = eh_frame_new(image);
+    if (index->frames)
         read_index(index);
-    if (index->cfi && !index->starts->len)
+    if (index->frames && !index->starts->len)
         read_entries(index);
     return index;
 }
@@ -88,8 +89,7 @@ void function_index_free(struct function_index *index)
 {
     if (!index)
         return;
-    if (index->cfi)
-        dwarf_cfi_end(index->cfi);
+    eh_frame_free(index->frames);
     frame_finder_free(index->finder);
     machine_code_free(index->code);
     g_array_unref(index->starts);
@@ -112,7 +112,7 @@ bool function_index_is_sure(const struct function_index *index, uint64_t address
     /* The index has no ends: only the unwind data says whether the function reaches this far. */
     g_autofree Dwarf_Frame *frame = NULL;
     return sorted_count_up_to(index->starts, address) &&
-           dwarf_cfi_addrframe(index->cfi, address, &frame) == 0;
+           dwarf_cfi_addrframe(eh_frame_handle(index->frames), address, &frame) == 0;
 }
 
 bool function_index_find(struct function_index *index, uint64_t address, uint64_t *start)

@@ -1,6 +1,8 @@
 object_sources = files(
   'architecture.c',
   'arm64_decoder.c',
+  'build_id.c',
+  'eh_frame.c',
   'elf_image.c',
   'export_table.c',
   'frame_finder.c',

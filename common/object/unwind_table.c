@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sorted.h"
+#include "object/eh_frame.h"
 
 enum {
     /* Real ones have under ten, and each is run again for every sample. */
@@ -20,7 +21,7 @@ struct range {
 struct unwind_table {
     const struct elf_image *image;
     const struct architecture *architecture;
-    Dwarf_CFI *eh_frame;
+    struct eh_frame *eh_frame;
     bool has_tried_debug_frame;
     Dwarf *debug_data;
     GArray *ranges; /* by end */
@@ -39,7 +40,7 @@ struct unwind_table *unwind_table_new(const struct elf_image *image)
     table->image = image;
     table->architecture = elf_image_architecture(image);
     if (table->architecture)
-        table->eh_frame = elf_image_open_eh_frame(image);
+        table->eh_frame = eh_frame_new(image);
     return table;
 }
 
@@ -47,8 +48,7 @@ void unwind_table_free(struct unwind_table *table)
 {
     if (!table)
         return;
-    if (table->eh_frame)
-        dwarf_cfi_end(table->eh_frame);
+    eh_frame_free(table->eh_frame);
     dwarf_end(table->debug_data);
     g_array_unref(table->ranges);
     g_free(table);
@@ -84,7 +84,8 @@ static Dwarf *open_debug_frame(const struct elf_image *image)
 static Dwarf_Frame *find_frame(struct unwind_table *table, uint64_t address)
 {
     Dwarf_Frame *frame = NULL;
-    if (table->eh_frame && dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0)
+    if (table->eh_frame &&
+        dwarf_cfi_addrframe(eh_frame_handle(table->eh_frame), address, &frame) == 0)
         return frame;
     if (!table->has_tried_debug_frame && table->architecture)
         table->debug_data = open_debug_frame(table->image);

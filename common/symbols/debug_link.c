@@ -1,60 +1,17 @@
 #include "symbols/debug_link.h"
 
-#include <elfutils/libdwelf.h>
-#include <gelf.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
 #include "base/cursor.h"
+#include "object/build_id.h"
 #include "symbols/section_table.h"
 
 enum {
-    MIN_BUILD_ID_BYTES = 2,
-    MAX_BUILD_ID_BYTES = 64,
     MAX_LINK_BYTES = 4096,
-    MAX_NOTE_BYTES = 4 << 20,
     MAX_SUMMED_BYTES = 1 << 30,
     SUM_CHUNK_BYTES = 64 << 10,
 };
-
-static char *build_id_text(const uint8_t *bytes, ssize_t size)
-{
-    if (size < MIN_BUILD_ID_BYTES || size > MAX_BUILD_ID_BYTES)
-        return NULL;
-    GString *hex = g_string_new(NULL);
-    for (ssize_t i = 0; i < size; i++)
-        g_string_append_printf(hex, "%02x", bytes[i]);
-    return g_string_free(hex, false);
-}
-
-/* libdw reads every note whole in its search for a build ID: by section, or else by segment. */
-static bool has_small_notes(Elf *elf)
-{
-    uint64_t total = 0;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
-            total += MIN(header.sh_size, MAX_NOTE_BYTES);
-    if (elf_nextscn(elf, NULL))
-        return total < MAX_NOTE_BYTES;
-    GElf_Ehdr file;
-    GElf_Phdr segment;
-    if (!gelf_getehdr(elf, &file) || file.e_phnum == PN_XNUM)
-        return false;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_NOTE)
-            total += MIN(segment.p_filesz, MAX_NOTE_BYTES);
-    return total < MAX_NOTE_BYTES;
-}
-
-static char *build_id_of(const struct section_table *table)
-{
-    if (!has_small_notes(section_table_handle(table)))
-        return NULL;
-    const void *bytes = NULL;
-    ssize_t size = dwelf_elf_gnu_build_id(section_table_handle(table), &bytes);
-    return build_id_text(bytes, size);
-}
 
 static struct cursor cursor_over_bytes(GBytes *bytes)
 {
@@ -78,7 +35,7 @@ struct debug_link *debug_link_to_debug_file(int fd)
     if (!table)
         return NULL;
     OWNED(debug_link) link = g_new0(struct debug_link, 1);
-    link->build_id = build_id_of(table);
+    link->build_id = build_id_read(section_table_handle(table));
     g_autoptr(GBytes) bytes = section_table_load(table, ".gnu_debuglink", MAX_LINK_BYTES);
     if (bytes)
         read_debuglink(link, cursor_over_bytes(bytes));
@@ -104,8 +61,8 @@ struct debug_link *debug_link_to_alt_file(int fd)
 struct debug_link *debug_link_of_build_id(const char *build_id)
 {
     size_t length = strspn(build_id, "0123456789abcdef");
-    if (build_id[length] || length % 2 || length / 2 < MIN_BUILD_ID_BYTES ||
-        length / 2 > MAX_BUILD_ID_BYTES)
+    if (build_id[length] || length % 2 || length / 2 < BUILD_ID_MIN_BYTES ||
+        length / 2 > BUILD_ID_MAX_BYTES)
         return NULL;
     struct debug_link *link = g_new0(struct debug_link, 1);
     link->build_id = g_strdup(build_id);
@@ -174,7 +131,7 @@ bool debug_link_check(const struct debug_link *link, int candidate_fd, struct er
         return false;
     if (!link->build_id)
         return check_sum(link->crc, candidate_fd, err);
-    g_autofree char *build_id = build_id_of(table);
+    g_autofree char *build_id = build_id_read(section_table_handle(table));
     if (!build_id)
         return error_set(err, ERROR_MALFORMED, 0, NULL, "its build ID cannot be read");
     return strcmp(build_id, link->build_id) == 0 ||

@@ -209,11 +209,17 @@ bool symbolizer_function_start(struct symbolizer *symbolizer, uint64_t address, 
     return symbolizer->functions && function_index_find(symbolizer->functions, address, start);
 }
 
+static bool find_stated_bounds(const struct symbolizer *symbolizer, uint64_t address,
+                               uint64_t *start, uint64_t *end)
+{
+    return symbol_table_bounds(symbolizer->symbols, address, start, end) ||
+           (symbolizer->go && go_table_bounds(symbolizer->go, address, start, end));
+}
+
 bool symbolizer_function_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
                                 uint64_t *end)
 {
-    if (symbol_table_bounds(symbolizer->symbols, address, start, end) ||
-        (symbolizer->go && go_table_bounds(symbolizer->go, address, start, end)))
+    if (find_stated_bounds(symbolizer, address, start, end))
         return true;
     if (symbolizer->plt && plt_table_find(symbolizer->plt, address)) {
         *start = address - address % STUB_BYTES;
@@ -229,8 +235,7 @@ bool symbolizer_function_bounds(struct symbolizer *symbolizer, uint64_t address,
 bool symbolizer_sure_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
                             uint64_t *end)
 {
-    return symbol_table_bounds(symbolizer->symbols, address, start, end) ||
-           (symbolizer->go && go_table_bounds(symbolizer->go, address, start, end)) ||
+    return find_stated_bounds(symbolizer, address, start, end) ||
            (symbolizer_function_bounds(symbolizer, address, start, end) && symbolizer->functions &&
             function_index_is_sure(symbolizer->functions, address));
 }

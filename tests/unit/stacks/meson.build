@@ -1,4 +1,5 @@
 unit_tests += {
+  'stacks/eh_frame': symbols_dep,
   'stacks/expression': daemon_dep,
   'stacks/frame_finder': symbols_dep,
   'stacks/go_table': symbols_dep,
