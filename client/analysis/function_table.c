@@ -43,8 +43,7 @@ static const char *stand_in_name(const struct profile *profile,
                                  const struct profile_location *location)
 {
     const struct profile_module *module = profile_module(profile, location->module);
-    const char *slash = strrchr(module->path, '/');
-    const char *base = slash ? slash + 1 : module->path;
+    const char *base = basename(module->path);
     uint64_t offset = location->function_offset ? location->function_offset : location->offset;
     bool has_offset = offset || module->kind == PCD__MODULE__KIND__FILE;
     g_autofree char *name =

@@ -61,8 +61,7 @@ static bool is_notable(const struct writer *w, const struct cost *cost)
 
 static char *place_of(const struct line_cost *line)
 {
-    const char *slash = strrchr(line->file, '/');
-    return line->line ? g_strdup_printf("%s:%u", slash ? slash + 1 : line->file, line->line)
+    return line->line ? g_strdup_printf("%s:%u", basename(line->file), line->line)
                       : g_strdup("no line");
 }
 

@@ -75,8 +75,7 @@ static bool is_like(const struct function *function, const char *name, enum like
 static bool is_in(const struct function *function, const char *module)
 {
     const char *path = function->module->path;
-    const char *slash = strrchr(path, '/');
-    return !module || g_str_equal(path, module) || (slash && g_str_equal(slash + 1, module));
+    return !module || g_str_equal(path, module) || g_str_equal(basename(path), module);
 }
 
 static int hottest_first(const void *left, const void *right)

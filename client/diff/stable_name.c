@@ -80,8 +80,7 @@ static bool is_version_or_hash(const char *word, size_t length)
 
 char *stable_name_of_module(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    g_autofree char *base = g_strdup(slash ? slash + 1 : path);
+    g_autofree char *base = g_strdup(basename(path));
     if (g_str_has_suffix(base, " (deleted)"))
         base[strlen(base) - strlen(" (deleted)")] = '\0';
     size_t length = strcspn(base, ".-");

@@ -1,4 +1,6 @@
 /* roll_text.c: `pcctl stacks` for a terminal. */
+#include <string.h>
+
 #include "analysis/digest/places.h"
 #include "base/text.h"
 #include "export/summary.h"
@@ -71,9 +73,7 @@ static void write_frames(const struct roll_group *group, const GArray *frames, G
         g_autofree char *file = text_printable(frame.line ? frame.line->file : "");
         g_string_append_printf(out, "    %s", name);
         if (*file && frame.line->line)
-            g_string_append_printf(out, "  %s:%u",
-                                   strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
-                                   frame.line->line);
+            g_string_append_printf(out, "  %s:%u", basename(file), frame.line->line);
         g_string_append_c(out, '\n');
     }
     if (n_shown > MOST_FRAMES)

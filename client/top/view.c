@@ -125,8 +125,7 @@ static char *module_label(const struct function *function)
         return g_strdup(function->kind == FUNCTION_PROCESS     ? "(process)"
                         : function->kind == FUNCTION_CONTAINER ? "(container)"
                                                                : "");
-    const char *slash = strrchr(function->module->path, '/');
-    const char *base = slash ? slash + 1 : function->module->path;
+    const char *base = basename(function->module->path);
     return g_utf8_substring(base, 0, MIN(g_utf8_strlen(base, -1), MODULE_WIDTH));
 }
 

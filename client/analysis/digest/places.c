@@ -1,6 +1,7 @@
 #include "analysis/digest/places.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/pair_map.h"
 #include "profile/wait_reasons.h"
@@ -101,9 +102,8 @@ static enum rank rank_of(const struct function *function)
                        *path == '<'
                    ? RANK_PACKAGE
                    : RANK_LANGUAGE;
-    const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    return has_prefix_among(file, system_files) || has_prefix_among(function->name, system_names) ||
-                   is_usual_call(function->name)
+    return has_prefix_among(basename(path), system_files) ||
+                   has_prefix_among(function->name, system_names) || is_usual_call(function->name)
                ? RANK_SYSTEM
                : RANK_NATIVE;
 }
