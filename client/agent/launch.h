@@ -14,7 +14,6 @@ struct launch;
 struct launch *launch_new(const Pcd__Command *command, const int *stdio, struct error *err);
 /* A command that was never released does not run. */
 void launch_free(struct launch *launch);
-DEFINE_OWNED(launch);
 
 /* The held process. Borrowed. */
 const struct task_handle *launch_task(const struct launch *launch);

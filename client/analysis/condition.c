@@ -95,8 +95,7 @@ void condition_describe(const struct condition *condition, GString *out)
                            word);
 }
 
-bool condition_matches_target(const struct condition *condition,
-                              const struct profile_target *target)
+static bool matches_target(const struct condition *condition, const struct profile_target *target)
 {
     const struct profile_container *container = &target->container;
     const char *text = condition->text;
@@ -115,7 +114,7 @@ bool condition_matches_thread(const struct condition *condition, const struct pr
     const struct profile_process *process = profile_process(profile, thread->process);
     switch (condition->kind) {
     case FILTER_CONTAINER:
-        return condition_matches_target(condition, process->stint->target);
+        return matches_target(condition, process->stint->target);
     case FILTER_PID:
         return process->pid == condition->number;
     case FILTER_CONTAINER_PID:

@@ -26,8 +26,6 @@ static inline bool condition_is_on_threads(enum filter_kind kind)
     return kind <= FILTER_COMM;
 }
 
-bool condition_matches_target(const struct condition *condition,
-                              const struct profile_target *target);
 bool condition_matches_thread(const struct condition *condition, const struct profile *profile,
                               const struct profile_thread *thread);
 /* A kernel function matches with or without its "_[k]". */

@@ -179,7 +179,7 @@ static void drop_other_targets(const struct sieve *sieve, struct profile *snapsh
             g_ptr_array_remove_index(snapshot->targets, i);
 }
 
-struct profile *filter_apply(const struct filter *filter, const struct profile *profile)
+static struct profile *apply(const struct filter *filter, const struct profile *profile)
 {
     struct profile *snapshot = profile_snapshot(profile);
     if (filter_is_empty(filter))
@@ -229,7 +229,7 @@ static bool check_alone(struct condition *condition, const struct profile *profi
 struct profile *filter_apply_or_explain(const struct filter *filter, const struct profile *profile,
                                         struct error *err)
 {
-    OWNED(profile) snapshot = filter_apply(filter, profile);
+    OWNED(profile) snapshot = apply(filter, profile);
     bool is_emptied = profile->samples->len && !snapshot->samples->len;
     for (guint i = 0; i < filter->conditions->len; i++) {
         struct condition *condition = filter->conditions->pdata[i];

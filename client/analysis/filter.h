@@ -27,10 +27,9 @@ DEFINE_OWNED(filter);
 bool filter_add(struct filter *filter, enum filter_kind kind, const char *value, struct error *err);
 bool filter_is_empty(const struct filter *filter);
 
-/* Gives a snapshot (see profile_snapshot) of the samples that pass, which may be none. */
-struct profile *filter_apply(const struct filter *filter, const struct profile *profile);
-/* The same, but where the filter leaves no sample of a profile that has some, it says which
- * condition is to blame and what the profile has, and gives NULL. */
+/* Gives a snapshot (see profile_snapshot) of the samples that pass. Where the filter leaves none of
+ * a profile that has some, it says which condition is to blame and what the profile has, and gives
+ * NULL. */
 struct profile *filter_apply_or_explain(const struct filter *filter, const struct profile *profile,
                                         struct error *err);
 

@@ -34,7 +34,6 @@ struct code_listing {
 struct code_listing *code_listing_new(const struct profile *profile,
                                       const struct function_costs *costs);
 void code_listing_free(struct code_listing *listing);
-DEFINE_OWNED(code_listing);
 
 /* For g_free, such as "48 89 e5". */
 char *code_block_bytes(const struct code_block *block, const struct decoded *instruction);

@@ -45,7 +45,6 @@ struct function_costs {
 /* Borrows the analysis. `function` is an index in its table. */
 struct function_costs *function_costs_new(const struct analysis *analysis, uint32_t function);
 void function_costs_free(struct function_costs *costs);
-DEFINE_OWNED(function_costs);
 
 static inline void cost_add(struct cost *sum, const struct cost *more)
 {

@@ -124,7 +124,7 @@ void comparison_text_totals(const struct comparison *c, GPtrArray *lines)
     add_line(lines, line);
 }
 
-void comparison_text_warnings(const struct comparison *c, GPtrArray *lines)
+static void add_warnings(const struct comparison *c, GPtrArray *lines)
 {
     for (guint i = 0; i < c->warnings->len; i++) {
         const struct comparison_warning *warning = comparison_warning(c, i);
@@ -180,6 +180,6 @@ void comparison_text_write(const struct comparison *c, size_t most_rows, GString
 
     GPtrArray *foot = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(foot, comparison_text_verdict(c));
-    comparison_text_warnings(c, foot);
+    add_warnings(c, foot);
     summary_write(foot, g_string_append_c(out, '\n'));
 }

@@ -5,9 +5,8 @@
 
 /* One sentence, for g_free. */
 char *comparison_text_verdict(const struct comparison *comparison);
-/* These append lines to an array that owns them. */
+/* Appends lines to an array that owns them. */
 void comparison_text_totals(const struct comparison *comparison, GPtrArray *lines);
-void comparison_text_warnings(const struct comparison *comparison, GPtrArray *lines);
 
 void comparison_text_write(const struct comparison *comparison, size_t most_rows, GString *out);
 

@@ -16,7 +16,6 @@ struct batch_reader *batch_reader_new(struct profile *profile,
                                       const struct recording_tables *tables,
                                       const Pcd__Segment *segment);
 void batch_reader_free(struct batch_reader *reader);
-DEFINE_OWNED(batch_reader);
 
 /* After a failure the profile is still sound, and holds all earlier batches. */
 bool batch_reader_add(struct batch_reader *reader, const Pcd__Batch *batch, struct error *err);

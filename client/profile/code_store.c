@@ -113,11 +113,6 @@ bool code_store_add(struct code_store *store, uint32_t module, const Pcd__Code *
     return true;
 }
 
-bool code_store_is_empty(const struct code_store *store)
-{
-    return !g_hash_table_size(store->pieces);
-}
-
 const struct code_piece *code_store_find(struct code_store *store, uint32_t module, uint64_t offset)
 {
     struct module_code *code = g_hash_table_lookup(store->modules, GUINT_TO_POINTER(module));

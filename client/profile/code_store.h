@@ -14,14 +14,12 @@ struct code_piece {
 struct code_store;
 struct code_store *code_store_new(void);
 void code_store_free(struct code_store *store);
-DEFINE_OWNED(code_store);
 
 /* `strings` is the segment's table, from entry 0, whose strings must outlive the store. Gives false
  * if the message is malformed. */
 bool code_store_add(struct code_store *store, uint32_t module, const Pcd__Code *code,
                     const GPtrArray *strings);
 
-bool code_store_is_empty(const struct code_store *store);
 /* The piece that holds this offset, or NULL. */
 const struct code_piece *code_store_find(struct code_store *store, uint32_t module,
                                          uint64_t offset);

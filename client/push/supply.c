@@ -71,19 +71,11 @@ static void note_armed(struct supply *supply, struct attempt *attempt)
     publish(supply, &(struct supply_state){.phase = SUPPLY_BEGUN});
 }
 
-static bool offers(const Pcd__Hello *hello, const char *feature)
-{
-    for (size_t i = 0; i < hello->n_features; i++)
-        if (g_str_equal(hello->features[i], feature))
-            return true;
-    return false;
-}
-
 static bool take_frame(struct supply *supply, struct attempt *attempt, const Pcd__Frame *frame,
                        struct error *err)
 {
     if (frame->body_case == PCD__FRAME__BODY_HELLO && supply->request.standing &&
-        !offers(frame->hello, "standing"))
+        !wire_has_feature(frame->hello, "standing"))
         attempt->is_over = attempt->needs_plainer_request = true;
     if (frame->body_case == PCD__FRAME__BODY_ARMED)
         note_armed(supply, attempt);

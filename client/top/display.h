@@ -8,7 +8,6 @@ struct display;
 struct display *display_new(size_t most_rows);
 /* Gives the terminal back, and leaves the last scene on it as plain text. */
 void display_free(struct display *display);
-DEFINE_OWNED(display);
 
 /* Takes over the scene. Gives false once nobody is reading. */
 bool display_show(struct display *display, struct scene *scene);

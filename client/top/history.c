@@ -153,11 +153,6 @@ uint64_t history_through_ns(const struct history *history)
     return history->through_ns;
 }
 
-size_t history_bytes(const struct history *history)
-{
-    return history->bytes;
-}
-
 #define APPEND(frames, KIND, member, value)                                                        \
     frame_append(                                                                                  \
         frames, &((Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_##KIND, member, value)).base)

@@ -16,7 +16,6 @@ bool history_add(struct history *history, size_t host, const Pcd__Frame *frame, 
 
 /* The time up to which it has samples, or 0 before the first batch. */
 uint64_t history_through_ns(const struct history *history);
-size_t history_bytes(const struct history *history);
 
 /* Appends about the last `span_ns` as the frames of a whole recording. */
 void history_replay(const struct history *history, uint64_t span_ns, GByteArray *frames);

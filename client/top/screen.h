@@ -20,7 +20,6 @@ struct screen;
 struct screen *screen_open(struct error *err);
 /* Puts the terminal back as it was. So does any signal that ends the process and can be caught. */
 void screen_free(struct screen *screen);
-DEFINE_OWNED(screen);
 
 /* After SIGWINCH, which the caller takes. */
 void screen_resize(struct screen *screen);

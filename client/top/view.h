@@ -27,7 +27,6 @@ struct view_text {
 struct view;
 struct view *view_new(size_t most_rows);
 void view_free(struct view *view);
-DEFINE_OWNED(view);
 
 void view_move(struct view *view, const struct analysis *analysis, enum view_move move);
 
