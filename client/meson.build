@@ -19,6 +19,7 @@ client_sources = [
   'stacks/roll.c',
   'stacks/roll_json.c',
   'stacks/roll_text.c',
+  'terminal/interrupts.c',
   'terminal/json_value.c',
   'terminal/table.c',
   'terminal/wording.c',

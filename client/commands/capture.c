@@ -1,18 +1,14 @@
 #include "commands/capture.h"
 
-#include <signal.h>
-#include <sys/signalfd.h>
-
 #include "agent/agent.h"
 #include "base/clock.h"
 #include "commands/progress.h"
 #include "commands/remote_command.h"
+#include "terminal/interrupts.h"
 #include "transport/fleet.h"
 
 enum {
     SAVE_INTERVAL_MS = 700, /* batches come up to four times a second, and at least once */
-    /* `timeout` and `sudo` can each deliver one signal twice. */
-    SAME_INTERRUPT_MS = 500,
     LAUNCH_GRACE_MS = 2000,
     MAX_SAMPLES = 10000000, /* about 500 MB */
 };
@@ -159,22 +155,6 @@ static bool on_frame(void *context, size_t host, Pcd__Frame *frame, struct frame
     return true;
 }
 
-/* The signals stay blocked afterwards, so that none cuts the writing of the outputs short. */
-static int catch_signals(bool has_command)
-{
-    static const int numbers[] = {SIGINT,  SIGTERM, SIGHUP, /* a command's: */ SIGQUIT,
-                                  SIGUSR1, SIGUSR2};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < (has_command ? COUNT_OF(numbers) : 3); i++)
-        sigaddset(&set, numbers[i]);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN) /* as under nohup */
-        sigdelset(&set, SIGHUP);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC);
-}
-
 /* Gives false when the user has given up waiting. */
 static bool handle_signal(struct session *s, int signals)
 {
@@ -190,7 +170,7 @@ static bool handle_signal(struct session *s, int signals)
             signal_command(s, taken.ssi_signo);
         return true;
     }
-    if (s->interrupted_ns && clock_now_ns() - s->interrupted_ns > SAME_INTERRUPT_MS * NS_PER_MS)
+    if (s->interrupted_ns && clock_now_ns() - s->interrupted_ns > INTERRUPTS_SAME_NS)
         return false;
     s->interrupted_ns = clock_now_ns();
     capture->was_interrupted = true;
@@ -218,7 +198,8 @@ static bool puts_signal_off(const struct session *s)
 static void receive(struct session *s)
 {
     struct capture *capture = s->capture;
-    OWNED_FD signals = catch_signals(capture->request->command);
+    static const int for_a_command[] = {SIGQUIT, SIGUSR1, SIGUSR2, 0};
+    OWNED_FD signals = interrupts_catch(capture->request->command ? for_a_command : NULL);
     Pcd__RecordRequest *request = (Pcd__RecordRequest *)capture->request;
     Pcd__ClientFrame record =
         WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECORD, record, request);

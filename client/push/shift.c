@@ -1,19 +1,16 @@
 #include "push/shift.h"
 
 #include <inttypes.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 
 #include "base/clock.h"
 #include "push/courier.h"
 #include "push/tidings.h"
+#include "terminal/interrupts.h"
 
 /* At the end: for the store to take one more, and for all of it after a signal. Kubernetes kills
  * after 30 s. */
 #define PATIENCE_NS (8 * NS_PER_S)
 #define GRACE_NS (25 * NS_PER_S)
-/* `timeout` and `sudo` can each deliver one signal twice. */
-#define SAME_SIGNAL_NS (500 * NS_PER_MS)
 
 struct shift {
     const struct shift_plan *plan;
@@ -24,20 +21,6 @@ struct shift {
     bool gives_up;
     bool has_begun;
 };
-
-/* They stay blocked, in the threads that start later too. */
-static int catch_signals(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
-        sigaddset(&set, SIGHUP);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-}
 
 static void stop_supplies(const struct shift *s)
 {
@@ -55,7 +38,7 @@ static void take_turn(struct shift *s)
         stop_supplies(s);
     }
     s->gives_up |= s->stopped_ns &&
-                   clock_now_ns() - s->stopped_ns > (is_signalled ? SAME_SIGNAL_NS : GRACE_NS);
+                   clock_now_ns() - s->stopped_ns > (is_signalled ? INTERRUPTS_SAME_NS : GRACE_NS);
 }
 
 /* A host that fails is tried again, unless every one has failed from the start. The duration is
@@ -159,7 +142,7 @@ static enum shift_result conclude(const struct shift *s, const struct courier_st
 
 enum shift_result shift_run(const struct shift_plan *plan, struct error *err)
 {
-    OWNED_FD signals = catch_signals();
+    OWNED_FD signals = interrupts_catch(NULL);
     OWNED(courier) courier = courier_new(plan->route, plan->packing.spool);
     g_autoptr(GPtrArray) supplies = g_ptr_array_new_with_free_func((GDestroyNotify)supply_free);
     for (size_t i = 0; i < plan->n_endpoints; i++)

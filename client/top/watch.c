@@ -1,17 +1,14 @@
 #include "top/watch.h"
 
-#include <signal.h>
 #include <stdio.h>
-#include <sys/signalfd.h>
 
 #include "base/clock.h"
+#include "terminal/interrupts.h"
 #include "top/display.h"
 #include "transport/fleet.h"
 
 /* For the rest of the recording to come, once it has been stopped. */
 #define PATIENCE_NS (10 * NS_PER_S)
-/* `timeout` and `sudo` can each deliver one signal twice. */
-#define SAME_SIGNAL_NS (500 * NS_PER_MS)
 /* A batch that is this near to the next refresh brings it on. They come four times a second. */
 #define EARLY_NS (125 * NS_PER_MS)
 
@@ -64,21 +61,6 @@ static void stop(struct session *s)
             link_stop(fleet_link(s->fleet, i));
 }
 
-/* They stay blocked afterwards, so that none cuts the writing of the outputs short. */
-static int catch_signals(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGWINCH);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
-        sigaddset(&set, SIGHUP);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC);
-}
-
 static void take_signal(struct session *s, int signals)
 {
     struct signalfd_siginfo taken;
@@ -89,7 +71,7 @@ static void take_signal(struct session *s, int signals)
     else if (taken.ssi_signo != SIGWINCH && !s->stopped_ns)
         stop(s);
     else if (taken.ssi_signo == SIGINT)
-        s->gives_up |= clock_now_ns() - s->stopped_ns > SAME_SIGNAL_NS;
+        s->gives_up |= clock_now_ns() - s->stopped_ns > INTERRUPTS_SAME_NS;
 }
 
 /* By the recording's clock, so that each refresh has fresh samples. */
@@ -138,7 +120,7 @@ bool watch_run(struct watch *watch, struct error *err)
     s.fleet = fleet;
     if (watch->request->wait && !fleet_is_done(fleet))
         fputs("Waiting for a container to start\n", stderr);
-    OWNED_FD signals = catch_signals();
+    OWNED_FD signals = interrupts_catch((const int[]){SIGWINCH, 0});
     fleet_request(fleet,
                   &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECORD,
                                                record, watch->request));
