@@ -71,9 +71,8 @@ static void on_failure(void *context, size_t host, const struct error *err)
 
 static void stop(struct session *s)
 {
-    for (size_t i = 0; !s->is_stopping && i < s->capture->n_endpoints; i++)
-        if (fleet_link(s->fleet, i))
-            link_stop(fleet_link(s->fleet, i));
+    if (!s->is_stopping)
+        fleet_stop(s->fleet);
     s->is_stopping = true;
 }
 

@@ -150,11 +150,9 @@ static struct visit *visit_hosts(const struct command_line *line)
     visit->fleet = fleet_connect(line->endpoints, line->n_endpoints,
                                  (struct fleet_callbacks){on_frame, on_failure, visit});
     Pcd__DoctorRequest request = PCD__DOCTOR_REQUEST__INIT;
-    fleet_request(visit->fleet,
-                  &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_DOCTOR,
-                                               doctor, &request));
-    while (!fleet_is_done(visit->fleet))
-        fleet_wait(visit->fleet, NULL, 0);
+    fleet_ask(visit->fleet,
+              &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_DOCTOR,
+                                           doctor, &request));
     return visit;
 }
 

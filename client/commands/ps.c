@@ -41,10 +41,8 @@ static void fetch(const struct command_line *line, struct listing *listing)
     OWNED(fleet) fleet = fleet_connect(line->endpoints, line->n_endpoints,
                                        (struct fleet_callbacks){on_frame, on_failure, listing});
     Pcd__ListRequest list = PCD__LIST_REQUEST__INIT;
-    fleet_request(fleet, &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame,
-                                                      PCD__CLIENT_FRAME__BODY_LIST, list, &list));
-    while (!fleet_is_done(fleet))
-        fleet_wait(fleet, NULL, 0);
+    fleet_ask(fleet, &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_LIST,
+                                                  list, &list));
     g_ptr_array_sort(listing->containers, by_name);
 }
 

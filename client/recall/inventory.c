@@ -70,10 +70,8 @@ struct inventory *inventory_fetch(const struct endpoint *endpoints, size_t n_end
     struct fetch fetch = {inventory, request->history_steps};
     OWNED(fleet) fleet = fleet_connect(endpoints, n_endpoints,
                                        (struct fleet_callbacks){on_frame, on_failure, &fetch});
-    fleet_request(fleet, &(Pcd__ClientFrame)WITH_BODY(
-                             pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECALL, recall, request));
-    while (!fleet_is_done(fleet))
-        fleet_wait(fleet, NULL, 0);
+    fleet_ask(fleet, &(Pcd__ClientFrame)WITH_BODY(pcd__client_frame, PCD__CLIENT_FRAME__BODY_RECALL,
+                                                  recall, request));
     g_ptr_array_sort(inventory->histories, by_name);
     return inventory;
 }

@@ -56,9 +56,7 @@ static void stop(struct session *s)
     display_free(MOVE(s->display));
     s->gives_up = !s->watch->is_armed;
     s->stopped_ns = clock_now_ns();
-    for (size_t i = 0; i < s->watch->n_endpoints; i++)
-        if (fleet_link(s->fleet, i))
-            link_stop(fleet_link(s->fleet, i));
+    fleet_stop(s->fleet);
 }
 
 static void take_signal(struct session *s, int signals)

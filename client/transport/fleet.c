@@ -112,6 +112,20 @@ void fleet_request(struct fleet *fleet, const Pcd__ClientFrame *request)
             link_request(fleet->hosts[i].link, request, -1);
 }
 
+void fleet_ask(struct fleet *fleet, const Pcd__ClientFrame *request)
+{
+    fleet_request(fleet, request);
+    while (!fleet_is_done(fleet))
+        fleet_wait(fleet, NULL, 0);
+}
+
+void fleet_stop(struct fleet *fleet)
+{
+    for (size_t i = 0; i < fleet->n_hosts; i++)
+        if (fleet->hosts[i].link)
+            link_stop(fleet->hosts[i].link);
+}
+
 struct link *fleet_link(const struct fleet *fleet, size_t host)
 {
     return fleet->hosts[host].link;

@@ -22,6 +22,10 @@ void fleet_free(struct fleet *fleet);
 DEFINE_OWNED(fleet);
 
 void fleet_request(struct fleet *fleet, const Pcd__ClientFrame *request);
+/* The same, and waits until every host has ended or failed. */
+void fleet_ask(struct fleet *fleet, const Pcd__ClientFrame *request);
+/* Asks each host that is still there to end its recording. */
+void fleet_stop(struct fleet *fleet);
 /* NULL once that host has ended or failed. */
 struct link *fleet_link(const struct fleet *fleet, size_t host);
 bool fleet_is_done(const struct fleet *fleet);
