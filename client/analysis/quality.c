@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "analysis/naming_advice.h"
@@ -23,17 +22,6 @@ enum {
     MAX_MODULES_LISTED = 5,
     N_WALKS = PCD__WALK__WALK_CUT_UNSUPPORTED + 1,
 };
-
-G_GNUC_PRINTF(4, 5)
-static void warn(struct profile *profile, const char *code, const char *hint, const char *format,
-                 ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    profile_warn(profile, code, message, hint);
-}
 
 static double share(double part, double whole)
 {
@@ -107,9 +95,9 @@ static void warn_of_coverage(struct profile *profile, struct weights weights,
     if (missing_samples < CHANCE_SAMPLES + CHANCE_DEVIATIONS * sqrt(variance))
         return;
     struct reason reason = explain_shortfall(profile_whole(profile), missing_samples);
-    warn(profile, "low_cpu_coverage", reason.cure,
-         "the samples cover only %.0f%% of the CPU time: %s", 100 * quality->cpu_coverage,
-         reason.cause);
+    profile_warnf(profile, "low_cpu_coverage", reason.cure,
+                  "the samples cover only %.0f%% of the CPU time: %s", 100 * quality->cpu_coverage,
+                  reason.cause);
 }
 
 static bool is_measured(const struct profile *profile)
@@ -130,37 +118,42 @@ static void warn_of_amount(struct profile *profile, struct weights weights,
     if (profile->samples->len >= FEW_SAMPLES || profile->is_cut)
         return;
     if (profile->filter && profile_whole(profile)->samples->len >= FEW_SAMPLES)
-        warn(profile, "few_samples", "widen the filter, or record for longer",
-             "%u samples are too few for their shares to be trusted", profile->samples->len);
+        profile_warnf(profile, "few_samples", "widen the filter, or record for longer",
+                      "%u samples are too few for their shares to be trusted",
+                      profile->samples->len);
     else if (is_idle)
-        warn(profile, "idle",
-             "a CPU profile cannot show waiting, so a hang looks the same; record it under load",
-             "the target was idle: it used %.1f ms of CPU time in %.1f s", charged_ms, duration_s);
+        profile_warnf(
+            profile, "idle",
+            "a CPU profile cannot show waiting, so a hang looks the same; record it under load",
+            "the target was idle: it used %.1f ms of CPU time in %.1f s", charged_ms, duration_s);
     else if (!profile->samples->len && weights.ns_per_sample <= 0)
-        warn(profile, "no_samples", "record for longer, or lower --period",
-             "%s did not occur often enough to be sampled", profile->series->event);
+        profile_warnf(profile, "no_samples", "record for longer, or lower --period",
+                      "%s did not occur often enough to be sampled", profile->series->event);
     else
-        warn(profile, "few_samples",
-             profile->recalled_hz ? "recall a longer time, or add a [trigger] to pcd.conf"
-                                  : "record for longer, or raise -F",
-             "%u samples are too few for their shares to be trusted", profile->samples->len);
+        profile_warnf(profile, "few_samples",
+                      profile->recalled_hz ? "recall a longer time, or add a [trigger] to pcd.conf"
+                                           : "record for longer, or raise -F",
+                      "%u samples are too few for their shares to be trusted",
+                      profile->samples->len);
 }
 
 static void warn_of_losses(struct profile *profile)
 {
     if (profile->lost)
-        warn(profile, "lost_samples", "lower -F or --stack-size",
-             "%" PRIu64 " samples were lost, because they came faster than pcd drained them",
-             profile->lost);
+        profile_warnf(profile, "lost_samples", "lower -F or --stack-size",
+                      "%" PRIu64
+                      " samples were lost, because they came faster than pcd drained them",
+                      profile->lost);
     if (profile->dropped)
-        warn(profile, "dropped_samples", "lower -F",
-             "%" PRIu64 " samples were dropped, because pcd or its client fell behind",
-             profile->dropped);
+        profile_warnf(profile, "dropped_samples", "lower -F",
+                      "%" PRIu64 " samples were dropped, because pcd or its client fell behind",
+                      profile->dropped);
     if (profile->thinned)
-        warn(profile, "rate_lowered", "lower -F or --stack-size, or give pcd more CPU time",
-             "pcd fell behind, and skipped %" PRIu64 " samples at random; those that it kept "
-             "count for more, so the shares hold",
-             profile->thinned);
+        profile_warnf(
+            profile, "rate_lowered", "lower -F or --stack-size, or give pcd more CPU time",
+            "pcd fell behind, and skipped %" PRIu64 " samples at random; those that it kept "
+            "count for more, so the shares hold",
+            profile->thinned);
 }
 
 /* ---- Stacks ---- */
@@ -204,8 +197,8 @@ static void warn_of_walks(struct profile *profile, const double *by_walk, double
     for (size_t i = 0; i < COUNT_OF(remarks); i++) {
         double part = share(by_walk[remarks[i].walk], n_walked);
         if (part >= NOTABLE_SHARE)
-            warn(profile, remarks[i].code, remarks[i].reason.cure, "%.0f%% of the stacks %s",
-                 100 * part, remarks[i].reason.cause);
+            profile_warnf(profile, remarks[i].code, remarks[i].reason.cure,
+                          "%.0f%% of the stacks %s", 100 * part, remarks[i].reason.cause);
     }
 }
 
@@ -244,23 +237,24 @@ static void warn_of_module(struct profile *profile, const struct unnamed *unname
     g_autofree char *id =
         *module->build_id ? g_strdup_printf(" (build ID %s)", module->build_id) : g_strdup("");
     if (*module->problem)
-        warn(profile, "unreadable_file", *id ? advice : "",
-             "%.0f%% of the frames are in %s%s, which has no names: %s", 100 * part, module->path,
-             id, module->problem);
+        profile_warnf(profile, "unreadable_file", *id ? advice : "",
+                      "%.0f%% of the frames are in %s%s, which has no names: %s", 100 * part,
+                      module->path, id, module->problem);
     else if (module->kind == PCD__MODULE__KIND__FILE)
-        warn(profile, "missing_symbols", *module->path == '[' ? "" : advice,
-             "%.0f%% of the frames are in functions that %s has no symbols for%s", 100 * part,
-             module->path, id);
+        profile_warnf(profile, "missing_symbols", *module->path == '[' ? "" : advice,
+                      "%.0f%% of the frames are in functions that %s has no symbols for%s",
+                      100 * part, module->path, id);
     else if (*module->language)
-        warn(profile, "runtime_frames", "",
-             "%.0f%% of the frames are %s functions with no name, because the runtime moved or "
-             "replaced them before pcd could read them",
-             100 * part, module->language);
+        profile_warnf(
+            profile, "runtime_frames", "",
+            "%.0f%% of the frames are %s functions with no name, because the runtime moved or "
+            "replaced them before pcd could read them",
+            100 * part, module->language);
     else if (module->kind == PCD__MODULE__KIND__MEMORY)
-        warn(profile, "code_in_no_file",
-             strcmp(module->path, "[anon]") ? "" : runtime_advice_on_maps(profile),
-             "%.0f%% of the frames are in %s, which is no file that could name them", 100 * part,
-             module->path);
+        profile_warnf(profile, "code_in_no_file",
+                      strcmp(module->path, "[anon]") ? "" : runtime_advice_on_maps(profile),
+                      "%.0f%% of the frames are in %s, which is no file that could name them",
+                      100 * part, module->path);
 }
 
 static guint hash_file(const void *module)

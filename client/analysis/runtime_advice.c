@@ -55,8 +55,8 @@ void runtime_advice_warn(struct profile *profile, const struct function_table *f
         const struct runtime *runtime = runtime_in(function->module);
         if (!runtime)
             continue;
-        g_autofree char *message = g_strdup_printf(
-            "%s functions are missing: pcd shows only this runtime's native code", runtime->title);
-        profile_warn(profile, "runtime_frames", message, runtime->cure);
+        profile_warnf(profile, "runtime_frames", runtime->cure,
+                      "%s functions are missing: pcd shows only this runtime's native code",
+                      runtime->title);
     }
 }

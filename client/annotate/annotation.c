@@ -1,6 +1,5 @@
 #include "annotate/annotation.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "annotate/function_choice.h"
@@ -13,17 +12,6 @@ enum {
 };
 
 #define WORD_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
-
-G_GNUC_PRINTF(4, 5)
-static void warn(struct profile *profile, const char *code, const char *hint, const char *format,
-                 ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    profile_warn(profile, code, message, hint);
-}
 
 /* True, too, of a function whose name is a compiler's invention, as a closure's is. */
 static bool is_declared_at(const struct source_text *text, const char *function, uint32_t line)
@@ -55,19 +43,19 @@ static void find_sources(struct annotation *a, struct profile *profile)
         if (text && line->line <= text->n_lines) {
             g_hash_table_insert(a->sources, (char *)line->file, (void *)text);
             if (!i && !is_declared_at(text, name, line->start_line))
-                warn(profile, "source_differs", hint,
-                     "%s may be another version: it does not declare %s at line %u", text->path,
-                     name, line->start_line);
+                profile_warnf(profile, "source_differs", hint,
+                              "%s may be another version: it does not declare %s at line %u",
+                              text->path, name, line->start_line);
             continue;
         }
         g_hash_table_add(unfit, (char *)line->file);
         g_hash_table_remove(a->sources, line->file);
         if (text)
-            warn(profile, "source_differs", hint, "%s is not shown, as it has no line %u",
-                 text->path, line->line);
+            profile_warnf(profile, "source_differs", hint, "%s is not shown, as it has no line %u",
+                          text->path, line->line);
         else
-            warn(profile, "no_source", "a --source-dir must hold some tail of that path",
-                 "%s was not found", line->file);
+            profile_warnf(profile, "no_source", "a --source-dir must hold some tail of that path",
+                          "%s was not found", line->file);
     }
 }
 
@@ -78,15 +66,16 @@ static void check_lines(const struct annotation *a, struct profile *profile)
     if (lines->len > 1 || (lines->len && ((const struct line_cost *)lines->pdata[0])->line))
         return;
     if (function->kind == FUNCTION_KERNEL)
-        warn(profile, "no_lines", "", "pcd knows no lines for the kernel");
+        profile_warnf(profile, "no_lines", "", "pcd knows no lines for the kernel");
     else if (profile->origin != PROFILE_RECORDED)
-        warn(profile, "no_lines", "", "the file has no lines for %s", function->name);
+        profile_warnf(profile, "no_lines", "", "the file has no lines for %s", function->name);
     else
-        warn(profile, "no_lines",
-             *function->module->build_id
-                 ? "build it with -g, or give its debug file with --symbol-dir DIR or --debuginfod"
-                 : "build it with -g, and record again",
-             "%s has no line numbers for %s", function->module->path, function->name);
+        profile_warnf(
+            profile, "no_lines",
+            *function->module->build_id
+                ? "build it with -g, or give its debug file with --symbol-dir DIR or --debuginfod"
+                : "build it with -g, and record again",
+            "%s has no line numbers for %s", function->module->path, function->name);
 }
 
 static const char *why_no_code(const struct annotation *a, const struct profile *profile,
@@ -118,15 +107,15 @@ static void check_code(const struct annotation *a, struct profile *profile)
     const char *why = why_no_code(a, profile, &hint);
     double missing = MIN(listing->uncovered / a->costs->cost.total, 1);
     if (!listing->blocks->len)
-        warn(profile, "no_code", hint, "there is no machine code for %s: %s",
-             a->costs->function->name, why);
+        profile_warnf(profile, "no_code", hint, "there is no machine code for %s: %s",
+                      a->costs->function->name, why);
     else if (missing >= 0.01)
-        warn(profile, "partial_code", hint, "%s of its cost has no machine code: %s",
-             word_percent(missing).text, why);
+        profile_warnf(profile, "partial_code", hint, "%s of its cost has no machine code: %s",
+                      word_percent(missing).text, why);
     if (listing->n_undecoded_bytes)
-        warn(profile, "undecoded_code", "`objdump -d` on the program may know them",
-             "%zu bytes could not be decoded, and are shown as they are",
-             listing->n_undecoded_bytes);
+        profile_warnf(profile, "undecoded_code", "`objdump -d` on the program may know them",
+                      "%zu bytes could not be decoded, and are shown as they are",
+                      listing->n_undecoded_bytes);
 }
 
 struct annotation *annotation_new(const struct analysis *analysis, struct profile *profile,
@@ -141,9 +130,9 @@ struct annotation *annotation_new(const struct analysis *analysis, struct profil
     check_lines(a, profile);
     check_code(a, profile);
     if (g_str_equal(profile->series->unit, "samples") && a->costs->cost.total < FEW_SAMPLES)
-        warn(profile, "few_function_samples", "record for longer, or with a higher -F",
-             "with %.0f samples in %s, its shares are rough", a->costs->cost.total,
-             a->costs->function->name);
+        profile_warnf(profile, "few_function_samples", "record for longer, or with a higher -F",
+                      "with %.0f samples in %s, its shares are rough", a->costs->cost.total,
+                      a->costs->function->name);
     return a;
 }
 

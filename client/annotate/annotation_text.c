@@ -1,12 +1,10 @@
 /* annotation_text.c: an annotation for people. Its shares are of the function's total. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "annotate/annotation.h"
 #include "base/sorted.h"
-#include "base/text.h"
 #include "export/summary.h"
 #include "terminal/table.h"
 #include "terminal/wording.h"
@@ -30,16 +28,6 @@ struct writer {
     bool has_left_out;
     GString *out;
 };
-
-G_GNUC_PRINTF(2, 3) static void say(const struct writer *w, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *printable = text_printable(text);
-    g_string_append_printf(w->out, "%s\n", printable);
-}
 
 static void leave_gap(const struct writer *w)
 {
@@ -93,19 +81,20 @@ static void write_heading(const struct writer *w)
     const struct analysis *analysis = w->annotation->analysis;
     const struct function *function = w->costs->function;
     const struct cost *cost = &w->costs->cost;
-    say(w, "%s  %s%s", function->name, function->module->path,
-        function->has_own_frame ? "" : "  (always inlined)");
+    wording_add_line(w->out, "%s  %s%s", function->name, function->module->path,
+                     function->has_own_frame ? "" : "  (always inlined)");
     g_autofree char *inlined =
         cost->inlined > 0 ? g_strdup_printf(", %s in code inlined into it",
                                             word_percent(cost->inlined / analysis->total).text)
                           : g_strdup("");
-    say(w, "%s total, %s self%s, of %s %s", word_percent(cost->total / analysis->total).text,
+    wording_add_line(
+        w->out, "%s total, %s self%s, of %s %s", word_percent(cost->total / analysis->total).text,
         word_percent(cost->self / analysis->total).text, inlined,
         word_count((uint64_t)llround(analysis->total)).text, analysis->profile->series->unit);
     if (analysis->profile->filter)
-        say(w, "Filtered by %s", analysis->profile->filter);
+        wording_add_line(w->out, "Filtered by %s", analysis->profile->filter);
     for (guint i = 0; i < analysis->profile->notes->len; i++)
-        say(w, "Note: %s", (const char *)analysis->profile->notes->pdata[i]);
+        wording_add_line(w->out, "Note: %s", (const char *)analysis->profile->notes->pdata[i]);
 }
 
 static void write_ranking(struct writer *w)
@@ -128,7 +117,7 @@ static void write_ranking(struct writer *w)
                                               has_text ? text : callee, has_text ? callee : ""});
     }
     leave_gap(w);
-    say(w, "Hottest lines, as shares of its total:");
+    wording_add_line(w->out, "Hottest lines, as shares of its total:");
     table_write(table, w->out);
 }
 
@@ -167,7 +156,7 @@ static void write_source(struct writer *w, struct line_cost *const *lines, size_
         }
     }
     leave_gap(w);
-    say(w, "In %s:", text->path);
+    wording_add_line(w->out, "In %s:", text->path);
     table_write(table, w->out);
 }
 
@@ -224,9 +213,9 @@ static void write_block(struct writer *w, const struct code_block *block)
     }
     leave_gap(w);
     if (block->holder == w->costs->function)
-        say(w, "Instructions:");
+        wording_add_line(w->out, "Instructions:");
     else
-        say(w, "Instructions, where it is inlined into %s:", block->holder->name);
+        wording_add_line(w->out, "Instructions, where it is inlined into %s:", block->holder->name);
     table_write(table, w->out);
 }
 
@@ -248,12 +237,13 @@ void annotation_write_text(const struct annotation *a, bool lists_all, GString *
 
     if (has_lines || blocks->len) {
         leave_gap(&w);
-        say(&w, "A sample lands a little after its cause (skid): suspect the instruction, or the "
-                "line, that ran just before a hot one.");
+        wording_add_line(
+            out, "A sample lands a little after its cause (skid): suspect the instruction, or the "
+                 "line, that ran just before a hot one.");
     }
     if (w.has_left_out || n_shown < blocks->len)
-        say(&w, "--all lists what was left out.");
+        wording_add_line(out, "--all lists what was left out.");
     if (has_lines && !source_finder_has_folders(profile->sources))
-        say(&w, "--source-dir DIR shows the text of the lines.");
+        wording_add_line(out, "--source-dir DIR shows the text of the lines.");
     summary_write_warnings(profile, G_MAXUINT, out);
 }

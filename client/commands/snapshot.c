@@ -89,11 +89,10 @@ static char *flags_for(const struct capture *capture, const struct profile_targe
 static void warn_of_memory(struct profile *profile, const struct report *report)
 {
     double share = report->vitals->memory_bytes / report->vitals->memory_limit_bytes;
-    g_autofree char *message =
-        g_strdup_printf("%s uses %.0f%% of its memory limit", report->target->name, 100 * share);
     if (share >= NEAR_THE_LIMIT)
-        profile_warn(profile, "near_memory_limit", message,
-                     "raise the limit, or find what grows with --mode memory");
+        profile_warnf(profile, "near_memory_limit",
+                      "raise the limit, or find what grows with --mode memory",
+                      "%s uses %.0f%% of its memory limit", report->target->name, 100 * share);
 }
 
 static int by_cpu(const void *left, const void *right)

@@ -90,15 +90,14 @@ static void warn_of_gaps(const struct sheet *sheet, struct profile *profile)
 {
     for (size_t i = 0; i < sheet->n_counters && sheet->counts->targets->len; i++) {
         const char *event = counts_counter(sheet->counts, i)->event;
-        g_autofree char *lost =
-            g_strdup_printf("%s is pinned, and stopped when it found no free counter", event);
-        g_autofree char *starved = g_strdup_printf("%s never got its turn on a counter", event);
         if (sheet->total[i].state == FIGURE_LOST_COUNTER)
-            profile_warn(profile, "lost_counter", lost, "pin fewer events, or leave out :D");
+            profile_warnf(profile, "lost_counter", "pin fewer events, or leave out :D",
+                          "%s is pinned, and stopped when it found no free counter", event);
         if (sheet->total[i].state == FIGURE_NOT_COUNTED)
-            profile_warn(
-                profile, "not_counted", starved,
-                "count for longer, or fewer events; kernel.nmi_watchdog holds a counter too");
+            profile_warnf(
+                profile, "not_counted",
+                "count for longer, or fewer events; kernel.nmi_watchdog holds a counter too",
+                "%s never got its turn on a counter", event);
     }
     g_autoptr(GArray) shares = formulas_topdown(sheet);
     for (guint i = 0; i < shares->len; i++)

@@ -75,9 +75,8 @@ static void merge_counter(struct counts *counts, guint place, const Pcd__Counter
     Pcd__Counter *ours = counts->counters->pdata[place];
     if (!*ours->problem == !*sent->problem)
         return;
-    g_autofree char *message =
-        g_strdup_printf("%s is counted on only some of the hosts", sent->event);
-    profile_warn(counts->profile, "partly_supported", message, "--per-container shows which");
+    profile_warnf(counts->profile, "partly_supported", "--per-container shows which",
+                  "%s is counted on only some of the hosts", sent->event);
     if (*ours->problem) {
         counts->counters->pdata[place] = message_copy(&sent->base);
         message_free(ours);

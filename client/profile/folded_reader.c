@@ -127,9 +127,9 @@ static bool lacks_weight(const struct reader *r, struct span line, struct error 
 static void note_cut(const struct reader *r)
 {
     struct profile *profile = importer_profile(r->importer);
-    g_autofree char *message = g_strdup_printf(
-        "the file was cut short in line %zu; the stacks from there on are missing", r->line_number);
-    profile_warn(profile, "cut_short", message, "copy it again from where it was made");
+    profile_warnf(profile, "cut_short", "copy it again from where it was made",
+                  "the file was cut short in line %zu; the stacks from there on are missing",
+                  r->line_number);
     profile->is_cut = true;
 }
 

@@ -310,9 +310,8 @@ bool importer_finish(struct importer *importer, const char *event, struct error 
     for (size_t i = 0; i < importer->columns->len; i++) {
         struct column *column = column_at(importer, i);
         if (column->has_negatives) {
-            g_autofree char *message = g_strdup_printf(
-                "%s is left out, because it has negative values", column->facts->event);
-            profile_warn(profile, "negative_values", message, "");
+            profile_warnf(profile, "negative_values", "",
+                          "%s is left out, because it has negative values", column->facts->event);
             continue;
         }
         struct profile_series series = finish_column(column);

@@ -91,10 +91,9 @@ static void end_sources(struct loader *loader)
         const struct recording *recording = loader->sources->pdata[i];
         if (!recording || !recording->segment || recording->has_ended)
             continue;
-        g_autofree char *message = g_strdup_printf(
-            "the recording%s%s was cut short; it is whole up to %.1f s", i ? " of " : "",
-            i ? recording->host : "", clock_seconds(recording->through_ns));
-        profile_warn(loader->profile, "cut_short", message, "");
+        profile_warnf(loader->profile, "cut_short", "",
+                      "the recording%s%s was cut short; it is whole up to %.1f s", i ? " of " : "",
+                      i ? recording->host : "", clock_seconds(recording->through_ns));
         loader->profile->is_cut = true;
     }
     /* Sources run side by side. What comes now runs after them. */

@@ -115,6 +115,16 @@ void profile_warn(struct profile *profile, const char *code, const char *message
         g_array_append_val(profile->warnings, warning);
 }
 
+void profile_warnf(struct profile *profile, const char *code, const char *hint, const char *format,
+                   ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    profile_warn(profile, code, message, hint);
+}
+
 size_t profile_n_series(const struct profile *profile)
 {
     return profile->series ? 1 + profile->other_series->len : 0;

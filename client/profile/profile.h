@@ -227,6 +227,9 @@ static inline bool profile_has_times(const struct profile *profile)
 const char *profile_string(const struct profile *profile, const char *text);
 /* Ignores one that it already has. */
 void profile_warn(struct profile *profile, const char *code, const char *message, const char *hint);
+G_GNUC_PRINTF(4, 5)
+void profile_warnf(struct profile *profile, const char *code, const char *hint, const char *format,
+                   ...);
 
 /* Series are numbered from 0, which is the one shown: `series` with `samples`. */
 size_t profile_n_series(const struct profile *profile);

@@ -1,9 +1,7 @@
 /* findings_text.c: a snapshot for a terminal. */
 #include <math.h>
-#include <stdarg.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "export/summary.h"
 #include "snapshot/findings.h"
 #include "terminal/table.h"
@@ -15,16 +13,6 @@ enum {
     MOST_IN_FULL = 3, /* more would not fit a screen */
     VERDICT_WIDTH = 200,
 };
-
-G_GNUC_PRINTF(2, 3) static void add_line(GString *out, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *printable = text_printable(line);
-    g_string_append_printf(out, "%s\n", printable);
-}
 
 static void write_cpu(const struct findings *f, GString *out)
 {
@@ -42,19 +30,20 @@ static void write_cpu(const struct findings *f, GString *out)
                                100 * f->kernel / f->used);
     if (!isnan(f->ipc))
         g_string_append_printf(text, "; IPC %.2f", f->ipc);
-    add_line(out, "CPU       %s", text->str);
+    wording_add_line(out, "CPU       %s", text->str);
 }
 
 static void write_threads(const struct findings *f, GString *out)
 {
     const Pcd__Vitals *v = f->vitals;
-    add_line(out, "Threads   %u in %u process%s; %.1f running at once; %s switches a second",
-             v->threads, v->processes, v->processes == 1 ? "" : "es", f->used,
-             word_amount(findings_rate(f, f->switches)).text);
+    wording_add_line(out,
+                     "Threads   %u in %u process%s; %.1f running at once; %s switches a second",
+                     v->threads, v->processes, v->processes == 1 ? "" : "es", f->used,
+                     word_amount(findings_rate(f, f->switches)).text);
     g_autofree char *lock = isnan(v->lock_threads) ? g_strdup("an unknown number")
                                                    : g_strdup_printf("%.1f", v->lock_threads);
-    add_line(out, "Waiting   %.1f threads for a CPU, %s for a lock, %.1f for the disk", f->runqueue,
-             lock, v->disk_threads);
+    wording_add_line(out, "Waiting   %.1f threads for a CPU, %s for a lock, %.1f for the disk",
+                     f->runqueue, lock, v->disk_threads);
 }
 
 static void write_memory_and_io(const struct findings *f, GString *out)
@@ -62,18 +51,19 @@ static void write_memory_and_io(const struct findings *f, GString *out)
     const Pcd__Vitals *v = f->vitals;
     double seconds = clock_seconds(MAX(v->duration_ns, 1));
     bool has_limit = v->memory_limit_bytes > 0;
-    add_line(out, "Memory    %s%s%s; %s faults a second, %s of them major",
-             word_bytes(v->memory_bytes).text, has_limit ? " of " : ", with no limit",
-             has_limit ? word_bytes(v->memory_limit_bytes).text : "",
-             word_amount(findings_rate(f, f->minor_faults + f->major_faults)).text,
-             word_amount(findings_rate(f, f->major_faults)).text);
-    add_line(out, "Disk      %s read and %s written a second",
-             word_bytes(v->read_bytes / seconds).text, word_bytes(v->write_bytes / seconds).text);
+    wording_add_line(out, "Memory    %s%s%s; %s faults a second, %s of them major",
+                     word_bytes(v->memory_bytes).text, has_limit ? " of " : ", with no limit",
+                     has_limit ? word_bytes(v->memory_limit_bytes).text : "",
+                     word_amount(findings_rate(f, f->minor_faults + f->major_faults)).text,
+                     word_amount(findings_rate(f, f->major_faults)).text);
+    wording_add_line(out, "Disk      %s read and %s written a second",
+                     word_bytes(v->read_bytes / seconds).text,
+                     word_bytes(v->write_bytes / seconds).text);
     if (!isnan(f->pressure[0] + f->pressure[1] + f->pressure[2]))
-        add_line(out, "Pressure  stalled %s of the time for a CPU, %s for memory, %s for I/O",
-                 word_percent(MIN(f->pressure[0], 1)).text,
-                 word_percent(MIN(f->pressure[1], 1)).text,
-                 word_percent(MIN(f->pressure[2], 1)).text);
+        wording_add_line(
+            out, "Pressure  stalled %s of the time for a CPU, %s for memory, %s for I/O",
+            word_percent(MIN(f->pressure[0], 1)).text, word_percent(MIN(f->pressure[1], 1)).text,
+            word_percent(MIN(f->pressure[2], 1)).text);
 }
 
 static void write_code(const struct findings *f, GString *out)
@@ -99,11 +89,11 @@ static void write_in_full(const struct findings *f, const struct profile *profil
 {
     g_autofree char *identity = summary_describe_target(f->target);
     g_autofree char *end = summary_describe_end(f->target);
-    add_line(out, "%s  %s  %s  %s", identity, f->target->host,
-             word_time(profile->start_unix_ns, "%Y-%m-%d %H:%M:%SZ").text,
-             word_seconds(profile->duration_ns).text);
+    wording_add_line(out, "%s  %s  %s  %s", identity, f->target->host,
+                     word_time(profile->start_unix_ns, "%Y-%m-%d %H:%M:%SZ").text,
+                     word_seconds(profile->duration_ns).text);
     if (end)
-        add_line(out, "%s", end);
+        wording_add_line(out, "%s", end);
     write_cpu(f, g_string_append_c(out, '\n'));
     write_threads(f, out);
     write_memory_and_io(f, out);
@@ -112,8 +102,8 @@ static void write_in_full(const struct findings *f, const struct profile *profil
 
 static void write_verdict(const struct findings *f, GString *out)
 {
-    add_line(g_string_append_c(out, '\n'), "%s", f->verdict.message);
-    add_line(out, "Next:  %s", f->verdict.next);
+    wording_add_line(g_string_append_c(out, '\n'), "%s", f->verdict.message);
+    wording_add_line(out, "Next:  %s", f->verdict.next);
 }
 
 static void write_overview(const GPtrArray *all, const struct profile *profile, GString *out)

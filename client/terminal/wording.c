@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 struct word word_count(uint64_t count)
 {
@@ -94,4 +95,14 @@ char *wording_shell_word(const char *text)
     bool is_plain =
         *text && !text[strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-./:=+,@")];
     return is_plain ? g_strdup(text) : g_shell_quote(text);
+}
+
+void wording_add_line(GString *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = text_printable(line);
+    g_string_append_printf(out, "%s\n", printable);
 }

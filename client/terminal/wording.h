@@ -25,3 +25,5 @@ struct word word_time(int64_t unix_ns, const char *format);
 
 /* The text as one word of a shell command, for g_free. */
 char *wording_shell_word(const char *text);
+/* Appends a line that is safe for a terminal, whatever the arguments hold. */
+G_GNUC_PRINTF(2, 3) void wording_add_line(GString *out, const char *format, ...);
