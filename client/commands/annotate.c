@@ -23,23 +23,13 @@ struct wishes {
     struct source_finder *sources;
 };
 
-static bool set_wish(void *settings, const struct flag *flag, const char *value,
-                     G_GNUC_UNUSED struct error *err)
-{
-    struct wishes *wishes = settings;
-    if (flag->detail == 'm')
-        wishes->module = value;
-    else if (flag->detail == 's')
-        wishes->event = value;
-    else
-        wishes->lists_all = true;
-    return true;
-}
-
 static const struct flag view_flags[] = {
-    {"module", 0, "NAME", "the file that holds the function, by path or base name", set_wish, 'm'},
-    {"series", 0, "EVENT", "the event to show, of several (default: the first)", set_wish, 's'},
-    {"all", 0, NULL, "list every line and instruction, however cold", set_wish, 'a'},
+    {"module", 0, "NAME", "the file that holds the function, by path or base name",
+     FLAG_TEXT(struct wishes, module)},
+    {"series", 0, "EVENT", "the event to show, of several (default: the first)",
+     FLAG_TEXT(struct wishes, event)},
+    {"all", 0, NULL, "list every line and instruction, however cold",
+     FLAG_SWITCH(struct wishes, lists_all)},
     {0},
 };
 

@@ -56,13 +56,6 @@ static bool set_gate(void *job, G_GNUC_UNUSED const struct flag *flag, const cha
                      "\"%s\" is no value for --fail-above", value);
 }
 
-static bool set_series(void *job, G_GNUC_UNUSED const struct flag *flag, const char *value,
-                       G_GNUC_UNUSED struct error *err)
-{
-    ((struct job *)job)->event = value;
-    return true;
-}
-
 static bool set_rows(void *job, const struct flag *flag, const char *value, struct error *err)
 {
     return options_number(flag, value, 1, INT32_MAX, &((struct job *)job)->most_rows, err);
@@ -81,7 +74,8 @@ static const struct flag run_flags[] = {
     {"new", 0, "FILE", "a run of the new build; repeatable", add_run, SIDE_NEW},
     {"work", 0, "BASE_N,NEW_N", "the work in a run, such as requests; or one N for each file",
      add_work, 0},
-    {"series", 0, "EVENT", "the event to compare, of several (default: the first)", set_series, 0},
+    {"series", 0, "EVENT", "the event to compare, of several (default: the first)",
+     FLAG_TEXT(struct job, event)},
     {0},
 };
 

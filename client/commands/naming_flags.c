@@ -7,15 +7,9 @@ static bool add_folder(void *settings, G_GNUC_UNUSED const struct flag *flag, co
     return true;
 }
 
-static bool ask_servers(void *settings, G_GNUC_UNUSED const struct flag *flag,
-                        G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
-{
-    ((struct naming *)settings)->asks_servers = true;
-    return true;
-}
-
 const struct flag naming_flags[] = {
     {"symbol-dir", 0, "DIR", "debug files or unstripped programs; repeatable", add_folder, 0},
-    {"debuginfod", 0, NULL, "also ask the servers in DEBUGINFOD_URLS", ask_servers, 0},
+    {"debuginfod", 0, NULL, "also ask the servers in DEBUGINFOD_URLS",
+     FLAG_SWITCH(struct naming, asks_servers)},
     {0},
 };

@@ -17,6 +17,20 @@ struct bound_flag {
     const struct flag_group *group;
 };
 
+bool options_set_text(void *settings, const struct flag *flag, const char *value,
+                      G_GNUC_UNUSED struct error *err)
+{
+    G_STRUCT_MEMBER(const char *, settings, flag->detail) = value;
+    return true;
+}
+
+bool options_set_switch(void *settings, const struct flag *flag, G_GNUC_UNUSED const char *value,
+                        G_GNUC_UNUSED struct error *err)
+{
+    G_STRUCT_MEMBER(bool, settings, flag->detail) = true;
+    return true;
+}
+
 static bool set_host(void *settings, G_GNUC_UNUSED const struct flag *flag, const char *value,
                      struct error *err)
 {
@@ -25,20 +39,6 @@ static bool set_host(void *settings, G_GNUC_UNUSED const struct flag *flag, cons
         return error_set(err, ERROR_USAGE, 0, "`pcctl report` merges the profiles of several runs",
                          "there are more than %d hosts", MAX_HOSTS);
     line->endpoints[line->n_endpoints++].url = value;
-    return true;
-}
-
-/* These are kept with the first host until all are known. */
-static bool set_credential(void *settings, const struct flag *flag, const char *value,
-                           G_GNUC_UNUSED struct error *err)
-{
-    struct endpoint *first = ((struct command_line *)settings)->endpoints;
-    if (flag->detail == 'c')
-        first->tls_ca = value;
-    else if (flag->detail == 't')
-        first->token_file = value;
-    else
-        first->sudo = true;
     return true;
 }
 
@@ -62,11 +62,15 @@ static bool set_help(void *settings, G_GNUC_UNUSED const struct flag *flag,
     return true;
 }
 
+/* The credentials are kept with the first host until all are known. */
 static const struct flag general_flags[] = {
     {"host", 0, "URL", "unix://, tcp://, ssh://, docker:// or kubectl://; repeatable", set_host, 0},
-    {"tls-ca", 0, "FILE", "for tcp://: the certificate to trust", set_credential, 'c'},
-    {"token-file", 0, "FILE", "for tcp://: the token to show", set_credential, 't'},
-    {"sudo", 0, NULL, "for ssh://: run the far end through sudo -n", set_credential, 's'},
+    {"tls-ca", 0, "FILE", "for tcp://: the certificate to trust",
+     FLAG_TEXT(struct command_line, endpoints[0].tls_ca)},
+    {"token-file", 0, "FILE", "for tcp://: the token to show",
+     FLAG_TEXT(struct command_line, endpoints[0].token_file)},
+    {"sudo", 0, NULL, "for ssh://: run the far end through sudo -n",
+     FLAG_SWITCH(struct command_line, endpoints[0].sudo)},
     {"help", 'h', NULL, "print this help", set_help, 0},
     {0},
 };
@@ -189,14 +193,7 @@ bool options_add_events(char **list, const char *value, struct error *err)
                                "the event's name is empty");
 }
 
-static bool set_json(void *as_json, G_GNUC_UNUSED const struct flag *flag,
-                     G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
-{
-    *(bool *)as_json = true;
-    return true;
-}
-
 const struct flag json_flags[] = {
-    {"json", 0, NULL, "write JSON", set_json, 0},
+    {"json", 0, NULL, "write JSON", options_set_switch, 0},
     {0},
 };

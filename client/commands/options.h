@@ -16,6 +16,15 @@ struct flag {
     int detail; /* for a `set` that serves several flags */
 };
 
+/* The last two members of a flag that only stores its value in a member of its settings, or only
+ * sets a bool there. */
+#define FLAG_TEXT(type, member) options_set_text, offsetof(type, member)
+#define FLAG_SWITCH(type, member) options_set_switch, offsetof(type, member)
+bool options_set_text(void *settings, const struct flag *flag, const char *value,
+                      struct error *err);
+bool options_set_switch(void *settings, const struct flag *flag, const char *value,
+                        struct error *err);
+
 struct flag_group {
     const char *title;
     const struct flag *flags; /* ended by one with no name */

@@ -22,22 +22,12 @@ struct wishes {
     bool as_json;
 };
 
-static bool set_wish(void *settings, const struct flag *flag, const char *value,
-                     G_GNUC_UNUSED struct error *err)
-{
-    struct wishes *wishes = settings;
-    if (value)
-        *(flag->detail == 's' ? &wishes->since : &wishes->until) = value;
-    wishes->lists |= !value;
-    return true;
-}
-
 static const struct flag time_flags[] = {
-    {"since", 0, "T", "10m (ago), 14:05, 2026-01-02, or RFC 3339", set_wish, 's'},
-    {"until", 0, "T", "the same (default: now)", set_wish, 'u'},
+    {"since", 0, "T", "10m (ago), 14:05, 2026-01-02, or RFC 3339", FLAG_TEXT(struct wishes, since)},
+    {"until", 0, "T", "the same (default: now)", FLAG_TEXT(struct wishes, until)},
     {"list", 0, NULL,
-     "list what it has, and each one's peak (default: --all --since " LISTED_SINCE ")", set_wish,
-     0},
+     "list what it has, and each one's peak (default: --all --since " LISTED_SINCE ")",
+     FLAG_SWITCH(struct wishes, lists)},
     {0},
 };
 

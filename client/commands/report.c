@@ -39,25 +39,12 @@ static bool set_view(void *settings, G_GNUC_UNUSED const struct flag *flag, cons
     return error_set(err, ERROR_USAGE, 0, "use " VIEW_NAMES, "unknown view \"%s\"", value);
 }
 
-static bool set_series(void *settings, G_GNUC_UNUSED const struct flag *flag, const char *value,
-                       G_GNUC_UNUSED struct error *err)
-{
-    ((struct settings *)settings)->event = value;
-    return true;
-}
-
-static bool hide_native(void *settings, G_GNUC_UNUSED const struct flag *flag,
-                        G_GNUC_UNUSED const char *value, G_GNUC_UNUSED struct error *err)
-{
-    ((struct settings *)settings)->hides_native = true;
-    return true;
-}
-
 static const struct flag view_flags[] = {
     {"view", 0, "V", VIEW_NAMES, set_view, 0},
-    {"series", 0, "EVENT", "the event or pprof sample type to show, of several", set_series, 0},
+    {"series", 0, "EVENT", "the event or pprof sample type to show, of several",
+     FLAG_TEXT(struct settings, event)},
     {"hide-native", 0, NULL, "only a runtime's own functions, with their native calls' time",
-     hide_native, 0},
+     FLAG_SWITCH(struct settings, hides_native)},
     {0},
 };
 
