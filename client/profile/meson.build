@@ -13,5 +13,6 @@ client_sources += files(
   'pprof_reader.c',
   'profile.c',
   'profile_file.c',
+  'series.c',
   'wait_reasons.c',
 )
