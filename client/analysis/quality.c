@@ -204,13 +204,21 @@ static void warn_of_walks(struct profile *profile, const double *by_walk, double
 
 static void assess_walks(struct profile *profile, struct quality *quality)
 {
+    /* A sample of memory may stand for a few bytes, or for millions. */
+    enum mode_kind kind = profile_mode(profile)->kind;
+    bool is_by_weight = kind == MODE_MEMORY || kind == MODE_ALLOC;
     double by_walk[N_WALKS] = {0};
+    double n_walked = 0;
     for (guint i = 0; i < profile->samples->len; i++) {
-        size_t walk = profile_sample(profile, i)->walk;
-        by_walk[walk < N_WALKS ? walk : PCD__WALK__WALK_CUT_NO_RULE]++;
+        const struct profile_sample *sample = profile_sample(profile, i);
+        size_t walk = (size_t)sample->walk < N_WALKS ? sample->walk : PCD__WALK__WALK_CUT_NO_RULE;
+        double weight = is_by_weight ? (double)sample->period : 1;
+        by_walk[walk] += weight;
+        if (walk == PCD__WALK__WALK_NO_USER_STACK)
+            quality->no_user_stack++;
+        else
+            n_walked += weight;
     }
-    quality->no_user_stack = (uint64_t)by_walk[PCD__WALK__WALK_NO_USER_STACK];
-    double n_walked = (double)(profile->samples->len - quality->no_user_stack);
     quality->complete_stacks = share(by_walk[PCD__WALK__WALK_COMPLETE] +
                                          by_walk[PCD__WALK__WALK_COMPLETE_BY_FRAME_POINTERS],
                                      n_walked);

@@ -92,6 +92,8 @@ static const char *why_no_code(const struct annotation *a, const struct profile 
                                                          : "it is in no file";
     if (*module->problem)
         return module->problem;
+    if (!profile_mode(profile)->samples_cpu)
+        return "this mode keeps none";
     if (!profile->keeps_code) {
         *hint = "record with `pcctl profile`, without --no-code; an older pcd must be upgraded";
         return "the recording kept none";

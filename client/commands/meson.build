@@ -12,6 +12,7 @@ client_sources += files(
   'keygen.c',
   'naming.c',
   'naming_flags.c',
+  'next_step.c',
   'options.c',
   'profile.c',
   'profile_job.c',

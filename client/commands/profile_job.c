@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "commands/command_flags.h"
+#include "commands/next_step.h"
 #include "terminal/wording.h"
 
 enum {
@@ -98,23 +99,9 @@ static void rescue(const struct profile_job *job, struct error *err)
     error_hint(err, "the recording is safe: `pcctl report %s -o FILE` converts it", path);
 }
 
-static void write_next_step(const struct destinations *destinations, GString *out)
+static void show_closing_screen(const struct profile_job *job, const struct analysis *analysis)
 {
-    const struct output *page = destinations_find(destinations, "html");
-    const struct output *saved = destinations_find(destinations, "pcprof");
-    if (!page && !saved)
-        return;
-    g_autofree char *printable = text_printable(output_path(page ? page : saved));
-    g_autofree char *path = wording_shell_word(printable);
-    if (page)
-        g_string_append_printf(out, "Next:  open %s in a browser, for the flame graph\n", path);
-    else
-        g_string_append_printf(out, "Next:  pcctl report %s -o flame.html\n", path);
-}
-
-static void show_closing_screen(const struct analysis *analysis,
-                                const struct destinations *destinations)
-{
+    const struct destinations *destinations = job->destinations;
     g_autoptr(GString) screen = g_string_new(NULL);
     text_write_screen(analysis, screen);
     g_autoptr(GString) written = g_string_new(NULL);
@@ -126,7 +113,7 @@ static void show_closing_screen(const struct analysis *analysis,
     if (written->len) {
         g_string_append_c(screen, '\n');
         if (analysis->total > 0)
-            write_next_step(destinations, screen);
+            next_step_write(&job->capture, analysis, destinations, screen);
         g_autofree char *printable = text_printable(written->str);
         g_string_append_printf(screen, "Wrote: %s\n", printable);
     }
@@ -153,6 +140,6 @@ int profile_job_run(struct profile_job *job, struct error *err)
                       destinations_finish(job->destinations, job->capture.frames, analysis, err);
     if (!is_written)
         rescue(job, err);
-    show_closing_screen(analysis, job->destinations);
+    show_closing_screen(job, analysis);
     return !is_written ? EXIT_FAILED : is_whole ? EXIT_DONE : EXIT_CUT_SHORT;
 }

@@ -5,14 +5,13 @@
 #include "base/sorted.h"
 #include "commands/capture.h"
 #include "commands/command.h"
+#include "commands/next_step.h"
 #include "commands/sampling_flags.h"
 #include "commands/target_flags.h"
 #include "export/output.h"
 #include "snapshot/verdict.h"
-#include "terminal/wording.h"
 
 #define EVENTS "minor-faults,major-faults,context-switches,{cycles,instructions}"
-#define NEAR_THE_LIMIT 0.9
 
 enum {
     DEFAULT_DURATION_S = 3,
@@ -60,39 +59,13 @@ static bool hear(void *context, size_t host, const Pcd__Frame *frame, const stru
     return true;
 }
 
-static void add_flag(GString *words, const char *flag, const char *value)
+static void warn_of_memory(struct profile *profile, const struct findings *f)
 {
-    g_autofree char *word = value ? wording_shell_word(value) : NULL;
-    if (word)
-        g_string_append_printf(words, " %s %s", flag, word);
-}
-
-static char *program_for(const struct endpoint *endpoint)
-{
-    GString *words = g_string_new(g_getenv("SUDO_USER") ? "sudo pcctl" : "pcctl");
-    add_flag(words, "--host",
-             g_strcmp0(endpoint->url, g_getenv("PCD_HOST")) ? endpoint->url : NULL);
-    add_flag(words, "--tls-ca", endpoint->tls_ca);
-    add_flag(words, "--token-file", endpoint->token_file);
-    return g_string_free(g_string_append(words, endpoint->sudo ? " --sudo" : ""), false);
-}
-
-static char *flags_for(const struct capture *capture, const struct profile_target *target)
-{
-    if (capture->profile->targets->len == 1 || target->kind != PCD__TARGET__KIND__CONTAINER)
-        return target_flags_words(capture->request);
-    GString *words = g_string_new(NULL);
-    add_flag(words, "-c", target->name);
-    return g_string_free(words, false);
-}
-
-static void warn_of_memory(struct profile *profile, const struct report *report)
-{
-    double share = report->vitals->memory_bytes / report->vitals->memory_limit_bytes;
-    if (share >= NEAR_THE_LIMIT)
+    if (findings_are_near_memory_limit(f))
         profile_warnf(profile, "near_memory_limit",
                       "raise the limit, or find what grows with --mode memory",
-                      "%s uses %.0f%% of its memory limit", report->target->name, 100 * share);
+                      "%s uses %.0f%% of its memory limit", f->target->name,
+                      100 * f->vitals->memory_bytes / f->vitals->memory_limit_bytes);
 }
 
 static int by_cpu(const void *left, const void *right)
@@ -109,11 +82,11 @@ static void write_findings(const struct job *job, const struct capture *capture,
     for (guint i = 0; i < job->reports->len; i++) {
         const struct report *report = &g_array_index(job->reports, struct report, i);
         struct findings *f = findings_new(job->counts, functions, report->target, report->vitals);
-        g_autofree char *program = program_for(&capture->endpoints[report->host]);
-        g_autofree char *flags = flags_for(capture, report->target);
+        g_autofree char *program = next_step_program(&capture->endpoints[report->host]);
+        g_autofree char *flags = next_step_target(capture, report->target);
         f->verdict = verdict_reach(f, program, flags, job->may_trace);
         g_ptr_array_add(all, f);
-        warn_of_memory(capture->profile, report);
+        warn_of_memory(capture->profile, f);
     }
     g_ptr_array_sort(all, by_cpu);
     (as_json ? findings_write_json : findings_write_text)(all, capture->profile, out);

@@ -5,13 +5,27 @@
 #include "base/clock.h"
 #include "commands/capture.h"
 #include "commands/command.h"
+#include "commands/next_step.h"
 #include "commands/target_flags.h"
 #include "export/output.h"
 #include "stacks/roll.h"
+#include "terminal/wording.h"
 
 /* Long enough for a running thread to be sampled, and to tell one that is stuck from one that
  * waits its turn. */
 #define WATCH_NS (250 * NS_PER_MS)
+
+/* The groups are in order of interest. */
+static void point_elsewhere(const struct command_line *line, const GPtrArray *groups, GString *out)
+{
+    if (line->n_endpoints != 1 || !groups->len ||
+        ((const struct roll_group *)groups->pdata[0])->rank != ROLL_IDLE)
+        return;
+    g_autofree char *program = next_step_program(line->endpoints);
+    g_string_append(out, "\nNone is busy or waits for a lock. If it answers slowly, it may be "
+                         "waiting for another service.\n");
+    wording_add_line(out, "Next:  %s snapshot --all", program);
+}
 
 static int take(const struct command_line *line, const Pcd__RecordRequest *request, bool as_json,
                 struct error *err)
@@ -33,6 +47,8 @@ static int take(const struct command_line *line, const Pcd__RecordRequest *reque
     g_autoptr(GPtrArray) groups = roll_call(profile, analysis->functions);
     g_autoptr(GString) out = g_string_new(NULL);
     (as_json ? roll_write_json : roll_write_text)(groups, profile, analysis->functions, out);
+    if (!as_json)
+        point_elsewhere(line, groups, out);
     if (!output_write(output, out, err) && err->os_errno != EPIPE)
         return EXIT_FAILED;
     return is_whole ? EXIT_DONE : EXIT_CUT_SHORT;

@@ -48,6 +48,11 @@ static inline double findings_rate(const struct findings *findings, double count
     return count * 1e9 / (double)MAX(findings->vitals->watched_ns, 1);
 }
 
+static inline bool findings_are_near_memory_limit(const struct findings *findings)
+{
+    return findings->vitals->memory_bytes / findings->vitals->memory_limit_bytes >= 0.9;
+}
+
 /* `all` is an array of struct findings. */
 void findings_write_text(const GPtrArray *all, const struct profile *profile, GString *out);
 void findings_write_json(const GPtrArray *all, const struct profile *profile, GString *out);

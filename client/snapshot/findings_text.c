@@ -10,7 +10,8 @@
 enum {
     NAME_WIDTH = 64,
     MOST_WARNINGS = 4,
-    MOST_IN_FULL = 3, /* more would not fit a screen */
+    FEWEST_SAMPLES = 20, /* for shares that mean something */
+    MOST_IN_FULL = 3,    /* more would not fit a screen */
     VERDICT_WIDTH = 200,
 };
 
@@ -42,7 +43,8 @@ static void write_threads(const struct findings *f, GString *out)
                      word_amount(findings_rate(f, f->switches)).text);
     g_autofree char *lock = isnan(v->lock_threads) ? g_strdup("an unknown number")
                                                    : g_strdup_printf("%.1f", v->lock_threads);
-    wording_add_line(out, "Waiting   %.1f threads for a CPU, %s for a lock, %.1f for the disk",
+    wording_add_line(out,
+                     "Waiting   %.1f threads for a CPU, %s for a contended lock, %.1f for the disk",
                      f->runqueue, lock, v->disk_threads);
 }
 
@@ -74,7 +76,7 @@ static void write_code(const struct findings *f, GString *out)
                                i + 1 == f->runtimes->len ? "\n" : "");
     for (guint i = 0; i < f->functions->len; i++) {
         const struct hot_function *hot = &g_array_index(f->functions, struct hot_function, i);
-        if (hot->self < f->n_samples / 100)
+        if (hot->self < f->n_samples / 100 || f->n_samples < FEWEST_SAMPLES)
             break;
         OWNED(table) line = table_new("lrl", NAME_WIDTH);
         g_autofree char *name = summary_function_name(hot->function);

@@ -13,10 +13,24 @@
 #define FAULT_SHARE 0.3
 #define FAULTS_PER_CPU_SECOND 100000
 #define MAJOR_FAULTS_PER_SECOND 50
+#define KILLED (128 + 9)
 #define SWITCHES " -e context-switches"
 
 /* Each gives its message if it applies, for g_free. No comparison holds of NAN. */
 typedef char *rule_fn(const struct findings *f);
+
+static char *by_memory_limit(const struct findings *f)
+{
+    const struct profile_target *target = f->target;
+    /* An engine can miss the kernel's reason. */
+    bool seems_so = target->has_ended && findings_are_near_memory_limit(f) &&
+                    (!target->has_exit_code || target->exit_code == KILLED);
+    if (target->kind != PCD__TARGET__KIND__CONTAINER || !(target->oom_killed || seems_so))
+        return NULL;
+    return g_strdup_printf("%s Raise the limit, or record its next run to see what grows.",
+                           target->oom_killed ? "Killed for lack of memory."
+                                              : "It ended at its memory limit.");
+}
 
 static char *by_quota(const struct findings *f)
 {
@@ -112,10 +126,13 @@ static char *by_nothing_to_do(const struct findings *f)
 {
     if (!(f->used < IDLE_CPUS) || f->vitals->disk_threads >= NOTABLE_THREADS)
         return NULL;
-    return g_strdup_printf("Idle: it used almost no CPU time. A hang looks the same%s.",
-                           f->vitals->lock_threads + f->vitals->lone_lock_threads >= 1
-                               ? ", and some of its threads seem to be waiting for locks"
-                               : ", so look again while it has work");
+    double n_waiters = f->vitals->lock_threads + f->vitals->lone_lock_threads;
+    if (n_waiters >= 1)
+        return g_strdup_printf("Idle: it used almost no CPU time. A hang looks the same, and %.0f "
+                               "of its threads seem to be waiting for locks.",
+                               n_waiters);
+    return g_strdup("Idle: it used almost no CPU time. A hang looks the same, and so does waiting "
+                    "for another service.");
 }
 
 static char *by_default(const struct findings *f)
@@ -138,6 +155,10 @@ static const struct rule {
         bool is_of_all; /* the command is about every container, not the target */
     } with_bpf, without;
 } rules[] = {
+    {"faults",
+     by_memory_limit,
+     {"profile", " --mode memory --wait", false},
+     {"profile", " -e page-faults --wait", false}},
     {"throttled", by_quota, {"profile", " --mode wall", false}, {"profile", "", false}},
     {"faults",
      by_faults,

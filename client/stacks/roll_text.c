@@ -98,8 +98,7 @@ static void write_verdict(const GPtrArray *groups, GString *out)
                                counts[1] == 1 ? "" : "s");
     g_string_append_printf(out, ", of which %s idle\n", word_count(by_rank[ROLL_IDLE]).text);
     if (by_rank[ROLL_DEADLOCK])
-        g_string_append(
-            out, "Deadlock: each thread marked so waits for a lock that one of them holds\n");
+        g_string_append(out, "Deadlock: the threads marked below wait for each other's locks\n");
 }
 
 void roll_write_text(const GPtrArray *groups, const struct profile *profile,

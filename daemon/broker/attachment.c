@@ -420,7 +420,8 @@ void attachment_hear(struct attachment *a, const struct engine_event *event)
         return;
     if (event->action == ENGINE_OUT_OF_MEMORY) {
         a->ran_out_of_memory = true;
-        crew_warn(a->rig->crew, "out_of_memory", "raise its memory limit, or find what grows",
+        crew_warn(a->rig->crew, "out_of_memory",
+                  "raise its memory limit, or find what grows with --mode memory",
                   "the kernel killed a process of %s for lack of memory",
                   a->target->container->name);
     }

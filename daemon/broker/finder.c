@@ -26,7 +26,7 @@ static bool check_running(const Pcd__Container *container, struct error *err)
         return true;
     error_set(err, ERROR_FAILED, 0, NULL, "container \"%s\" is not running (its state is %s)",
               container->name, container->state);
-    if (*container->pod)
+    if (*container->pod || g_str_equal(container->state, "restarting"))
         return error_hint(err, "--wait begins at its next start");
     return error_hint(err, "`docker start %s` starts it", container->name);
 }

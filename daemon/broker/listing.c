@@ -19,7 +19,8 @@ bool listing_run(const struct brief *brief, struct error *err)
         OWNED_MESSAGE(Pcd__Container) inspected = engine_find(engine, listed->id, err);
         if (!inspected && err->kind != ERROR_NOT_FOUND)
             return false;
-        if (!inspected || !inspected->pid)
+        /* One in a crash loop has no process for most of the time. */
+        if (!inspected || !(inspected->pid || g_str_equal(inspected->state, "restarting")))
             continue;
         Pcd__Container container = *inspected;
         container.host = host;

@@ -131,8 +131,11 @@ bool selection_admit(struct selection *selection, const char *id, struct target 
     if (!container || !is_wanted(selection, container))
         return container || err->kind == ERROR_NOT_FOUND;
     if (!container->pid)
-        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "container \"%s\" has already ended",
-                         container->name);
+        return error_set(err, ERROR_NOT_FOUND, 0,
+                         g_str_equal(container->state, "restarting")
+                             ? "it is restarting: --wait begins at its next start"
+                             : NULL,
+                         "container \"%s\" has already ended", container->name);
     *target = finder_apply_no_inherit(&selection->finder,
                                       finder_whole_container(MOVE(container), err), err);
     return *target;

@@ -36,8 +36,9 @@ def test_the_default_is_two_files_and_one_screen(engine, pcctl):
     lines = done.stderr.splitlines()
     for pattern, line in zip(expected, lines, strict=False):
         assert re.fullmatch(pattern, line)
-    assert lines[-2:] == [
+    assert lines[-3:] == [
         f"Next:  open {page.name} in a browser, for the flame graph",
+        f"Also:  pcctl annotate {saved.name} three_quarters",
         f"Wrote: {saved.name}, {page.name}",
     ]
 

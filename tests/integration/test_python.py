@@ -41,6 +41,14 @@ def test_each_sample_has_the_frames_of_its_own_thread(apps, pcctl, schema, pytho
     assert not [x for x in outside if "with_gil" in x.own_chain.split(";")]
 
 
+def test_stacks_shows_the_functions_of_running_and_waiting_threads(apps, pcctl, python):
+    container = apps.start(python, "acts.py", "threads")
+    for _ in range(3):
+        screen = pcctl.succeed("stacks", "-c", container.name).stdout
+        assert re.search(r"^    with_gil  acts.py:\d+$", screen, re.MULTILINE), screen
+        assert re.search(r"^    without_gil  acts.py:\d+$", screen, re.MULTILINE), screen
+
+
 def test_coroutines_generators_and_names_in_any_script(apps, pcctl, schema, python):
     apps.start(python, "acts.py", "shapes")
     _, samples = record(pcctl, schema)

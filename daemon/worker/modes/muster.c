@@ -5,6 +5,7 @@
 struct presence {
     struct entry entry;
     bool has_stack;
+    bool knows_python;  /* the sampler did, when it took that */
     uint64_t serial;    /* of the wait that it was found in */
     uint64_t left_ns;   /* since when it is known to have been in it */
     uint64_t stayed_ns; /* when it was last seen to be still blocked there */
@@ -51,7 +52,10 @@ void muster_take(struct muster *muster, const struct sign *sign)
     if (trace->kind == LIVE_TRACE_TIMES && trace->serial == presence->serial &&
         trace->state > LIVE_THROTTLED && !trace->parts_ns[LIVE_PART_QUEUED])
         presence->stayed_ns = sign->record->time_ns;
-    if (presence->has_stack || (trace->kind && trace->kind != LIVE_TRACE_WAITING))
+    /* The first samples can come before the sampler has been told of an interpreter. */
+    bool is_better =
+        !presence->has_stack || sign->record->sample.knows_python > presence->knows_python;
+    if (!is_better || (trace->kind && trace->kind != LIVE_TRACE_WAITING))
         return;
     entry_clear(&presence->entry);
     presence->entry = trace->kind ? parties_describe_wait(muster->parties, sign)
@@ -61,6 +65,7 @@ void muster_take(struct muster *muster, const struct sign *sign)
     presence->serial = trace->serial;
     presence->left_ns = trace->left_ns;
     presence->has_stack = true;
+    presence->knows_python = sign->record->sample.knows_python;
 }
 
 void muster_close(struct muster *muster, uint64_t end_ns)

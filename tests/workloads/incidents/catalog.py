@@ -3,8 +3,8 @@
 import json
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-ITEMS = [{"sku": number, "price": number % 97} for number in range(1500)]
-OFFERS = [{"sku": number, "off": 5} for number in range(1500, 0, -2)]
+ITEMS = [{"sku": number, "price": number % 97} for number in range(3000)]
+OFFERS = [{"sku": number, "off": 5} for number in range(3000, 0, -2)]
 
 
 def find_offer(sku):
