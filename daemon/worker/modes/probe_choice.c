@@ -1,6 +1,7 @@
 #include "worker/modes/probe_choice.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     MAX_CANDIDATES = 6
@@ -84,17 +85,12 @@ void probe_choice_free(struct probe_choice *choice)
     g_free(choice);
 }
 
-static const char *base_name(const char *path)
-{
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 /* "libc" stands for "/lib/libc.so.6", but not for "libcrypto.so". */
 static bool is_wanted(const struct probe_choice *choice, const char *path)
 {
     return !choice->module || g_str_equal(path, choice->module) ||
-           (g_str_has_prefix(base_name(path), choice->module) &&
-            strchr(".-", base_name(path)[strlen(choice->module)]));
+           (g_str_has_prefix(basename(path), choice->module) &&
+            strchr(".-", basename(path)[strlen(choice->module)]));
 }
 
 void probe_choice_consider(struct probe_choice *choice, const struct module *module)
@@ -180,7 +176,7 @@ static void list_allocator(const struct file *file, GArray *offsets, GArray *rol
 static bool add_candidate(GPtrArray *candidates, const char *path, const char *name)
 {
     g_autofree char *candidate =
-        path ? g_strdup_printf("%s:%s", base_name(path), name) : g_strdup(name);
+        path ? g_strdup_printf("%s:%s", basename(path), name) : g_strdup(name);
     bool is_new = !g_ptr_array_find_with_equal_func(candidates, candidate, g_str_equal, NULL);
     if (is_new)
         g_ptr_array_add(candidates, MOVE(candidate));

@@ -196,9 +196,8 @@ struct v8_function v8_functions_read(struct v8_functions *f, uint64_t shared)
     const char *path = script ? script->path : NULL;
     uint32_t line = line_of(script, start);
     if (!*name) { /* a script may have many */
-        const char *slash = path ? strrchr(path, '/') : NULL;
         g_free(name);
-        name = path ? g_strdup_printf("(anonymous %s:%u)", slash ? slash + 1 : path, line)
+        name = path ? g_strdup_printf("(anonymous %s:%u)", basename(path), line)
                     : g_strdup("(anonymous)");
     }
     return (struct v8_function){
