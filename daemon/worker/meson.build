@@ -19,5 +19,6 @@ worker_sources = files(
   'segment.c',
   'site_name.c',
   'stack_window.c',
+  'warnings.c',
   'worker.c',
 )

@@ -1,5 +1,6 @@
 #include "worker/outlet.h"
 
+#include <ev.h>
 #include <fcntl.h>
 
 #include "base/io.h"

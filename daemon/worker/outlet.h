@@ -1,9 +1,9 @@
 /* outlet.h: the stream's descriptor, with the frames that it has not yet taken. */
 #pragma once
 
-#include <ev.h>
-
 #include "stream/wire.h"
+
+struct ev_loop;
 
 struct outlet;
 /* Takes over fd. Ends the loop when the stream is whole, or its reader has gone. */

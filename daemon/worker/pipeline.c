@@ -1,9 +1,6 @@
 #include "worker/pipeline.h"
 
-#include <string.h>
-
 #include "base/clock.h"
-#include "symbols/kernel_symbols.h"
 #include "worker/modes/tracing.h"
 #include "worker/roster.h"
 
@@ -15,7 +12,6 @@ enum {
 };
 
 enum {
-    MAX_FLAWS_TOLD = 64,
     /* Asking costs several wake-ups for each file. So once fewer than one sample in so many brings
      * a new address, those wait for company. */
     SAMPLES_PER_NEW_SITE = 8,
@@ -34,6 +30,7 @@ struct pipeline {
     struct sampler *sampler;
     struct namer_link *namer;
     struct outlet *outlet;
+    struct warnings *warnings;
     struct segment *segment; /* NULL once the stream has ended */
     struct desk *desk;
     struct tracing *tracing; /* both are NULL in the mode `cpu` */
@@ -51,8 +48,6 @@ struct pipeline {
     uint64_t n_new_sites;
     bool is_tick_due;
     bool owes_batch;
-    bool warned_of_side_band;
-    GHashTable *flaws_told; /* the messages */
 };
 
 static uint64_t since_origin(const struct pipeline *p, uint64_t clock_ns)
@@ -63,13 +58,6 @@ static uint64_t since_origin(const struct pipeline *p, uint64_t clock_ns)
 static void put_target(struct pipeline *p, Pcd__Target *target)
 {
     Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_TARGET, target, target);
-    outlet_put(p->outlet, &frame);
-}
-
-static void warn(struct pipeline *p, const char *code, const char *message, const char *hint)
-{
-    OWNED_MESSAGE(Pcd__Warning) warning = wire_warning_new(code, hint, "%s", message);
-    Pcd__Frame frame = WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, warning);
     outlet_put(p->outlet, &frame);
 }
 
@@ -228,11 +216,9 @@ static void take_haul(struct pipeline *p)
     p->n_lost_unannounced -= (int64_t)p->haul.losses.lost;
     if (p->haul.lost_side_band) {
         process_table_doubt_all(p->processes);
-        if (!p->warned_of_side_band)
-            warn(p, "lost_side_band",
-                 "processes started faster than pcd could follow, so some short ones lack stacks",
-                 "");
-        p->warned_of_side_band = true;
+        warnings_put_once(
+            p->warnings, WARNING_OF_RINGS, "lost_side_band",
+            "processes started faster than pcd could follow, so some short ones lack stacks", "");
     }
 }
 
@@ -285,7 +271,8 @@ static bool close_segment(struct pipeline *p)
     if (!namer_link_is_idle(p->namer)) {
         if (waited_s < (is_at_the_end(p) ? LAST_NAMES_WAIT_S : NAMES_WAIT_S))
             return false;
-        warn(p, "names_late", "some names were not found in time, and are missing", "");
+        warnings_put(p->warnings, "names_late",
+                     "some names were not found in time, and are missing", "");
     }
     p->closing_since_ns = 0;
     if (is_at_the_end(p) && p->n_lost_unannounced > 0)
@@ -395,29 +382,20 @@ static void on_name(void *context, struct site *site)
 static void on_naming_problem(void *context, const struct module *module, const char *problem)
 {
     struct pipeline *p = context;
-    g_autofree char *message = g_strdup_printf("%s has no names: %s", module->path, problem);
-    if (p->segment && module->kind == PCD__MODULE__KIND__KERNEL)
-        warn(p, "kernel_symbols", message,
-             strcmp(problem, KERNEL_SYMBOLS_HIDDEN)
-                 ? ""
-                 : "grant pcd CAP_SYSLOG, and set kernel.kptr_restrict below 2");
-    else if (p->segment)
-        warn(p, "unreadable_file", message, "");
+    if (p->segment)
+        warnings_put_naming_problem(p->warnings, module, problem);
 }
 
 static void on_naming_flaw(void *context, const struct module *module, const char *flaw)
 {
     struct pipeline *p = context;
-    char *message = g_strdup_printf("%s may lack names or lines: %s", module->path, flaw);
-    if (!p->segment || g_hash_table_size(p->flaws_told) == MAX_FLAWS_TOLD)
-        g_free(message);
-    else if (g_hash_table_add(p->flaws_told, message))
-        warn(p, "debug_data", message, "");
+    if (p->segment)
+        warnings_put_naming_flaw(p->warnings, module, flaw);
 }
 
-static void on_runtime_problem(void *context, const char *message, const char *hint)
+static void on_runtime_problem(void *warnings, const char *message, const char *hint)
 {
-    warn(context, "runtime_frames", message, hint);
+    warnings_put_once(warnings, WARNING_OF_RUNTIME, "runtime_frames", message, hint);
 }
 
 static void on_naming_progress(void *context)
@@ -445,19 +423,19 @@ struct pipeline *pipeline_new(struct ev_loop *loop, struct broker_link *broker, 
     p->drain = drain;
     p->start = message_copy(&start->base);
     p->roster = roster_new();
-    p->flaws_told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    p->outlet = outlet_new(loop, stream_fd);
+    p->warnings = warnings_new(p->outlet);
     p->namer = namer_link_new(loop, broker,
                               (struct namer_callbacks){on_name, on_naming_problem, on_naming_flaw,
                                                        on_naming_progress, p});
     p->modules = module_table_new(broker, on_module_closed, p->namer);
-    p->workshop = workshop_new(broker, drain, on_runtime_problem, p);
+    p->workshop = workshop_new(broker, drain, on_runtime_problem, p->warnings);
     p->processes = process_table_new(broker, p->modules, drain, p->workshop);
     p->sampler = sampler_new(p->modules, drain_live_control(drain));
-    p->outlet = outlet_new(loop, stream_fd);
     const struct mode *mode = mode_by_name(start->segment->series[0]->mode);
     if (mode && mode->kind != MODE_CPU) {
         p->desk = desk_new((struct desk){mode, p->start, broker, drain, p->modules, p->processes,
-                                         p->sampler, p->namer, .outlet = p->outlet});
+                                         p->sampler, p->namer, p->outlet, .warnings = p->warnings});
         p->tracing = tracing_new(p->desk);
     }
     open_segment(p);
@@ -471,14 +449,14 @@ void pipeline_free(struct pipeline *p)
     tracing_free(p->tracing);
     desk_free(p->desk);
     segment_free(p->segment);
-    outlet_free(p->outlet);
     sampler_free(p->sampler);
     process_table_free(p->processes);
     workshop_free(p->workshop);
     module_table_free(p->modules);
     namer_link_free(p->namer);
     roster_free(p->roster);
-    g_hash_table_unref(p->flaws_told);
+    warnings_free(p->warnings);
+    outlet_free(p->outlet);
     message_free(p->start);
     message_free(p->end);
     g_free(p);

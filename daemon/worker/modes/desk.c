@@ -2,10 +2,6 @@
 
 #include "base/clock.h"
 
-enum {
-    MAX_TOLD = 32
-};
-
 G_STATIC_ASSERT(LIVE_OTHER + 1 == PCD__STATE__STATE_OTHER);
 
 struct desk *desk_new(struct desk parts)
@@ -13,7 +9,6 @@ struct desk *desk_new(struct desk parts)
     parts.store = glimpse_store_new();
     for (size_t i = 0; i < COUNT_OF(parts.rooms); i++)
         parts.rooms[i] = g_ptr_array_new();
-    parts.told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return g_memdup2(&parts, sizeof parts);
 }
 
@@ -24,7 +19,6 @@ void desk_free(struct desk *desk)
     glimpse_store_free(desk->store);
     for (size_t i = 0; i < COUNT_OF(desk->rooms); i++)
         g_ptr_array_unref(desk->rooms[i]);
-    g_hash_table_unref(desk->told);
     g_free(desk);
 }
 
@@ -102,17 +96,11 @@ void desk_put(struct desk *desk, const struct entry *entry)
 
 void desk_warn(struct desk *desk, const char *code, const char *hint, const char *format, ...)
 {
-    if (g_hash_table_size(desk->told) == MAX_TOLD)
-        return;
     va_list arguments;
     va_start(arguments, format);
-    char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (!g_hash_table_add(desk->told, message))
-        return;
-    OWNED_MESSAGE(Pcd__Warning) warning = wire_warning_new(code, hint, "%s", message);
-    outlet_put(desk->outlet,
-               &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_WARNING, warning, warning));
+    warnings_put_once(desk->warnings, WARNING_OF_MODE, code, message, hint);
 }
 
 int desk_open(struct desk *desk, Ipc__Query__Kind kind, const struct thread *thread,

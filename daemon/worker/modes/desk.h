@@ -4,8 +4,8 @@
 
 #include "stream/mode.h"
 #include "worker/modes/glimpse.h"
-#include "worker/outlet.h"
 #include "worker/sampler.h"
+#include "worker/warnings.h"
 
 /* All is borrowed. */
 struct desk {
@@ -18,13 +18,13 @@ struct desk {
     struct sampler *sampler;
     struct namer_link *namer;
     struct outlet *outlet;
+    struct warnings *warnings;
     struct segment *segment; /* the present one */
     bool is_closing;         /* that segment */
 
     /* For desk.c alone: */
     struct glimpse_store *store;
     GPtrArray *rooms[2];
-    GHashTable *told;
 };
 
 struct desk *desk_new(struct desk parts);

@@ -4,7 +4,6 @@
 #include "worker/runtimes/python_slots.h"
 
 enum {
-    MAX_TOLD = 32,
     HURRIED_PAUSE_MS = 10,
     STIRRED_PAUSE_MS = 40,
     /* A pause is this many times shorter than the calm before it. */
@@ -25,7 +24,6 @@ struct workshop *workshop_new(struct broker_link *broker, struct drain *drain,
         .python_slots = control ? python_slots_new(&control->python) : NULL,
         .warn = warn,
         .context = context,
-        .told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return workshop;
 }
@@ -37,20 +35,16 @@ void workshop_free(struct workshop *workshop)
     glossary_free(workshop->glossary);
     memory_cache_free(workshop->cache);
     python_slots_free(workshop->python_slots);
-    g_hash_table_unref(workshop->told);
     g_free(workshop);
 }
 
 void workshop_warn(struct workshop *workshop, const char *hint, const char *format, ...)
 {
-    if (g_hash_table_size(workshop->told) == MAX_TOLD)
-        return;
     va_list arguments;
     va_start(arguments, format);
-    char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (g_hash_table_add(workshop->told, message))
-        workshop->warn(workshop->context, message, hint);
+    workshop->warn(workshop->context, message, hint);
 }
 
 void workshop_hurry(struct workshop *workshop)

@@ -5,6 +5,7 @@
 #include "worker/drain.h"
 #include "worker/runtimes/code_index.h"
 
+/* It may be given the same message again and again. */
 typedef void workshop_warn_fn(void *context, const char *message, const char *hint);
 
 struct workshop {
@@ -17,7 +18,6 @@ struct workshop {
     /* For workshop.c alone: */
     workshop_warn_fn *warn;
     void *context;
-    GHashTable *told;
     uint64_t hurried_ns;
     uint64_t stirred_ns;
 };
@@ -29,7 +29,7 @@ struct workshop *workshop_new(struct broker_link *broker, struct drain *drain,
 void workshop_free(struct workshop *workshop);
 DEFINE_OWNED(workshop);
 
-/* Says what frames are missing, and how to get them. Each message is given once. */
+/* Says what frames are missing, and how to get them. */
 G_GNUC_PRINTF(3, 4)
 void workshop_warn(struct workshop *workshop, const char *hint, const char *format, ...);
 
