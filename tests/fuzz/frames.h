@@ -9,8 +9,8 @@
 
 typedef bool fuzz_take_fn(void *context, Pcd__Frame *frame, struct error *err);
 
-/* Stops at the first frame that is malformed or refused: what came before must still be sound. */
-static inline void fuzz_frames(const uint8_t *data, size_t size, fuzz_take_fn *take, void *context)
+static inline void fuzz_read_frames(const void *data, size_t size, bool skips_malformed,
+                                    fuzz_take_fn *take, void *context)
 {
     OWNED(frame_reader) reader = frame_reader_new(NULL);
     frame_reader_feed(reader, data, size);
@@ -19,7 +19,13 @@ static inline void fuzz_frames(const uint8_t *data, size_t size, fuzz_take_fn *t
     while (frame_reader_next(reader, &bytes, &err) == FRAME_READY) {
         OWNED_MESSAGE(Pcd__Frame) frame =
             message_unpack(&pcd__frame__descriptor, bytes.bytes, bytes.size, &err);
-        if (!frame || !take(context, frame, &err))
+        if (frame ? !take(context, frame, &err) : !skips_malformed)
             break;
     }
+}
+
+/* Stops at the first frame that is malformed or refused: what came before must still be sound. */
+static inline void fuzz_frames(const uint8_t *data, size_t size, fuzz_take_fn *take, void *context)
+{
+    fuzz_read_frames(data, size, false, take, context);
 }

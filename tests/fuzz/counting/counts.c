@@ -1,30 +1,28 @@
 /* counts.c: a daemon's frames, through to what `stat` and `snapshot` show of them. */
-#include "fuzz.h"
+#include "../frames.h"
 
 #include "counts/sheet_json.h"
 #include "counts/sheet_text.h"
 #include "snapshot/verdict.h"
 
-static void load(struct counts *counts, GPtrArray *vitals, GPtrArray *targets, const uint8_t *data,
-                 size_t size)
+struct loading {
+    struct loader *loader;
+    struct counts *counts;
+    GPtrArray *vitals;
+    GPtrArray *targets; /* of each of the vitals */
+};
+
+static bool load(void *context, Pcd__Frame *frame, struct error *err)
 {
-    OWNED(loader) loader = loader_new(counts->profile);
-    OWNED(frame_reader) reader = frame_reader_new(NULL);
-    frame_reader_feed(reader, data, size);
-    struct frame bytes;
-    struct error err;
-    while (frame_reader_next(reader, &bytes, &err) == FRAME_READY) {
-        OWNED_MESSAGE(Pcd__Frame) frame =
-            message_unpack(&pcd__frame__descriptor, bytes.bytes, bytes.size, &err);
-        if (!frame || !loader_add(loader, frame, &err) ||
-            !counts_add(counts, 0, frame, loader, &err))
-            break;
-        if (frame->body_case == PCD__FRAME__BODY_VITALS &&
-            loader_target(loader, frame->vitals->target)) {
-            g_ptr_array_add(vitals, message_copy(&frame->vitals->base));
-            g_ptr_array_add(targets, (void *)loader_target(loader, frame->vitals->target));
-        }
+    const struct loading *l = context;
+    if (!loader_add(l->loader, frame, err) || !counts_add(l->counts, 0, frame, l->loader, err))
+        return false;
+    if (frame->body_case == PCD__FRAME__BODY_VITALS &&
+        loader_target(l->loader, frame->vitals->target)) {
+        g_ptr_array_add(l->vitals, message_copy(&frame->vitals->base));
+        g_ptr_array_add(l->targets, (void *)loader_target(l->loader, frame->vitals->target));
     }
+    return true;
 }
 
 static void show_counts(const struct counts *counts, GString *out)
@@ -60,7 +58,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     OWNED(counts) counts = counts_new(profile, size % 2);
     g_autoptr(GPtrArray) vitals = g_ptr_array_new_with_free_func(message_free);
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
-    load(counts, vitals, targets, data, size);
+    struct loader *loader = loader_new(profile);
+    fuzz_frames(data, size, load, &(struct loading){loader, counts, vitals, targets});
+    loader_free(loader);
     if (!profile->series)
         return 0;
     g_autoptr(GString) out = g_string_new(NULL);

@@ -1,6 +1,6 @@
 /* stored_frames.c: the frames of the store's files, uncompressed, through the triggers and the
  * recaller, and from there into a profile. */
-#include "../fuzz.h"
+#include "../frames.h"
 
 #include <fcntl.h>
 
@@ -12,35 +12,20 @@
 
 #define START_NS ((int64_t)NS_PER_S * 1767225600)
 
-static void each_frame(const void *data, size_t size, void (*take)(void *, const Pcd__Frame *),
-                       void *context)
-{
-    OWNED(frame_reader) reader = frame_reader_new(NULL);
-    frame_reader_feed(reader, data, size);
-    struct frame raw;
-    struct error err;
-    while (frame_reader_next(reader, &raw, &err) == FRAME_READY) {
-        OWNED_MESSAGE(Pcd__Frame) frame =
-            message_unpack(&pcd__frame__descriptor, raw.bytes, raw.size, &err);
-        if (frame)
-            take(context, frame);
-    }
-}
-
 /* The sieve checks references. What they lead to, such as a mode or a depth, is the client's. */
-static void load(void *loader, const Pcd__Frame *frame)
+static bool load(void *loader, Pcd__Frame *frame, struct error *err)
 {
     static bool has_failed;
-    struct error err;
     has_failed &= frame->body_case != PCD__FRAME__BODY_HELLO;
     if (frame->body_case == PCD__FRAME__BODY_TARGET)
         REQUIRE(g_str_has_prefix(frame->target->container->name, "w") &&
                 !frame->target->container->n_labels);
-    if (has_failed || loader_add(loader, frame, &err))
-        return;
+    if (has_failed || loader_add(loader, frame, err))
+        return true;
     has_failed = true;
     REQUIRE(frame->body_case == PCD__FRAME__BODY_SEGMENT ||
             frame->body_case == PCD__FRAME__BODY_BATCH);
+    return true;
 }
 
 static void recall(int folder, uint32_t history_steps)
@@ -68,10 +53,11 @@ static void recall(int folder, uint32_t history_steps)
     g_autoptr(GMappedFile) answer = g_mapped_file_new_from_fd(stream, false, NULL);
     OWNED(profile) profile = profile_new();
     OWNED(loader) loader = loader_new(profile);
-    load(loader, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_HELLO, hello, &hello));
+    load(loader, &(Pcd__Frame)WITH_BODY(pcd__frame, PCD__FRAME__BODY_HELLO, hello, &hello),
+         &(struct error){0});
     if (!history_steps && g_mapped_file_get_length(answer))
-        each_frame(g_mapped_file_get_contents(answer), g_mapped_file_get_length(answer), load,
-                   loader);
+        fuzz_read_frames(g_mapped_file_get_contents(answer), g_mapped_file_get_length(answer), true,
+                         load, loader);
 }
 
 static bool fire(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const Ipc__Trigger *trigger,
@@ -81,9 +67,10 @@ static bool fire(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const Ipc__Trigger *
     return true;
 }
 
-static void hear(void *triggers, const Pcd__Frame *frame)
+static bool hear(void *triggers, Pcd__Frame *frame, G_GNUC_UNUSED struct error *err)
 {
     triggers_hear(triggers, frame, 0);
+    return true;
 }
 
 static void watch(const uint8_t *data, size_t size)
@@ -94,7 +81,7 @@ static void watch(const uint8_t *data, size_t size)
     settings.triggers = (Ipc__Trigger *[]){&trigger};
     settings.n_triggers = 1;
     OWNED(triggers) triggers = triggers_new(&settings, fire, NULL);
-    each_frame(data, size, hear, triggers);
+    fuzz_read_frames(data, size, true, hear, triggers);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
