@@ -248,7 +248,6 @@ void page_write_comparison_data(const struct page_comparison *comparison, GStrin
     write_profile("base", &comparison->base, out);
     literal_open("comparison", '{', out);
     literal_text("unit", comparison->unit, out);
-    literal_text("per", comparison->per, out);
     literal_text("outcome", outcomes[comparison->outcome], out);
     literal_open("lines", '[', out);
     for (guint i = 0; i < comparison->lines->len; i++)

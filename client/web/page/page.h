@@ -26,7 +26,6 @@ struct page_comparison {
     struct page_side base;
     struct page_side new;
     const char *unit; /* "seconds", "nanoseconds", "microseconds" and "bytes" are scaled to suit */
-    const char *per;  /* such as "unit of work", or NULL */
     const bool *is_significant; /* for each row: whether its own cost has changed */
     size_t n_rows;
     enum page_outcome {

@@ -11,7 +11,7 @@ import { currentView } from "./view.js";
 /** @import { Fn } from "./model/functions.js" */
 
 /** Keeps the last result of each piece of work. */
-export class Memo {
+class Memo {
   /** @type {Map<string, {inputs: unknown[], result: unknown}>} */
   #kept = new Map();
 
@@ -54,7 +54,7 @@ export class Scene {
   get unit() {
     const { comparison, samples } = this;
     return this.memo.of("unit", [samples], () =>
-      comparison ? new Unit(comparison.unit, 0, comparison.per) : new Unit(samples.facts.unit, samples.facts.ns_per_weight, null),
+      comparison ? new Unit(comparison.unit, 0) : new Unit(samples.facts.unit, samples.facts.ns_per_weight),
     );
   }
 

@@ -1,6 +1,6 @@
 /* order.h: the page's request for a recording, which is JSON:
  *   {"hosts": [0], "containers": ["api"], "duration": "30s", "frequency": "999", "event": "",
- *    "note": "", "code": true}
+ *    "mode": "cpu", "function": "", "note": "", "code": true}
  * With "since" and "until" in place of the settings, it is for the flight recorder.
  * Hosts are numbered as on the command line, so a request can reach no other. */
 #pragma once

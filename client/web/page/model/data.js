@@ -9,7 +9,6 @@
  *
  * @typedef {object} Comparison
  * @property {string} unit
- * @property {string | null} per
  * @property {"same" | "better" | "worse" | "inconclusive"} outcome
  * @property {string[]} lines
  * @property {Warning[]} warnings Those of its profiles too.

@@ -19,7 +19,7 @@
  * FNV-1a.
  * @param {string} text
  */
-export function hashText(text, hash = 0x811c9dc5) {
+function hashText(text, hash = 0x811c9dc5) {
   for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
   return hash >>> 0;
 }

@@ -45,11 +45,9 @@ export class Unit {
   /**
    * @param {string} name
    * @param {number} nsEach The CPU time that a weight of 1 stands for, or 0.
-   * @param {string | null} per
    */
-  constructor(name, nsEach, per) {
+  constructor(name, nsEach) {
     this.name = name;
-    this.per = per ? ` per ${per}` : "";
     this.secondsEach = SECONDS_IN.get(name);
     this.isCount = !this.secondsEach && name !== "bytes";
     this.nsEach = this.isCount ? nsEach : 0;
@@ -62,7 +60,7 @@ export class Unit {
   short(weight) {
     if (this.secondsEach) return wordSeconds(weight * this.secondsEach);
     if (!this.isCount) return scaled(weight, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
-    return this.per && weight < 100 ? SHORT.format(weight) : wordCount(weight);
+    return wordCount(weight);
   }
 
   /**
@@ -72,7 +70,7 @@ export class Unit {
   long(weight) {
     const figure = this.short(weight);
     const name = figure === "1" ? this.name.replace(/s$/, "") : this.name;
-    return `${figure}${this.isCount ? ` ${name}` : ""}${this.per}`;
+    return `${figure}${this.isCount ? ` ${name}` : ""}`;
   }
 
   /**

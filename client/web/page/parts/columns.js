@@ -38,7 +38,7 @@ export function costCell(scene, weight, kind, most) {
  */
 export function columnsFor(scene, key, isBrief, most) {
   const title = key === "self" ? "Self" : "Total";
-  const hint = `${HINTS[key]}, in ${scene.unit.name}${scene.unit.per}`;
+  const hint = `${HINTS[key]}, in ${scene.unit.name}`;
   if (!scene.comparison) {
     const cell = (/** @type {Branch} */ branch) =>
       key === "total" && !branch.total
