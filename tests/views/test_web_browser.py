@@ -51,6 +51,21 @@ def test_a_live_recording_shows_what_its_file_holds(engine, daemon, pcctl, schem
     assert "the recording kept none" in pcctl.succeed("annotate", path, "three_quarters").stdout
 
 
+def test_the_mode_is_recorded_as_chosen_and_only_latency_takes_a_function(engine, pcctl):
+    engine.start("api", "calls").await_ready()
+    server = Web(pcctl, "--no-open")
+    seen = json.loads(run("node", ROOT / "tests/views/web_modes.mjs", server.url, "shop::handle"))
+    timed, waits = (Profile(pcctl, pcctl.folder / one["name"]) for one in server.entries().values())
+    server.interrupt()
+    assert (seen["problems"], seen["requests"]) == ([], [])
+    assert seen["takingFunction"] == ["latency"]
+    assert timed.json["mode"] == "latency"
+    assert timed.json["calls"]["count"] > 0
+    assert "How long the calls took" in seen["summaries"]["latency"]
+    assert waits.json["mode"] == "wall"
+    assert "How long the calls took" not in seen["summaries"]["wall"]
+
+
 def test_files_are_opened_dropped_and_compared(new_client, scratch):
     pcctl = new_client({"PCD_HOST": f"unix://{scratch()}/absent"})
     base, new = pcctl.folder / "base.folded", pcctl.folder / "new.folded"
