@@ -277,7 +277,7 @@ static void on_order(struct ev_loop *loop, ev_io *watcher, G_GNUC_UNUSED int eve
     struct recording *r = watcher->data;
     OWNED_MESSAGE(Ipc__Order) order =
         channel_receive(watcher->fd, &ipc__order__descriptor, NULL, 0, 0, r->err);
-    r->failed = !order;
+    r->failed |= !order; /* another watcher may have failed in this same turn of the loop */
     if (!order)
         ev_break(loop, EVBREAK_ALL);
     else if (order->body_case != IPC__ORDER__BODY_ADOPT)

@@ -91,6 +91,22 @@ def test_after_kill_9_of_pcd_what_had_arrived_is_saved(engine, own_daemon, victi
         assert "api" in pcctl.succeed("ps").stdout
 
 
+def test_a_stop_does_not_hide_that_the_worker_has_just_died(engine, own_daemon):
+    daemon, pcctl = own_daemon()
+    engine.start("api", "split")
+    recording = pcctl.start("-c", "api")
+    recording.await_function("three_quarters")
+    (broker,) = processes.named(daemon.pid, "pcd-broker")
+    (worker,) = processes.named(daemon.pid, "pcd-worker")
+    with processes.stopped(broker):  # so that it learns of both at once
+        wait_for(lambda: processes.status(broker)["State"][0] == "T", "the broker to stop")
+        os.kill(worker, signal.SIGKILL)
+        assert_all_end([worker])
+        recording.process.send_signal(signal.SIGINT)
+        time.sleep(0.5)
+    assert "pcd's worker was ended by signal 9" in recording.finish(status=4).screen
+
+
 def test_a_namer_that_dies_is_replaced(engine, daemon, pcctl):
     engine.start("api", "split-a")
     recording = pcctl.start("-c", "api", "-e", "cpu-clock:u")
