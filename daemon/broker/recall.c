@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "broker/cgroup.h"
 #include "ipc/child.h"
@@ -47,11 +46,5 @@ bool recall_run(const struct brief *brief, const Pcd__RecallRequest *request, st
     poll(waits, COUNT_OF(waits), -1);
     if (!waits[0].revents)
         return error_set(err, ERROR_CLOSED, 0, NULL, "the client has gone");
-    OWNED_MESSAGE(Ipc__FromBroker) last =
-        channel_receive(link.ours, &ipc__from_broker__descriptor, NULL, 0, 0, err);
-    int status = 0;
-    waitpid(pid, &status, 0);
-    if (!last || last->body_case != IPC__FROM_BROKER__BODY_OUTCOME)
-        return child_failed("recaller", status, err);
-    return !last->outcome->error || wire_error_unpack(last->outcome->error, err);
+    return child_await("recaller", pid, link.ours, err);
 }

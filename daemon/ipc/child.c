@@ -70,6 +70,25 @@ void child_follow_parent(void)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
+bool child_report(int channel, const struct error *failure, struct error *err)
+{
+    OWNED_MESSAGE(Pcd__Error) error = failure ? wire_error_pack(failure) : NULL;
+    Ipc__Outcome outcome = IPC__OUTCOME__INIT;
+    outcome.error = error;
+    return channel_send(channel, &outcome.base, NULL, 0, err);
+}
+
+bool child_await(const char *role, pid_t pid, int channel, struct error *err)
+{
+    OWNED_MESSAGE(Ipc__Outcome) outcome =
+        channel_receive(channel, &ipc__outcome__descriptor, NULL, 0, CHANNEL_FOREVER, err);
+    int status = 0;
+    waitpid(pid, &status, 0);
+    if (!outcome)
+        return child_failed(role, status, err);
+    return !outcome->error || wire_error_unpack(outcome->error, err);
+}
+
 bool child_failed(const char *role, int status, struct error *err)
 {
     const char *hint = "pcd's log may say why";

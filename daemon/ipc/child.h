@@ -20,5 +20,10 @@ pid_t child_start(const char *role, const char *argument, const int *fds, size_t
 /* To be called in the child, and again after it changes user, which makes the kernel forget. */
 void child_follow_parent(void);
 
+/* A child's last word, before it exits. `failure` is NULL for success, and may be `err`. */
+bool child_report(int channel, const struct error *failure, struct error *err);
+/* Waits for that word, or for the child's end without one, and reaps the child. */
+bool child_await(const char *role, pid_t pid, int channel, struct error *err);
+
 /* Turns a wait status that is not success into an error. Always yields false. */
 bool child_failed(const char *role, int status, struct error *err);

@@ -40,13 +40,7 @@ bool recaller_run(const char *limits, struct error *err)
             : NULL;
     if (!order)
         return false;
-    OWNED_MESSAGE(Pcd__Error) failure =
-        recaller_answer(order, STORE_FD, STREAM_FD, (int64_t)clock_read_ns(CLOCK_REALTIME), err)
-            ? NULL
-            : wire_error_pack(err);
-    Ipc__Outcome outcome = IPC__OUTCOME__INIT;
-    outcome.error = failure;
-    Ipc__FromBroker last =
-        WITH_BODY(ipc__from_broker, IPC__FROM_BROKER__BODY_OUTCOME, outcome, &outcome);
-    return channel_send(BROKER_FD, &last.base, NULL, 0, err);
+    int64_t now_ns = (int64_t)clock_read_ns(CLOCK_REALTIME);
+    bool ok = recaller_answer(order, STORE_FD, STREAM_FD, now_ns, err);
+    return child_report(BROKER_FD, ok ? NULL : err, err);
 }
