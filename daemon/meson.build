@@ -40,6 +40,7 @@ daemon_lib = static_library(
   'supervisor/config.c',
   'supervisor/config_values.c',
   'supervisor/entrances.c',
+  'supervisor/footprint.c',
   'supervisor/ini_lines.c',
   'supervisor/listener.c',
   'supervisor/metrics_post.c',

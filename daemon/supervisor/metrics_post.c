@@ -1,21 +1,18 @@
 #include "supervisor/metrics_post.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
 #include "ipc/child.h"
 #include "ipc/sandbox.h"
+#include "supervisor/footprint.h"
 #include "supervisor/listener.h"
 #include "supervisor/resident.h"
 
 enum {
-    /* In /proc/PID/stat, from the state on: its own times, and those of the children it reaped. */
-    FIRST_TIME_FIELD = 11,
-    N_TIME_FIELDS = 4,
-    FRESH_MS = 500,
+    FRESH_MS = 500
 };
 
 struct metrics_post {
@@ -29,46 +26,6 @@ struct metrics_post {
     uint64_t measured_ns;
 };
 
-static char *read_proc(pid_t pid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *text = io_read_text_at(AT_FDCWD, path);
-    return text ? text : g_strdup("");
-}
-
-static void add_process(pid_t pid, Ipc__Footprint *sum)
-{
-    g_autofree char *stat = read_proc(pid, "stat");
-    const char *name_end = strrchr(stat, ')');
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
-    if (g_strv_length(fields) < FIRST_TIME_FIELD + N_TIME_FIELDS)
-        return;
-    sum->n_processes++;
-    for (int i = 0; i < N_TIME_FIELDS; i++)
-        sum->cpu_s += strtod(fields[FIRST_TIME_FIELD + i], NULL) / (double)sysconf(_SC_CLK_TCK);
-    g_autofree char *rollup = read_proc(pid, "smaps_rollup");
-    const char *share = strstr(rollup, "\nPss:");
-    sum->memory_bytes += share ? strtoull(strchr(share, ':') + 1, NULL, 10) << 10 : 0;
-}
-
-static void measure(struct metrics_post *post)
-{
-    Ipc__Footprint sum = IPC__FOOTPRINT__INIT;
-    g_autoptr(GArray) family = g_array_new(false, false, sizeof(pid_t));
-    g_array_append_vals(family, &(pid_t){getpid()}, 1);
-    for (guint i = 0; i < family->len; i++) {
-        pid_t pid = g_array_index(family, pid_t, i);
-        add_process(pid, &sum);
-        g_autofree char *name = g_strdup_printf("task/%d/children", pid);
-        g_autofree char *children = read_proc(pid, name);
-        for (char *at = children; (pid = (pid_t)strtol(at, &at, 10)) > 0;)
-            g_array_append_val(family, pid);
-    }
-    sum.cpu_s = MAX(sum.cpu_s, post->footprint.cpu_s); /* one may have been reaped meanwhile */
-    post->footprint = sum;
-    post->measured_ns = clock_now_ns();
-}
-
 static void hang_up(struct metrics_post *post)
 {
     ev_io_stop(post->resident.loop, &post->knocks);
@@ -81,8 +38,10 @@ static void on_knock(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNUC_
     struct error err;
     OWNED_MESSAGE(Ipc__Knock) knock =
         channel_receive(post->channel, &ipc__knock__descriptor, NULL, 0, 0, &err);
-    if (knock && clock_now_ns() - post->measured_ns > FRESH_MS * NS_PER_MS)
-        measure(post);
+    if (knock && clock_now_ns() - post->measured_ns > FRESH_MS * NS_PER_MS) {
+        footprint_measure(&post->footprint);
+        post->measured_ns = clock_now_ns();
+    }
     if (!knock || !channel_send(post->channel, &post->footprint.base, NULL, 0, &err))
         hang_up(post);
 }

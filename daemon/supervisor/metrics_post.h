@@ -1,5 +1,4 @@
-/* metrics_post.h: keeps the exporter running on the metrics' socket, and tells it what only root
- * can see: what pcd's processes cost. */
+/* metrics_post.h: keeps the exporter running on the metrics' socket. */
 #pragma once
 
 #include <ev.h>
