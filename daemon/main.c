@@ -30,7 +30,7 @@ static const struct role {
     {"server", "pcd-server", server_run},       {"broker", "pcd-broker", run_broker},
     {"worker", "pcd-worker", worker_run},       {"namer", "pcd-namer", namer_run},
     {"recorder", "pcd-recorder", recorder_run}, {"recaller", "pcd-recaller", recaller_run},
-    {"exporter", "pcd-exporter", exporter_run},
+    {"exporter", "pcd-exporter", exporter_run}, {"exporter-trial", "pcd-exporter", exporter_try},
 };
 
 /* A connection takes several descriptors, and events on threads two for each thread and CPU. */

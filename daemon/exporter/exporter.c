@@ -56,11 +56,21 @@ static enum MHD_Result on_request(G_GNUC_UNUSED void *context, struct MHD_Connec
     return reply(connection, MHD_HTTP_OK, text);
 }
 
+static bool load_library(struct error *err)
+{
+    return mhd_load("[metrics]", err);
+}
+
+bool exporter_try(G_GNUC_UNUSED const char *argument, struct error *err)
+{
+    return child_report(SUPERVISOR_FD, load_library(err) ? NULL : err, err);
+}
+
 bool exporter_run(const char *limits, struct error *err)
 {
     gauges_join(GAUGES_FD);
     close(GAUGES_FD);
-    if (!mhd_load("[metrics]", err) || !sandbox_enter(limits, SANDBOX_ACCEPTS, err))
+    if (!load_library(err) || !sandbox_enter(limits, SANDBOX_ACCEPTS, err))
         return false;
     struct MHD_Daemon *daemon = mhd.start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, on_request, NULL, MHD_OPTION_LISTEN_SOCKET,

@@ -4,3 +4,5 @@
 #include "base/error.h"
 
 bool exporter_run(const char *limits, struct error *err);
+/* In its place: only tells the supervisor whether it could load what it needs. */
+bool exporter_try(const char *argument, struct error *err);

@@ -61,6 +61,19 @@ static pid_t start_exporter(void *context, struct error *err)
                        (int[]){link.theirs, post->gauges, listener_fd(post->listener)}, 3, err);
 }
 
+/* In a child, so that the supervisor never loads an HTTP server. */
+bool metrics_post_check(const Ipc__Config *config, struct error *err)
+{
+    if (!*config->metrics_address)
+        return true;
+    OWNED_SOCKET_PAIR link = NO_SOCKET_PAIR;
+    if (!socket_pair_open(&link, SOCK_SEQPACKET, err))
+        return false;
+    pid_t pid = child_start("exporter-trial", NULL, &link.theirs, 1, err);
+    fd_close(&link.theirs);
+    return pid > 0 && child_await("exporter", pid, link.ours, err);
+}
+
 struct metrics_post *metrics_post_new(struct ev_loop *loop, const Ipc__Config *config, int gauges,
                                       struct error *err)
 {

@@ -5,6 +5,10 @@
 
 #include "ipc/channel.h"
 
+/* Fails if the config asks for metrics that no exporter could serve. Their socket would otherwise
+ * stay open with nobody to answer on it. */
+bool metrics_post_check(const Ipc__Config *config, struct error *err);
+
 struct metrics_post;
 /* Borrows the page of gauges. */
 struct metrics_post *metrics_post_new(struct ev_loop *loop, const Ipc__Config *config, int gauges,

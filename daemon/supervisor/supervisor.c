@@ -168,9 +168,10 @@ bool supervisor_run(int argc, char **argv, struct error *err)
     if (!settings || settings->done)
         return settings;
     OWNED_MESSAGE(Ipc__Config) config = settings_load(settings, err);
-    if (config && settings->only_checks) {
-        fputs("pcd: the config is good\n", stderr);
-        return true;
-    }
-    return config && supervise(settings, config, err);
+    if (!config || !metrics_post_check(config, err))
+        return false;
+    if (!settings->only_checks)
+        return supervise(settings, config, err);
+    fputs("pcd: the config is good\n", stderr);
+    return true;
 }

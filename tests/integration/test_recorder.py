@@ -7,7 +7,7 @@ import urllib.error
 from datetime import datetime
 
 import pytest
-from rig import PCD, ROOT, frames, processes, wait_for
+from rig import PCD, ROOT, frames, processes, run, wait_for
 from rig.configured import free_port, token_section
 from rig.programs import Client, Profile
 from rig.recorder import Recorder, await_recalled, inventory, moment, recall
@@ -164,6 +164,24 @@ def test_promtool_accepts_the_metrics_and_they_count_what_was_recorded(past):
     past.daemon.await_metric("recorder_store_bytes", 4096)
     with pytest.raises(urllib.error.HTTPError, match="404"):
         past.daemon.exposition("/")
+
+
+@pytest.mark.parametrize("words", [[], ["--check-config"]], ids=["start", "check"])
+def test_metrics_that_cannot_be_served_are_refused(scratch, words):
+    folder = scratch()
+    (folder / "libmicrohttpd.so.12").touch()  # the loader stops at the first of that name
+    config = folder / "pcd.conf"
+    config.write_text(f"[metrics]\naddress = 127.0.0.1:{free_port()}\n")
+    pcd = ["env", f"LD_LIBRARY_PATH={folder}", PCD, "--listen", f"unix://{folder}/pcd.sock"]
+    done = subprocess.run(
+        [*pcd, "--config", config, *words], capture_output=True, text=True, timeout=10, check=False
+    )
+    cause, hint = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert cause.startswith("pcd: [metrics] needs libmicrohttpd.so.12: ")
+    assert hint == "hint: install it: Debian and Ubuntu call it libmicrohttpd12"
+    config.write_text("")
+    run(*pcd, "--config", config, "--check-config")
 
 
 def test_a_second_pcd_may_not_share_the_store(past):

@@ -12,9 +12,10 @@ MEMBER = "setpriv --reuid 1234 --regid 1234 --groups pcd pcctl"
 START = """
 printf '[recorder]\\nscope = container:target\\nfrequency = 99\\nmax-age = 2h\\n' >/etc/pcd/pcd.conf
 printf '[metrics]\\naddress = 127.0.0.1:9447\\n' >>/etc/pcd/pcd.conf
-systemctl restart pcd
-until journalctl -u pcd -o cat | grep -c 'hint: install it.*libmicrohttpd12'; do sleep 1; done
+refusal=$(! pcd --check-config 2>&1)
+grep -c 'hint: install it.*libmicrohttpd12' <<<"$refusal"
 cp libmicrohttpd.so.12 /usr/lib/x86_64-linux-gnu/
+systemctl restart pcd
 """
 METRICS = """
 exec 9<>/dev/tcp/127.0.0.1/9447
