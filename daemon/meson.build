@@ -77,6 +77,7 @@ daemon_lib = static_library(
   'broker/finder.c',
   'broker/hierarchy.c',
   'broker/listing.c',
+  'broker/meter.c',
   'broker/neighbours.c',
   'broker/perf.c',
   'broker/perf_map_claim.c',

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "broker/cgroup_usage.h"
 #include "broker/counting/counter_set.h"
-#include "broker/cpu_wait.h"
+#include "broker/meter.h"
 #include "broker/procfs.h"
 #include "broker/vitals.h"
 
@@ -18,25 +17,16 @@ enum {
     RUNTIME_CPU_MS = 5, /* what a runtime may use before it forks a container's first process */
 };
 
-struct reading {
-    uint64_t time_ns;
-    uint64_t charged_ns;
-    uint64_t waited_ns;
-    bool has_cgroup;
-    struct cgroup_usage cgroup;
-};
-
 struct attachment {
     const struct rig *rig;
     uint32_t id;
     struct target *target;
-    bool is_live;
     /* Each is NULL if it was not asked for, and once the target has ended: */
     struct event_set *events;
     struct counter_set *counters;
     struct vitals *vitals;
+    struct meter *meter;
     struct view_set *views;
-    struct reading last;
     GHashTable *early_birds; /* of a newborn: the PIDs that had run exec before it was armed */
     bool had_sleeper;        /* and whether some process had not */
     uint64_t unsampled_ns;
@@ -47,6 +37,12 @@ struct attachment {
     bool reported;
 };
 
+/* Every recording samples or counts. */
+static bool is_live(const struct attachment *a)
+{
+    return a->events || a->counters;
+}
+
 static void close_events(struct attachment *a)
 {
     if (ev_is_active(&a->emptied)) {
@@ -55,10 +51,10 @@ static void close_events(struct attachment *a)
     }
     if (a->rig->tracer && a->events)
         tracer_remove(a->rig->tracer, a->target);
+    meter_free(MOVE(a->meter));
     event_set_free(MOVE(a->events));
     counter_set_free(MOVE(a->counters));
     vitals_free(MOVE(a->vitals));
-    a->is_live = false;
 }
 
 struct attachment *attachment_new(struct target *target, uint32_t id, const struct rig *rig,
@@ -69,14 +65,13 @@ struct attachment *attachment_new(struct target *target, uint32_t id, const stru
     a->id = id;
     a->target = target;
     a->end = (Pcd__TargetEnd)PCD__TARGET_END__INIT;
-    a->is_live = true;
     if (rig->counter_plan && !(a->counters = counter_set_new(target, id, rig, err)))
         return NULL;
-    if (!rig->rings)
-        return MOVE(a);
-    a->events = event_set_new(target, id, rig, err);
-    if (!a->events)
+    if (rig->rings && !(a->events = event_set_new(target, id, rig, err)))
         return NULL;
+    a->meter = meter_new(target, id, rig, a->events);
+    if (!a->events)
+        return MOVE(a);
     /* Taken now, while there surely is a process to take it from. */
     a->views = view_set_new();
     pid_t first = target->task        ? target->task
@@ -98,49 +93,6 @@ void attachment_free(struct attachment *a)
         g_hash_table_unref(a->early_birds);
     target_free(a->target);
     g_free(a);
-}
-
-static bool take_reading(const struct attachment *a, struct reading *reading)
-{
-    *reading =
-        (struct reading){.time_ns = clock_now_ns(), .waited_ns = cpu_wait_read_ns(a->target)};
-    reading->has_cgroup =
-        a->target->cgroup && cgroup_usage_read(a->target->cgroup, &a->last.cgroup,
-                                               a->rig->request->standing, &reading->cgroup);
-    if (target_is_cgroup(a->target) && (reading->has_cgroup || a->last.has_cgroup)) {
-        reading->charged_ns = reading->cgroup.cpu_ns;
-        return reading->has_cgroup;
-    }
-    reading->charged_ns = a->events ? event_set_running_ns(a->events) : 0;
-    return true;
-}
-
-static void report_usage(struct attachment *a)
-{
-    struct reading now;
-    if (!take_reading(a, &now))
-        return;
-    const struct reading *last = &a->last;
-    Pcd__Usage usage = PCD__USAGE__INIT;
-    usage.target = a->id;
-    usage.start_ns = last->time_ns - a->rig->origin_ns;
-    usage.end_ns = now.time_ns - a->rig->origin_ns;
-    usage.charged_is_unknown = target_is_cgroup(a->target) && a->target->command;
-    usage.charged_is_unknown |= !a->events && !(target_is_cgroup(a->target) && now.has_cgroup);
-    usage.charged_is_unknown |= target_is_cgroup(a->target) && !a->target->is_newborn &&
-                                now.has_cgroup && !last->has_cgroup;
-    usage.charged_ns = usage.charged_is_unknown ? 0 : clock_since(last->charged_ns, now.charged_ns);
-    usage.waited_ns = clock_since(last->waited_ns, now.waited_ns);
-    usage.has_cgroup = now.has_cgroup && last->has_cgroup;
-    if (usage.has_cgroup) {
-        usage.cgroup_cpu_ns = clock_since(last->cgroup.cpu_ns, now.cgroup.cpu_ns);
-        usage.quota_cpus = now.cgroup.quota_cpus;
-        usage.periods = clock_since(last->cgroup.periods, now.cgroup.periods);
-        usage.throttled_periods =
-            clock_since(last->cgroup.throttled_periods, now.cgroup.throttled_periods);
-    }
-    crew_forward_usage(a->rig->crew, &usage);
-    a->last = now;
 }
 
 static void announce(const struct attachment *a)
@@ -216,7 +168,7 @@ static void stop(struct attachment *a, bool has_ended)
                                             event_set_n_lost(a->events)),
                   -1);
     }
-    report_usage(a);
+    meter_report(a->meter);
     if (a->counters)
         counter_set_stop(a->counters);
     if (a->vitals)
@@ -238,7 +190,7 @@ static void end(struct attachment *a)
 
 void attachment_end(struct attachment *a)
 {
-    if (a->is_live)
+    if (is_live(a))
         end(a);
 }
 
@@ -266,8 +218,7 @@ static void on_emptied(G_GNUC_UNUSED struct ev_loop *loop, ev_io *watcher, G_GNU
 static void begin_sampling(struct attachment *a)
 {
     send_new_ids(a);
-    take_reading(a, &a->last);
-    a->unsampled_ns = a->last.cgroup.cpu_ns;
+    a->unsampled_ns = meter_start(a->meter);
     event_set_enable(a->events);
     if (a->rig->tracer)
         tracer_add(a->rig->tracer, a->target, a->id);
@@ -318,8 +269,8 @@ void attachment_arm(struct attachment *a)
         counter_set_arm(a->counters);
     if (a->events)
         begin_sampling(a);
-    else if (take_reading(a, &a->last))
-        a->unsampled_ns = a->last.cgroup.cpu_ns;
+    else
+        a->unsampled_ns = meter_start(a->meter);
     if (a->target->is_newborn)
         note_early_birds(a);
     else
@@ -331,7 +282,7 @@ bool attachment_confirm(struct attachment *a, struct target *started)
     struct target *target = a->target;
     target->is_newborn = false;
     /* By now it has a folder in every hierarchy. */
-    if (started && a->is_live && !cgroup_is_removed(target->cgroup) &&
+    if (started && is_live(a) && !cgroup_is_removed(target->cgroup) &&
         g_str_equal(cgroup_path(started->cgroup), cgroup_path(target->cgroup))) {
         struct target newborn = *target;
         *target = *started;
@@ -340,9 +291,10 @@ bool attachment_confirm(struct attachment *a, struct target *started)
         attachment_end(a);
         return false;
     }
-    if (a->is_live)
+    if (is_live(a)) {
         watch_for_the_end(a);
-    a->last.cgroup.sought_ns = 0; /* its limits were not yet set at its birth */
+        meter_seek_quota(a->meter); /* its limits were not yet set at its birth */
+    }
     return true;
 }
 
@@ -395,15 +347,15 @@ static bool may_get_exit_code(const struct attachment *a, uint64_t waited_ms)
 
 void attachment_tick(struct attachment *a)
 {
-    if (a->is_live && has_ended(a))
+    if (is_live(a) && has_ended(a))
         end(a);
-    if (a->is_live)
-        report_usage(a);
+    if (is_live(a))
+        meter_report(a->meter);
     if (a->events) {
         keep_up(a);
         view_set_sweep(a->views);
     }
-    if (a->is_live)
+    if (is_live(a))
         return;
     uint64_t since_ms = (clock_now_ns() - a->ended_ns) / NS_PER_MS;
     if (since_ms >= VIEW_KEPT_MS)
@@ -447,7 +399,7 @@ void attachment_report_counts(struct attachment *a)
 
 void attachment_stop(struct attachment *a)
 {
-    if (a->is_live)
+    if (is_live(a))
         stop(a, false);
     else if (!a->reported)
         report_end(a);
@@ -470,7 +422,7 @@ uint64_t attachment_unsampled_ns(const struct attachment *a)
 
 bool attachment_is_sampling(const struct attachment *a)
 {
-    return a->is_live;
+    return is_live(a);
 }
 
 bool attachment_is_calm(const struct attachment *a)
