@@ -6,7 +6,6 @@
 
 #include "base/owned.h"
 #include "broker/broker.h"
-#include "broker/hierarchy.h"
 #include "exporter/exporter.h"
 #include "ipc/child.h"
 #include "namer/namer.h"
@@ -16,18 +15,12 @@
 #include "supervisor/supervisor.h"
 #include "worker/worker.h"
 
-static bool run_broker(const char *argument, struct error *err)
-{
-    hierarchy_join_host_namespace();
-    return broker_run(argument, err);
-}
-
 static const struct role {
     const char *name;
     const char *title;
     bool (*run)(const char *argument, struct error *err);
 } roles[] = {
-    {"server", "pcd-server", server_run},       {"broker", "pcd-broker", run_broker},
+    {"server", "pcd-server", server_run},       {"broker", "pcd-broker", broker_run},
     {"worker", "pcd-worker", worker_run},       {"namer", "pcd-namer", namer_run},
     {"recorder", "pcd-recorder", recorder_run}, {"recaller", "pcd-recaller", recaller_run},
     {"exporter", "pcd-exporter", exporter_run}, {"exporter-trial", "pcd-exporter", exporter_try},

@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/io.h"
+#include "broker/procfs.h"
 
 static const char *const controllers[HIERARCHY_COUNT] = {
     [HIERARCHY_PERF_V1] = "perf_event",
@@ -29,11 +30,10 @@ static void join_initial(const char *path, ino_t initial_namespace, int type)
 
 void hierarchy_join_host_namespace(void)
 {
-    /* The numbers are the kernel's PROC_CGROUP_INIT_INO and PROC_UTS_INIT_INO. */
-    join_initial("/proc/2/ns/cgroup", 0xEFFFFFFB, CLONE_NEWCGROUP);
+    join_initial("/proc/2/ns/cgroup", INITIAL_CGROUP_NAMESPACE, CLONE_NEWCGROUP);
     /* A profile should name the node, and a pod off the node's network has a name of its own. */
     if (hierarchy_is_in_pod())
-        join_initial("/proc/2/ns/uts", 0xEFFFFFFE, CLONE_NEWUTS);
+        join_initial("/proc/2/ns/uts", INITIAL_UTS_NAMESPACE, CLONE_NEWUTS);
 }
 
 bool hierarchy_is_in_pod(void)

@@ -166,6 +166,13 @@ int procfs_open_private(int proc_fd, const char *name, int flags)
     return fd;
 }
 
+bool procfs_has_left(const char *link, ino_t initial)
+{
+    g_autofree char *path = g_strconcat("/proc/self/", link, NULL);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_ino != initial;
+}
+
 char *procfs_name(int proc_fd, pid_t tid)
 {
     char path[32];

@@ -22,6 +22,14 @@ uint64_t procfs_socket_inode(const char *line);
  */
 int procfs_open_private(int proc_fd, const char *name, int flags);
 
+/* The kernel gives its initial namespaces fixed inode numbers. */
+#define INITIAL_UTS_NAMESPACE 0xEFFFFFFE
+#define INITIAL_USER_NAMESPACE 0xEFFFFFFD
+#define INITIAL_PID_NAMESPACE 0xEFFFFFFC
+#define INITIAL_CGROUP_NAMESPACE 0xEFFFFFFB
+/* Whether we are known to be in another than that one. `link` is such as "ns/pid". */
+bool procfs_has_left(const char *link, ino_t initial);
+
 struct task_status {
     pid_t tid;
     pid_t pid;

@@ -1,14 +1,12 @@
 #include "broker/rig.h"
 
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "broker/procfs.h"
 #include "broker/rounds.h"
 #include "ipc/bounds.h"
 #include "ipc/request.h"
-
-#define HOST_PID_NAMESPACE_INODE 0xeffffffc
 
 bool rig_prepare_to_sample(struct rig *rig, const GPtrArray *targets, struct error *err)
 {
@@ -110,10 +108,7 @@ void rig_start(struct rig *rig, const struct brief *brief)
     host.kernel = system.release;
     host.architecture = system.machine;
     host.cpus = plan->cpus->len;
-    struct stat namespace;
-    host.in_pid_namespace =
-        stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != HOST_PID_NAMESPACE_INODE;
-
+    host.in_pid_namespace = procfs_has_left("ns/pid", INITIAL_PID_NAMESPACE);
     Pcd__Segment segment = PCD__SEGMENT__INIT;
     segment.host = &host;
     segment.may_trace = plan->live && plan->grant->level >= IPC__LEVEL__LEVEL_TRACE;

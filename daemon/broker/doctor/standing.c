@@ -2,22 +2,10 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/io.h"
 #include "broker/cgroup.h"
 #include "broker/procfs.h"
-
-/* The kernel gives its initial namespaces fixed inode numbers. */
-#define INITIAL_USER_NAMESPACE 0xEFFFFFFD
-#define INITIAL_PID_NAMESPACE 0xEFFFFFFC
-#define INITIAL_CGROUP_NAMESPACE 0xEFFFFFFB
-
-static bool has_left(int proc_fd, const char *link, ino_t initial)
-{
-    struct stat status;
-    return fstatat(proc_fd, link, &status, 0) == 0 && status.st_ino != initial;
-}
 
 static enum place find_place(int proc_fd, bool in_cgroup_namespace)
 {
@@ -27,7 +15,7 @@ static enum place find_place(int proc_fd, bool in_cgroup_namespace)
     g_autofree char *id = cgroup_container_id(proc_fd);
     /* A marker alone proves nothing: a machine's disk may have been made from an image. */
     bool is_marked = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0;
-    bool is_apart = in_cgroup_namespace || has_left(proc_fd, "ns/pid", INITIAL_PID_NAMESPACE);
+    bool is_apart = in_cgroup_namespace || procfs_has_left("ns/pid", INITIAL_PID_NAMESPACE);
     return id || (is_marked && is_apart) ? PLACE_CONTAINER : PLACE_HOST;
 }
 
@@ -52,8 +40,8 @@ struct standing standing_read(void)
     struct standing standing = {
         .is_root = geteuid() == 0,
         .has_filter = procfs_field(status, "Seccomp:", &seccomp_mode) && seccomp_mode,
-        .in_user_namespace = has_left(proc_fd, "ns/user", INITIAL_USER_NAMESPACE),
-        .in_cgroup_namespace = has_left(proc_fd, "ns/cgroup", INITIAL_CGROUP_NAMESPACE),
+        .in_user_namespace = procfs_has_left("ns/user", INITIAL_USER_NAMESPACE),
+        .in_cgroup_namespace = procfs_has_left("ns/cgroup", INITIAL_CGROUP_NAMESPACE),
     };
     standing.place = find_place(proc_fd, standing.in_cgroup_namespace);
     standing.capabilities = standing.in_user_namespace ? 0 : effective_capabilities();
