@@ -13,6 +13,7 @@
 struct exchange {
     const struct rig *rig;
     struct attachment *attachment;
+    struct view_set *views; /* the attachment's, or NULL */
     const Ipc__Query *query;
     int proc_fd; /* of the query's task if it belongs to the target, else -1 */
     Ipc__Answer answer;
@@ -65,28 +66,24 @@ static bool answer_memory(struct exchange *x, struct error *err)
                      "pcd cannot read the process's memory");
 }
 
-static bool answer_perf_map(struct exchange *x, struct error *err)
+static bool answer_file(struct exchange *x, struct error *err)
 {
-    struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
-    if (!views || x->proc_fd < 0)
-        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its process had already exited");
-    x->fd = view_set_open(views, x->proc_fd, x->query, &x->answer, err);
+    if (!x->views)
+        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its container had already gone");
+    x->fd = view_set_open(x->views, x->proc_fd, x->query, &x->answer, err);
     return x->fd >= 0;
 }
 
-static bool answer_file(struct exchange *x, struct error *err)
+static bool answer_perf_map(struct exchange *x, struct error *err)
 {
-    struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
-    if (!views)
-        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its container had already gone");
-    x->fd = view_set_open(views, x->proc_fd, x->query, &x->answer, err);
-    return x->fd >= 0;
+    if (!x->views || x->proc_fd < 0)
+        return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its process had already exited");
+    return answer_file(x, err);
 }
 
 static bool search(struct exchange *x, int proc_fd, const Ipc__Query *wanted, struct error *err)
 {
-    struct view_set *views = x->attachment ? attachment_views(x->attachment) : NULL;
-    struct file_view *view = views ? view_set_find(views, x->query->view) : NULL;
+    struct file_view *view = x->views ? view_set_find(x->views, x->query->view) : NULL;
     if (!view)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its container had already gone");
     x->fd = file_view_search(view, proc_fd, wanted, &x->answer, err);
@@ -199,10 +196,9 @@ static bool answer_probe(struct exchange *x, struct error *err)
         return refuse(err);
     Ipc__Query mapping = *x->query;
     mapping.kind = IPC__QUERY__KIND__FILE;
-    if (x->proc_fd < 0 || !attachment_views(x->attachment))
+    if (x->proc_fd < 0 || !x->views)
         return error_set(err, ERROR_NOT_FOUND, 0, NULL, "its process had already exited");
-    OWNED_FD file =
-        view_set_open(attachment_views(x->attachment), x->proc_fd, &mapping, &x->answer, err);
+    OWNED_FD file = view_set_open(x->views, x->proc_fd, &mapping, &x->answer, err);
     if (file < 0)
         return false;
     const struct target *target = attachment_target(x->attachment);
@@ -246,7 +242,8 @@ void answer_query(const struct rig *rig, struct attachment *attachment, const Ip
     OWNED_FD proc_fd =
         attachment ? target_open_task(attachment_target(attachment), (pid_t)query->tid) : -1;
 
-    struct exchange x = {rig, attachment, query, proc_fd, IPC__ANSWER__INIT, -1};
+    struct view_set *views = attachment ? attachment_views(attachment) : NULL;
+    struct exchange x = {rig, attachment, views, query, proc_fd, IPC__ANSWER__INIT, -1};
     struct error err;
     if (!answerers[kind](&x, &err))
         x.answer.error = wire_error_pack(&err);

@@ -8,7 +8,6 @@ struct file_view;
 /* Takes the view of this task. */
 struct file_view *file_view_new(int proc_fd, struct error *err);
 void file_view_free(struct file_view *view);
-DEFINE_OWNED(file_view);
 
 /* Opens the file of a mapping for reading, or gives -1. proc_fd is the task that mapped it, or -1
  * if it has gone. The file is always a regular one, and the very one that was mapped. Where another

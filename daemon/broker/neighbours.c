@@ -1,7 +1,5 @@
 #include "broker/neighbours.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -44,15 +42,11 @@ static void list_one(struct neighbours *neighbours, char *taken, GPtrArray *pend
     g_autofree char *path = taken;
     OWNED_FD folder = hierarchy_open(HIERARCHY_V2, path);
     struct stat status;
-    DIR *entries = fstat(folder, &status) == 0
-                       ? fdopendir(openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC))
-                       : NULL;
-    if (!entries)
+    if (fstat(folder, &status) < 0)
         return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        if (entry->d_type == DT_DIR && *entry->d_name != '.')
-            g_ptr_array_add(pending, g_build_filename(path, entry->d_name, NULL));
-    closedir(entries);
+    g_autoptr(GPtrArray) names = io_list_folders_at(folder, ".");
+    for (guint i = 0; i < names->len; i++)
+        g_ptr_array_add(pending, g_build_filename(path, names->pdata[i], NULL));
     g_hash_table_insert(neighbours->paths, GSIZE_TO_POINTER(status.st_ino), MOVE(path));
 }
 

@@ -7,7 +7,6 @@
 struct selection;
 struct selection *selection_new(const struct brief *brief);
 void selection_free(struct selection *selection);
-DEFINE_OWNED(selection);
 
 /* An array that owns the targets that exist now. None of them covers another. Under
  * --wait it is empty. */

@@ -77,7 +77,7 @@ void target_free(struct target *target)
     g_free(target);
 }
 
-bool target_holds(const struct target *target, int proc_fd)
+static bool target_holds(const struct target *target, int proc_fd)
 {
     if (target_is_cgroup(target))
         return cgroup_holds(target->cgroup, proc_fd);

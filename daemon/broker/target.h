@@ -35,10 +35,8 @@ static inline bool target_is_cgroup(const struct target *target)
     return !target->task;
 }
 
-/* Whether this task is known to belong, or to share a thread target's code. An orphan of a process
- * target cannot be shown to. */
-bool target_holds(const struct target *target, int proc_fd);
-/* The /proc folder of a task that it holds, or -1 with errno set. Events can be opened only by a
+/* The /proc folder of a task that is known to belong, or to share a thread target's code; or -1
+ * with errno set. An orphan of a process target cannot be shown to. Events can be opened only by a
  * task's number: if this folder still answers afterwards, that number has meant no one else
  * meanwhile. */
 int target_open_task(const struct target *target, pid_t tid);

@@ -44,7 +44,6 @@ static enum MHD_Result on_request(G_GNUC_UNUSED void *context, struct MHD_Connec
         return reply(connection, MHD_HTTP_NOT_FOUND, "pcd serves only GET /metrics here\n");
     struct error err;
     Ipc__Knock knock = IPC__KNOCK__INIT;
-    knock.is_sent = true;
     OWNED_MESSAGE(Ipc__Footprint) footprint =
         channel_send(SUPERVISOR_FD, &knock.base, NULL, 0, &err)
             ? channel_receive(SUPERVISOR_FD, &ipc__footprint__descriptor, NULL, 0, CHANNEL_FOREVER,

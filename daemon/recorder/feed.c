@@ -58,7 +58,6 @@ struct feed *feed_new(struct ev_loop *loop, int server, Pcd__RecordRequest *requ
 {
     OWNED_SOCKET_PAIR ends = NO_SOCKET_PAIR;
     Ipc__Knock knock = IPC__KNOCK__INIT;
-    knock.is_sent = true;
     if (!socket_pair_open(&ends, SOCK_STREAM, err) ||
         !channel_send(server, &knock.base, &ends.theirs, 1, err)) {
         tape_free(tape);

@@ -9,7 +9,6 @@ struct job *job_new(int supervisor, Ipc__Order *order, int peer_pidfd, int comma
                     struct error *err);
 /* Ends the broker, and with it everything that it opened. */
 void job_free(struct job *job);
-DEFINE_OWNED(job);
 
 int job_stream_fd(const struct job *job);
 /* A later order. Only the first of each kind is passed on. */

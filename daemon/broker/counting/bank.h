@@ -28,7 +28,6 @@ struct bank;
 /* Borrows the plan. The events start disabled. Gives NULL and sets errno on failure. */
 struct bank *bank_new(const struct counter_plan *plan, const struct subject *subject);
 void bank_free(struct bank *bank);
-DEFINE_OWNED(bank);
 
 void bank_enable(struct bank *bank);
 void bank_disable(struct bank *bank);

@@ -24,11 +24,6 @@ struct brood {
     bool reports;
 };
 
-static void close_watcher(void *fd)
-{
-    fd_close(fd);
-}
-
 static void root_free(struct root *root)
 {
     if (!root)
@@ -118,7 +113,7 @@ static bool add_root(struct brood *brood, pid_t tid, bool from_exec, size_t n_ro
         false};
     OWNED(root) root = g_new(struct root, 1);
     *root = (struct root){.tid = tid, .watchers = g_array_new(false, false, sizeof(int))};
-    g_array_set_clear_func(root->watchers, close_watcher);
+    g_array_set_clear_func(root->watchers, (GDestroyNotify)fd_close);
     root->bank = bank_new(brood->terms.plan, &subject);
     struct kin *kin = root->bank ? lineage_add_root(brood->lineage, tid, root->watchers) : NULL;
     if (!kin)

@@ -23,4 +23,3 @@ struct processor {
 /* This machine's. */
 struct processor *processor_new(void);
 void processor_free(struct processor *processor);
-DEFINE_OWNED(processor);
