@@ -1,10 +1,13 @@
-/* metrics_post.h: keeps the exporter running on the metrics' socket, and tells it what only root
- * can see: what pcd's processes cost. */
+/* metrics_post.h: keeps the exporter running on the metrics' socket. */
 #pragma once
 
 #include <ev.h>
 
 #include "ipc/channel.h"
+
+/* Fails if the config asks for metrics that no exporter could serve. Their socket would otherwise
+ * stay open with nobody to answer on it. */
+bool metrics_post_check(const Ipc__Config *config, struct error *err);
 
 struct metrics_post;
 /* Borrows the page of gauges. */
