@@ -1,13 +1,12 @@
 /* annotate.c: `pcctl annotate`, which shows a function's cost by source line and instruction. */
-#include <errno.h>
 
 #include "annotate/annotation.h"
 #include "annotate/function_choice.h"
-#include "base/io.h"
 #include "commands/command.h"
 #include "commands/filter_flags.h"
 #include "commands/naming_flags.h"
 #include "commands/source_flags.h"
+#include "export/output.h"
 #include "profile/profile_file.h"
 
 #define USAGE_HINT                                                                                 \
@@ -46,8 +45,7 @@ static bool show(struct profile *profile, const char *name, const struct wishes 
         annotation_write_json(annotation, out);
     else
         annotation_write_text(annotation, wishes->lists_all, out);
-    return io_write_all(STDOUT_FILENO, out->str, out->len) || errno == EPIPE ||
-           error_set(err, ERROR_FAILED, errno, NULL, "cannot write to standard output");
+    return output_print(out, err);
 }
 
 static bool annotate(char **operands, const struct wishes *wishes, struct error *err)

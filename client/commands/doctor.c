@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/text.h"
 #include "commands/command.h"
+#include "export/output.h"
 #include "terminal/json_value.h"
 #include "transport/fleet.h"
 
@@ -241,10 +241,7 @@ static int examine(const struct command_line *line, bool as_json, struct error *
         return EXIT_USAGE;
     g_autoptr(GString) out = g_string_new(NULL);
     (as_json ? write_json : write_text)(visit, out);
-    if (io_write_all(STDOUT_FILENO, out->str, out->len) || errno == EPIPE)
-        return count(visit, FAIL) ? EXIT_FAILED : EXIT_DONE;
-    error_set(err, ERROR_FAILED, errno, NULL, "cannot write to standard output");
-    return EXIT_FAILED;
+    return output_print(out, err) && !count(visit, FAIL) ? EXIT_DONE : EXIT_FAILED;
 }
 
 int command_doctor(struct command_line *line, struct error *err)

@@ -1,10 +1,9 @@
 /* ps.c: `pcctl ps`, which lists the containers that can be profiled. */
-#include <errno.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "commands/command.h"
 #include "engine/engine_json.h"
+#include "export/output.h"
 #include "terminal/json_value.h"
 #include "terminal/table.h"
 #include "transport/fleet.h"
@@ -113,10 +112,9 @@ static int list(const struct command_line *line, bool as_json, struct error *err
         write_json(&listing, out);
     else
         write_table(containers, line->n_endpoints > 1, out);
-    if (io_write_all(STDOUT_FILENO, out->str, out->len) || errno == EPIPE)
-        return failures->len ? EXIT_CUT_SHORT : EXIT_DONE;
-    error_set(err, ERROR_FAILED, errno, NULL, "cannot write to standard output");
-    return EXIT_FAILED;
+    if (!output_print(out, err))
+        return EXIT_FAILED;
+    return failures->len ? EXIT_CUT_SHORT : EXIT_DONE;
 }
 
 int command_ps(struct command_line *line, struct error *err)

@@ -1,5 +1,4 @@
 /* recall.c: `pcctl recall`, which fetches a past time from the flight recorder. */
-#include <errno.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -63,11 +62,7 @@ static int list(const struct command_line *line, Pcd__RecallRequest request, boo
         request.n_targets = 1;
     }
     request.history_steps = HISTORY_STEPS;
-    OWNED(output) output = output_new("-", format_by_name("text", err), false, err);
-    OWNED(inventory) inventory =
-        output ? inventory_fetch(line->endpoints, line->n_endpoints, &request) : NULL;
-    if (!inventory)
-        return EXIT_FAILED;
+    OWNED(inventory) inventory = inventory_fetch(line->endpoints, line->n_endpoints, &request);
     fleet_pass_on_failures(inventory->failures, err);
     if (inventory->failures->len == line->n_endpoints)
         return exit_status_of(err);
@@ -76,7 +71,7 @@ static int list(const struct command_line *line, Pcd__RecallRequest request, boo
         inventory_write_json(inventory, out);
     else
         inventory_write_text(inventory, line->n_endpoints > 1, out);
-    if (!output_write(output, out, err) && err->os_errno != EPIPE)
+    if (!output_print(out, err))
         return EXIT_FAILED;
     if (!as_json)
         print_warnings(inventory);

@@ -1,5 +1,4 @@
 /* snapshot.c: `pcctl snapshot`, which says what limits a container. */
-#include <errno.h>
 
 #include "base/clock.h"
 #include "base/sorted.h"
@@ -122,9 +121,6 @@ static void write_findings(const struct job *job, const struct capture *capture,
 static int take(const struct command_line *line, const Pcd__RecordRequest *request, bool as_json,
                 struct error *err)
 {
-    OWNED(output) output = output_new("-", format_by_name("text", err), false, err);
-    if (!output)
-        return EXIT_FAILED;
     OWNED(profile) profile = profile_new();
     OWNED(counts) counts = counts_new(profile, false);
     g_autoptr(GArray) reports = g_array_new(false, false, sizeof(struct report));
@@ -141,7 +137,7 @@ static int take(const struct command_line *line, const Pcd__RecordRequest *reque
     }
     g_autoptr(GString) out = g_string_new(NULL);
     write_findings(&job, &capture, as_json, out);
-    if (!output_write(output, out, err) && err->os_errno != EPIPE)
+    if (!output_print(out, err))
         return EXIT_FAILED;
     return is_whole ? EXIT_DONE : EXIT_CUT_SHORT;
 }

@@ -1,5 +1,4 @@
 /* stacks.c: `pcctl stacks`, which shows where every thread is right now. */
-#include <errno.h>
 
 #include "analysis/digest/event_loops.h"
 #include "base/clock.h"
@@ -16,9 +15,6 @@
 static int take(const struct command_line *line, const Pcd__RecordRequest *request, bool as_json,
                 struct error *err)
 {
-    OWNED(output) output = output_new("-", format_by_name("text", err), false, err);
-    if (!output)
-        return EXIT_FAILED;
     OWNED(profile) profile = profile_new();
     struct capture capture = {line->endpoints, line->n_endpoints, request, .profile = profile};
     bool is_whole = capture_run(&capture, err);
@@ -33,7 +29,7 @@ static int take(const struct command_line *line, const Pcd__RecordRequest *reque
     g_autoptr(GPtrArray) groups = roll_call(profile, analysis->functions);
     g_autoptr(GString) out = g_string_new(NULL);
     (as_json ? roll_write_json : roll_write_text)(groups, profile, analysis->functions, out);
-    if (!output_write(output, out, err) && err->os_errno != EPIPE)
+    if (!output_print(out, err))
         return EXIT_FAILED;
     return is_whole ? EXIT_DONE : EXIT_CUT_SHORT;
 }

@@ -188,3 +188,9 @@ bool output_write(struct output *output, const GString *text, struct error *err)
                       io_write_all(output->fd, text->str, text->len),
                   err);
 }
+
+bool output_print(const GString *text, struct error *err)
+{
+    return io_write_all(STDOUT_FILENO, text->str, text->len) || errno == EPIPE ||
+           error_set(err, ERROR_FAILED, errno, NULL, "cannot write to standard output");
+}

@@ -24,3 +24,6 @@ bool output_finish(struct output *output, const GByteArray *frames, const struct
                    struct error *err);
 /* Appends text that is no profile. */
 bool output_write(struct output *output, const GString *text, struct error *err);
+
+/* To standard output, for a command that has no -o. A reader that has gone is no failure. */
+bool output_print(const GString *text, struct error *err);

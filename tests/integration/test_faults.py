@@ -149,3 +149,12 @@ def test_ctrl_c_that_ends_the_rest_of_a_pipeline_keeps_the_profile(
     rescued = re.search(r"`pcctl report (\S+) -o FILE`", process.stderr.read())[1]
     assert process.wait() == 1
     assert "three_quarters" in Profile(pcctl, rescued).names
+
+
+@pytest.mark.parametrize("words", ["ps", "doctor", "stacks -c api", "snapshot -c api -d 1s"])
+def test_a_command_with_no_output_flag_does_not_suggest_one(engine, pcctl, words):
+    engine.start("api", "split")
+    with open("/dev/full", "w") as full:
+        done = pcctl.run(*words.split(), stdout=full)
+    assert done.returncode == 1
+    assert done.stderr == "pcctl: cannot write to standard output: No space left on device\n"
