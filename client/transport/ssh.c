@@ -16,13 +16,13 @@ enum {
 };
 
 /* One line with no single quote or backslash, so that any login shell passes it on to sh. The
- * variables are the size and hash of the static build, and "sudo -n" or nothing. */
+ * variable is "sudo -n" or nothing. The static build comes after a line with its size and hash. */
 static const char script[] =
     "say() { echo; echo " MARK "\"$@\"; }; fail() { say \"$@\"; exit 1; }; "
     "if p=$(command -v pcctl); then say ready; exec $sudo \"$p\" agent; fi; "
     "t=${TMPDIR:-/tmp}; d=$(mktemp -d \"$t/pcd.XXXXXX\") || fail no-room \"$t\"; "
     "clean() { rm -rf \"$d\"; }; trap clean EXIT; trap exit HUP INT PIPE TERM; "
-    "say wants $(uname -sm); "
+    "say wants $(uname -sm); read -r size hash || exit; "
     "head -c $size >\"$d/pcctl\" || fail no-room \"$t\"; "
     "case $(sha256sum <\"$d/pcctl\") in $hash*) ;; *) fail bad-hash \"$t\";; esac; "
     "chmod 700 \"$d/pcctl\"; \"$d/pcctl\" --version >/dev/null || fail no-exec \"$t\"; "
@@ -51,8 +51,7 @@ static GMappedFile *map_static_build(void)
     return path ? g_mapped_file_new(path, false, NULL) : NULL;
 }
 
-static bool start_ssh(struct carrier *carrier, const struct endpoint *endpoint, GMappedFile *build,
-                      struct error *err)
+static bool start_ssh(struct carrier *carrier, const struct endpoint *endpoint, struct error *err)
 {
     g_autoptr(GUri) uri = g_uri_parse(endpoint->url, G_URI_FLAGS_NONE, NULL);
     const char *host = uri ? g_uri_get_host(uri) : NULL;
@@ -60,14 +59,8 @@ static bool start_ssh(struct carrier *carrier, const struct endpoint *endpoint, 
         return error_set(err, ERROR_USAGE, 0, "write it as ssh://[USER@]HOST[:PORT]",
                          "\"%s\" is not an SSH address", endpoint->url);
 
-    size_t size = build ? g_mapped_file_get_length(build) : 0;
-    g_autofree char *hash =
-        build ? g_compute_checksum_for_data(G_CHECKSUM_SHA256,
-                                            (guchar *)g_mapped_file_get_contents(build), size)
-              : g_strdup("none");
     g_autofree char *remote =
-        g_strdup_printf("sh -c 'size=%zu hash=%s sudo=\"%s\"; %s'", build ? size : 1, hash,
-                        endpoint->sudo ? "sudo -n" : "", script);
+        g_strdup_printf("sh -c 'sudo=\"%s\"; %s'", endpoint->sudo ? "sudo -n" : "", script);
     /* It keeps the terminal, for its prompts, so it has to be deaf to the Ctrl-C meant for us. */
     const char *chosen = g_getenv("PCD_SSH");
     g_autofree char *local =
@@ -113,8 +106,7 @@ static char *next_saying(const struct carrier *carrier, struct error *err)
     return NULL;
 }
 
-static bool send_build(const struct carrier *carrier, const char *system, GMappedFile *build,
-                       struct error *err)
+static bool send_build(const struct carrier *carrier, const char *system, struct error *err)
 {
     struct utsname own;
     uname(&own);
@@ -123,13 +115,19 @@ static bool send_build(const struct carrier *carrier, const char *system, GMappe
         return error_set(err, ERROR_UNSUPPORTED, 0, "install a pcd built for that machine there",
                          "the far end is %s and has no pcctl, and this one is for %s", system,
                          own_system);
+    g_autoptr(GMappedFile) build = map_static_build();
     if (!build)
         return error_set(
             err, ERROR_NOT_FOUND, 0,
             "install pcd there; or here, run deploy/build-static and meson install -C build/static",
             "the far end has no pcctl, and there is no static build here to send");
+    const char *bytes = g_mapped_file_get_contents(build);
+    size_t size = g_mapped_file_get_length(build);
+    g_autofree char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (guchar *)bytes, size);
+    g_autofree char *heading = g_strdup_printf("%zu %s\n", size, hash);
     /* If this fails, the far end is about to say why. */
-    io_write_all(carrier->fd, g_mapped_file_get_contents(build), g_mapped_file_get_length(build));
+    if (io_write_all(carrier->fd, heading, strlen(heading)))
+        io_write_all(carrier->fd, bytes, size);
     return true;
 }
 
@@ -144,14 +142,11 @@ static bool refuse(const char *saying, struct error *err)
 
 bool carrier_open_ssh(struct carrier *carrier, const struct endpoint *endpoint, struct error *err)
 {
-    g_autoptr(GMappedFile) build = map_static_build();
-    g_autofree char *saying =
-        start_ssh(carrier, endpoint, build, err) ? next_saying(carrier, err) : NULL;
+    g_autofree char *saying = start_ssh(carrier, endpoint, err) ? next_saying(carrier, err) : NULL;
     if (saying && g_str_has_prefix(saying, "wants ")) {
         g_autofree char *wants = MOVE(saying);
-        saying = send_build(carrier, wants + strlen("wants "), build, err)
-                     ? next_saying(carrier, err)
-                     : NULL;
+        saying =
+            send_build(carrier, wants + strlen("wants "), err) ? next_saying(carrier, err) : NULL;
     }
     return saying && (strcmp(saying, "ready") == 0 || refuse(saying, err));
 }
