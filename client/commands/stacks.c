@@ -1,5 +1,4 @@
 /* stacks.c: `pcctl stacks`, which shows where every thread is right now. */
-#include <errno.h>
 
 #include "analysis/digest/event_loops.h"
 #include "base/clock.h"
@@ -14,6 +13,10 @@
 /* Long enough for a running thread to be sampled, and to tell one that is stuck from one that
  * waits its turn. */
 #define WATCH_NS (250 * NS_PER_MS)
+
+enum {
+    FREQUENCY_HZ = 99 /* one sample of each is enough */
+};
 
 /* The groups are in order of interest. */
 static void point_elsewhere(const struct command_line *line, const GPtrArray *groups, GString *out)
@@ -30,9 +33,6 @@ static void point_elsewhere(const struct command_line *line, const GPtrArray *gr
 static int take(const struct command_line *line, const Pcd__RecordRequest *request, bool as_json,
                 struct error *err)
 {
-    OWNED(output) output = output_new("-", format_by_name("text", err), false, err);
-    if (!output)
-        return EXIT_FAILED;
     OWNED(profile) profile = profile_new();
     struct capture capture = {line->endpoints, line->n_endpoints, request, .profile = profile};
     bool is_whole = capture_run(&capture, err);
@@ -49,7 +49,7 @@ static int take(const struct command_line *line, const Pcd__RecordRequest *reque
     (as_json ? roll_write_json : roll_write_text)(groups, profile, analysis->functions, out);
     if (!as_json)
         point_elsewhere(line, groups, out);
-    if (!output_write(output, out, err) && err->os_errno != EPIPE)
+    if (!output_print(out, err))
         return EXIT_FAILED;
     return is_whole ? EXIT_DONE : EXIT_CUT_SHORT;
 }
@@ -59,6 +59,7 @@ int command_stacks(struct command_line *line, struct error *err)
     __attribute__((cleanup(target_flags_clear))) Pcd__RecordRequest request =
         PCD__RECORD_REQUEST__INIT;
     request.duration_ns = WATCH_NS;
+    request.frequency_hz = FREQUENCY_HZ;
     request.mode = "stacks";
     bool as_json = false;
     const struct flag_group groups[] = {
