@@ -16,7 +16,7 @@ enum {
     OWN_MAPPING_BYTES = 1 << 20,
     /* A file is put away once it has been idle for so many times what it cost to begin on. */
     IDLE_PER_COST = 20000,
-    LEAST_IDLE_S = 15,
+    LEAST_IDLE_S = 40,
     TIDY_EVERY_S = 5,
 };
 

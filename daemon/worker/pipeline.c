@@ -16,6 +16,8 @@ enum {
      * a new address, those wait for company. */
     SAMPLES_PER_NEW_SITE = 8,
     NEW_SITES_WAIT_S = 8,
+    /* In a recording that stands, they also wait until so many samples have come. */
+    FEW_STANDING_SAMPLES = 200,
 };
 
 /* Times here count from the recording's start. Those in records do not. */
@@ -330,8 +332,9 @@ static void ask_for_names(struct pipeline *p)
 {
     /* The wait is never long beside the age of the recording. */
     uint64_t wait_ns = MIN(p->through_ns / 4, NEW_SITES_WAIT_S * NS_PER_S);
-    if (p->asked_ns && p->n_new_sites * SAMPLES_PER_NEW_SITE < p->n_samples &&
-        p->through_ns - p->asked_ns < wait_ns)
+    bool are_few = p->n_new_sites * SAMPLES_PER_NEW_SITE < p->n_samples ||
+                   (p->start->round_s > 0 && p->n_samples < FEW_STANDING_SAMPLES);
+    if (p->asked_ns && are_few && p->through_ns - p->asked_ns < wait_ns)
         return;
     namer_link_send(p->namer);
     p->asked_ns = p->through_ns;

@@ -1,20 +1,14 @@
 /* command.c: `pcctl web`, which records, shows and compares profiles in a browser. */
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/signalfd.h>
 
 #include "base/clock.h"
 #include "commands/command.h"
 #include "commands/source_flags.h"
+#include "terminal/interrupts.h"
 #include "web/server/browser.h"
 #include "web/server/listener.h"
 #include "web/server/site.h"
-
-enum {
-    /* `timeout` and `sudo` can each deliver one signal twice. */
-    SAME_INTERRUPT_MS = 500
-};
 
 struct settings {
     const char *address;
@@ -48,21 +42,6 @@ static const struct flag server_flags[] = {
     {"no-open", 0, NULL, "only print the URL, and start no browser", set_no_open, 0},
     {0},
 };
-
-static int catch_signals(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not under nohup */
-        sigaddset(&set, SIGHUP);
-    signal(SIGCHLD, SIG_DFL); /* where it is ignored, children leave no status */
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC);
-}
 
 static void announce(struct site *site, const struct listener *listener,
                      const struct settings *settings)
@@ -103,7 +82,7 @@ static void run(struct site *site, struct http *http, int signals)
             interrupted_ns = clock_now_ns();
             if (tasks_stop_all(site->tasks))
                 fputs("Finishing the recordings (Ctrl-C again does not wait)\n", stderr);
-        } else if (clock_now_ns() - interrupted_ns > SAME_INTERRUPT_MS * NS_PER_MS) {
+        } else if (clock_now_ns() - interrupted_ns > INTERRUPTS_SAME_NS) {
             return;
         }
     }
@@ -131,7 +110,8 @@ static bool serve(const struct command_line *line, const struct settings *settin
     OWNED(http) http = http_new(listener.fd, site_callbacks(&site), err);
     if (!http || !guard_init(&site.guard, listener.is_loopback ? NULL : settings->address, err))
         return false;
-    OWNED_FD signals = catch_signals();
+    signal(SIGCHLD, SIG_DFL); /* where it is ignored, children leave no status */
+    OWNED_FD signals = interrupts_catch((const int[]){SIGCHLD, 0});
     if (signals < 0)
         return error_set(err, ERROR_FAILED, errno, NULL, "cannot watch for signals");
     announce(&site, &listener, settings);
