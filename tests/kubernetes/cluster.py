@@ -18,6 +18,8 @@ FIRST, SECOND = "127.0.0.1", "127.0.0.2"
 # Each is split.c, with NAME_hot as its hot function.
 WORKLOADS = ["near", "helper", "far", "vault", "late"]
 PATIENCE_S = 900
+MANUAL = (ROOT / "docs/kubernetes.md").read_text()
+IMAGE = "registry.example/pcd:0.1.0"
 
 
 def pack(folder, scratch):
@@ -41,9 +43,9 @@ def pack(folder, scratch):
         engine.docker("import", scratch / "root.tar", "workloads:1")
         engine.docker("import", "-c", 'CMD ["/pause"]', scratch / "root.tar", "pause:1")
         subprocess.run(
-            ["env", f"DOCKER_HOST={engine.url}", ROOT / "deploy/image/build"], check=True
+            ["env", f"DOCKER_HOST={engine.url}", ROOT / "deploy/image/build", IMAGE], check=True
         )
-        engine.docker("save", "-o", folder / "images.tar", "workloads:1", "pause:1", "pcd:latest")
+        engine.docker("save", "-o", folder / "images.tar", "workloads:1", "pause:1", IMAGE)
     finally:
         engine.stop()
 
@@ -80,7 +82,7 @@ def manifest(node):
     text = text.replace("kubernetes.io/os: linux", f"kubernetes.io/hostname: {node}")
     if node == FIRST:
         return text
-    text = re.sub(r"(?m)^( *)#\+ ", r"\1", text)
+    text = text.replace("image: pcd ", f"image: {IMAGE} ")
     text = text.replace("DaemonSet\nmetadata:\n  name: pcd", "DaemonSet\nmetadata:\n  name: second")
     text = text.replace("/run/containerd/containerd.sock", "/run/second/containerd.sock")
     return text + (
@@ -124,11 +126,18 @@ class Cluster:
     def daemon_on(self, node):
         return self.pods(f"-n pcd --field-selector spec.nodeName={node}")[0]["metadata"]["name"]
 
+    def install_as_the_manual_says(self):
+        folder = shutil.copytree(ROOT / "deploy/kubernetes", self.shared / "deploy/kubernetes")
+        plain, rights, configured = re.findall(r"^.*kubectl apply .*", MANUAL, re.M)
+        for node, command in [(FIRST, plain), (SECOND, configured)]:
+            (folder / "pcd.yaml").write_text(manifest(node))
+            self.run(command)
+        self.run(rights)
+
     def start(self):
         for step in ("install_programs", "start_runtimes", "start_control_plane", "start_nodes"):
             self.run(f"./start-cluster {step}")
-        self.apply(manifest(FIRST), (ROOT / "deploy/kubernetes/rbac.yaml").read_text())
-        self.apply(manifest(SECOND))
+        self.install_as_the_manual_says()
         self.run("""
             for name in shop bank; do kubectl create namespace $name; done
             kubectl create rolebinding viewers -n shop --clusterrole view --user ann --user bob

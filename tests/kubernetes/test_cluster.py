@@ -1,9 +1,10 @@
 """The DaemonSet and the plugin, with a real API server, kubelets and containerd."""
 
 import json
+import re
 
 import pytest
-from cluster import FIRST, SECOND, container, pod
+from cluster import FIRST, MANUAL, SECOND, container, pod
 from vm.profiles import assert_whole_stacks, hot_functions, profile
 
 # Those of pcd.yaml, in its order.
@@ -208,3 +209,15 @@ def test_the_flight_recorder_recalls_a_pod_that_has_gone(passing):
     words = f"gone --context shopper --node {SECOND} --since 30m --format json -o -"
     report = json.loads(passing.run(f"kubectl pcd recall {words}"))
     assert (names(report), hot_functions(report)) == (["shop/gone/job"], {"late_hot"})
+
+
+def test_the_manuals_commands_work_as_written(cluster):
+    """Only the names of its pod and its node are ours."""
+    manual = MANUAL.replace("web-5d4f", "web-far").replace("node7", SECOND)
+    commands = re.findall(r"^kubectl pcd \w+ .*", manual, re.M)
+    assert len(commands) >= 6
+    for command in commands:
+        if " top " in command:  # it goes on until Ctrl-C
+            command = f"timeout --foreground --preserve-status -s INT 60 {command}"
+        screen = cluster.run(f"cd /tmp; exec 2>&1; {command}")
+        assert ("shop/web-far/server" if " snapshot " in command else "far_hot") in screen, screen
