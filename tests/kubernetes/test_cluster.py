@@ -217,7 +217,6 @@ def test_the_manuals_commands_work_as_written(cluster):
     commands = re.findall(r"^kubectl pcd \w+ .*", manual, re.M)
     assert len(commands) >= 6
     for command in commands:
-        if " top " in command:  # it goes on until Ctrl-C
-            command = f"timeout --foreground --preserve-status -s INT 60 {command}"
-        screen = cluster.run(f"cd /tmp; exec 2>&1; {command}")
+        ctrl_c = "timeout --foreground --preserve-status -s INT 60" if " top " in command else ""
+        screen = cluster.run(f"cd /tmp; exec 2>&1; {ctrl_c} {command}")
         assert ("shop/web-far/server" if " snapshot " in command else "far_hot") in screen, screen

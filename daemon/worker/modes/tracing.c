@@ -191,8 +191,9 @@ bool tracing_look(struct tracing *t)
     uint64_t pause_ns =
         CLAMP(PAUSE_OVER_COST * cost_ns, is_close ? CLOSE_LOOK_NS : CALM_LOOK_NS, NS_PER_S);
     /* At an even pace, they could miss the same part of a target's cycle every time. */
+    uint64_t spread_ns = pause_ns / 2;
     t->due_ns =
-        now_ns + pause_ns * (UNEVEN_STEPS * 3 / 2 + now_ns % UNEVEN_STEPS) / (2 * UNEVEN_STEPS);
+        now_ns + pause_ns - spread_ns / 2 + spread_ns * (now_ns % UNEVEN_STEPS) / UNEVEN_STEPS;
     return true;
 }
 
