@@ -76,6 +76,7 @@ daemon_lib = static_library(
   'broker/file_view.c',
   'broker/finder.c',
   'broker/hierarchy.c',
+  'broker/host_namespaces.c',
   'broker/listing.c',
   'broker/meter.c',
   'broker/neighbours.c',

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "broker/doctor/doctor.h"
-#include "broker/hierarchy.h"
+#include "broker/host_namespaces.h"
 #include "broker/listing.h"
 #include "broker/recall.h"
 #include "broker/recording.h"
@@ -54,7 +54,7 @@ static bool serve(const Ipc__Order *order, const int *pidfds, const char *engine
 
 bool broker_run(const char *engine_addresses, struct error *err)
 {
-    hierarchy_join_host_namespace();
+    host_namespaces_join();
     int store = fcntl(STORE_FD, F_GETFD) < 0 ? -1 : STORE_FD;
     int pidfds[2];
     OWNED_MESSAGE(Ipc__Order) order = channel_receive(ORDERS_FD, &ipc__order__descriptor, pidfds,

@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/io.h"
-#include "broker/procfs.h"
 
 static const char *const controllers[HIERARCHY_COUNT] = {
     [HIERARCHY_PERF_V1] = "perf_event",
@@ -18,23 +16,6 @@ static const char *const controllers[HIERARCHY_COUNT] = {
     [HIERARCHY_CPU_V1] = "cpu",
     [HIERARCHY_MEMORY_V1] = "memory",
 };
-
-/* In the host's PID namespace, 2 is kthreadd, which never leaves the initial namespaces. */
-static void join_initial(const char *path, ino_t initial_namespace, int type)
-{
-    OWNED_FD fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == initial_namespace)
-        setns(fd, type);
-}
-
-void hierarchy_join_host_namespace(void)
-{
-    join_initial("/proc/2/ns/cgroup", INITIAL_CGROUP_NAMESPACE, CLONE_NEWCGROUP);
-    /* A profile should name the node, and a pod off the node's network has a name of its own. */
-    if (hierarchy_is_in_pod())
-        join_initial("/proc/2/ns/uts", INITIAL_UTS_NAMESPACE, CLONE_NEWUTS);
-}
 
 bool hierarchy_is_in_pod(void)
 {

@@ -42,8 +42,5 @@ char *hierarchy_locate(const char *folder, enum hierarchy *hierarchy);
 /* What follows `top` in `path`, or NULL if `path` is not `top` or below it. */
 const char *path_below(const char *top, const char *path);
 
-/* A container's cgroup namespace hides the paths of its neighbours' cgroups. This leaves it, if the
- * host's is in reach and we have the right. Call it before any path is read. */
-void hierarchy_join_host_namespace(void);
-/* Whether our own cgroup is one of a kubelet's. In a pod, the above takes the node's name too. */
+/* Whether our own cgroup is one of a kubelet's. */
 bool hierarchy_is_in_pod(void);

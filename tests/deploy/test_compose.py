@@ -23,9 +23,11 @@ def test_a_host_wide_container_profiles_its_neighbours(compose, engine, new_clie
 
     listed = json.loads(pcctl.succeed("ps", "--json").stdout)["containers"]
     assert {container["name"] for container in listed} == {"api", "other", "pcd"}
+    assert {container["host"] for container in listed} == {os.uname().nodename}
     profile = pcctl.profile("-c", "api", *BRISKLY, duration=SECONDS)
     assert_is_split(profile)
     assert not profile.having("hot_")
+    assert profile.json["containers"][0]["host"] == os.uname().nodename
     assert [process["pid"] for process in profile.json["processes"]] == [api.pid]
     assert "per_thread_events" not in profile.warnings
     assert not project.inspect("pcd")["HostConfig"]["Privileged"]
