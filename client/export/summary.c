@@ -245,8 +245,8 @@ static void add_quality(GPtrArray *lines, const struct analysis *analysis)
         g_string_append_printf(text, "; %s skipped at a lowered rate",
                                word_count(profile->thinned).text);
     if (profile->carried)
-        g_string_append_printf(text, "; %s more waits timed without a stack",
-                               word_count(profile->carried).text);
+        g_string_append_printf(text, "; %s more wait%s timed without a stack",
+                               word_count(profile->carried).text, profile->carried == 1 ? "" : "s");
     append_stack_quality(text, quality);
     add_line(lines, "%s", text->str);
 }

@@ -1,5 +1,5 @@
 # One pcd for every container of this engine:
-#   docker compose -f host.yaml up -d
+#   docker compose -p pcd -f host.yaml up -d
 #   pcctl --host docker://pcd profile --container NAME
 services:
   pcd:
