@@ -2,45 +2,20 @@
 
 #include <string.h>
 
-void folded_write(const struct analysis *analysis, GString *out)
-{
-    folded_pour(analysis, &(struct sink){.text = out, .fd = -1});
-}
-
-static void speedscope_write(const struct analysis *analysis, GString *out)
-{
-    speedscope_pour(analysis, &(struct sink){.text = out, .fd = -1});
-}
-
-static void trace_write(const struct analysis *analysis, GString *out)
-{
-    trace_pour(analysis, &(struct sink){.text = out, .fd = -1});
-}
-
-static void perf_script_write(const struct analysis *analysis, GString *out)
-{
-    perf_script_pour(analysis, &(struct sink){.text = out, .fd = -1});
-}
-
 #define BY_SAMPLE (FORMAT_HAS_TIMES | FORMAT_HIDES_WARNINGS)
 
 static const struct format formats[] = {
     {"pcprof", {".pcprof"}, true, FORMAT_IS_THE_RECORDING, NULL, NULL},
     {"html", {".html"}, false, 0, html_write, NULL},
     {"svg", {".svg"}, false, 0, svg_write, NULL},
-    {"folded", {".folded"}, false, FORMAT_HIDES_WARNINGS, folded_write, folded_pour},
+    {"folded", {".folded"}, false, FORMAT_HIDES_WARNINGS, NULL, folded_pour},
     {"pprof", {".pb.gz", ".pprof", ".pgo"}, true, FORMAT_HIDES_WARNINGS, pprof_write, NULL},
     {"json", {".json"}, false, FORMAT_HAS_VIEWS, json_write, NULL},
     {"text", {".txt"}, false, FORMAT_HAS_VIEWS, text_write, NULL},
     {"markdown", {".md"}, false, FORMAT_HAS_VIEWS, markdown_write, NULL},
-    {"speedscope",
-     {".speedscope.json"},
-     false,
-     FORMAT_HIDES_WARNINGS,
-     speedscope_write,
-     speedscope_pour},
-    {"trace", {".trace.json"}, false, BY_SAMPLE, trace_write, trace_pour},
-    {"perf-script", {".perf"}, false, BY_SAMPLE, perf_script_write, perf_script_pour},
+    {"speedscope", {".speedscope.json"}, false, FORMAT_HIDES_WARNINGS, NULL, speedscope_pour},
+    {"trace", {".trace.json"}, false, BY_SAMPLE, NULL, trace_pour},
+    {"perf-script", {".perf"}, false, BY_SAMPLE, NULL, perf_script_pour},
 };
 
 char *format_names(void)

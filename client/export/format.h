@@ -19,8 +19,9 @@ struct format {
     const char *extensions[3];
     bool is_binary;
     unsigned traits;
-    format_write_fn *write; /* NULL for pcprof, which is the frames as they came */
-    format_pour_fn *pour;   /* the same in pieces, for a format that can be very long; or NULL */
+    /* One of the two, or neither for the recording, which is the frames as they came. */
+    format_write_fn *write;
+    format_pour_fn *pour; /* in pieces, for a format that can be very long */
 };
 
 const struct format *format_by_name(const char *name, struct error *err);
@@ -29,6 +30,10 @@ const struct format *format_by_path(const char *path);
 /* "pcprof, html, ...", for g_free. */
 char *format_names(void);
 
+static inline bool format_is_the_recording(const struct format *format)
+{
+    return format->traits & FORMAT_IS_THE_RECORDING;
+}
 static inline bool format_needs_times(const struct format *format)
 {
     return format->traits & (FORMAT_IS_THE_RECORDING | FORMAT_HAS_TIMES);
@@ -37,8 +42,7 @@ static inline bool format_needs_times(const struct format *format)
 bool format_check_profile(const struct format *format, const struct profile *profile,
                           struct error *err);
 
-format_write_fn folded_write, html_write, json_write, markdown_write, pprof_write, svg_write,
-    text_write;
+format_write_fn html_write, json_write, markdown_write, pprof_write, svg_write, text_write;
 format_pour_fn folded_pour, perf_script_pour, speedscope_pour, trace_pour;
 
 /* A part of the text: what each function caused of a profile's several events. */

@@ -166,17 +166,18 @@ static bool settle(struct output *output, bool written, struct error *err)
 
 bool output_keep_up(struct output *output, const GByteArray *frames, struct error *err)
 {
-    return settle(
-        output, output->has_failed || output->format->write || write_frames(output, frames, false),
-        err);
+    return settle(output,
+                  output->has_failed || !format_is_the_recording(output->format) ||
+                      write_frames(output, frames, false),
+                  err);
 }
 
 bool output_finish(struct output *output, const GByteArray *frames, const struct analysis *analysis,
                    struct error *err)
 {
     bool written = !output->has_failed &&
-                   (output->format->write ? write_export(output, analysis)
-                                          : write_frames(output, frames, true)) &&
+                   (format_is_the_recording(output->format) ? write_frames(output, frames, true)
+                                                            : write_export(output, analysis)) &&
                    close(MOVE_FD(output->fd)) == 0;
     return settle(output, written, err);
 }

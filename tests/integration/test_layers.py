@@ -62,6 +62,8 @@ MAY_INCLUDE = {
     ],
     "client/web": ["client/commands", "common/http"],
     "client": ["client/commands"],
+    "deploy/kubernetes/plugin": ["client/commands"],
+    "deploy/static": ["client", "daemon"],
 }
 # The broker takes a constant from the first, and reads only the kernel's own list with the second.
 # The third is the protocol between pcctl and its namer.
@@ -86,11 +88,11 @@ def reach(folder):
 
 def trespasses(root):
     found = set()
-    for top in ("common", "daemon", "client"):
+    for top in ("common", "daemon", "client", "deploy"):
         for source in (x.relative_to(root) for x in (root / top).rglob("*.[ch]")):
             for name in re.findall(r'^#include "([^"]+)"', (root / source).read_text(), re.M):
                 # One that is not in the tree is generated.
-                for place in (source.parent, Path(top), Path("common")):
+                for place in (source.parent, Path(top), Path("common"), Path("client")):
                     header = (root / place / name).resolve()
                     if header.exists():
                         header = header.relative_to(root.resolve())

@@ -107,7 +107,7 @@ TEST(cut_stacks_are_kept_apart_from_complete_ones)
     sample(recording, 1, STACK_MAIN_WALK, NS_PER_MS, PCD__WALK__WALK_CUT_COPY_ENDED);
     OWNED(analysis) analysis = finish(recording, 4);
     g_autoptr(GString) folded = g_string_new(NULL);
-    folded_write(analysis, folded);
+    folded_pour(analysis, &(struct sink){.text = folded, .fd = -1});
     assert_string_equal(folded->str, "server;main;walk 3\nserver;[truncated];main;walk 1\n");
 }
 

@@ -60,7 +60,8 @@ bool rendering_try(const struct rendering *rendering, struct error *err)
 bool rendering_write_profile(const struct rendering *rendering, struct error *err)
 {
     const struct format *format = rendering->format;
-    g_autoptr(GByteArray) frames = format && !format->write ? g_byte_array_new() : NULL;
+    g_autoptr(GByteArray) frames =
+        format && format_is_the_recording(format) ? g_byte_array_new() : NULL;
     OWNED(profile) profile = read_entry(rendering, rendering->entries->pdata[0], frames, err);
     if (!profile || (format && !format_check_profile(format, profile, err)))
         return false;
