@@ -2,9 +2,11 @@
 
 import json
 import re
+import time
 from collections import Counter
+from itertools import groupby
 
-from rig import frames
+from rig import frames, processes
 from rig.frames import line_of, share
 from rig.runtimes import SOURCES
 
@@ -27,9 +29,13 @@ def record_from_the_start(pcctl, schema, at_least):
 def record(pcctl, schema, at_least=2000):
     """The same, less the moment in which pcd has yet to meet the runtime. check_split counts it."""
     profile, samples = record_from_the_start(pcctl, schema, at_least)
+    return profile, once_met(samples)
+
+
+def once_met(samples):
     start_s = min(x.unix_s for x in samples)
     met_s = min((x.unix_s for x in samples if x.own), default=start_s)
-    return profile, [x for x in samples if x.unix_s >= min(met_s, start_s + MEETING_S)]
+    return [x for x in samples if x.unix_s >= min(met_s, start_s + MEETING_S)]
 
 
 def assert_chain(samples, pattern, least=0.98, own=True):
@@ -88,14 +94,27 @@ def check_churn(samples, line_for, least_named):
     print(f"{len(named)} named, {n_unnamed} unnamed, of {len({x[2] for x in named})} functions")
     assert len({number for *_, number in named}) >= 10
     assert len(named) >= least_named * (len(named) + n_unnamed)
-    assert not [x for x in named if x[2] % 2 != x[0] or str(x[2]) not in x[1].file]
+    wrong = [x for x in named if x[2] % 2 != x[0] or str(x[2]) not in x[1].file]
+    assert not wrong, Counter(wrong)
     assert share(named, lambda x: x[1].line == line_for(x[2])) > 0.95
     # A wrong name of the right parity would be out of turn.
     numbers = [number for *_, number in named]
-    assert numbers == sorted(numbers)
+    assert numbers == sorted(numbers), [(x, len(list(run))) for x, run in groupby(numbers)]
 
 
 def top_functions(pcctl, profile, count=10):
     """Return the functions of a language with the most time of their own, native calls included."""
     text = pcctl.succeed("report", profile.path, "--hide-native", "--format", "json").stdout
     return [x for x in json.loads(text)["functions"] if x["language"]][:count]
+
+
+def check_churn_with_a_late_worker(pcctl, daemon, schema, line_for):
+    """The worker comes to most samples after their code has been replaced, some many times over."""
+    recording = pcctl.start("-c", "app", "-F", 1999)
+    recording.await_function("", 2000)
+    (worker,) = processes.named(daemon.pid, "pcd-worker")
+    for pause_s in (0.2, 0.3, 0.5, 0.8, 2.5, 0.2, 0.4):
+        with processes.stopped(worker):
+            time.sleep(pause_s)
+        time.sleep(0.5)
+    check_churn(once_met(frames.samples_of(recording.interrupt(), schema)), line_for, 0.2)

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from languages import assert_chain, check_churn, check_split, record
+from languages import assert_chain, check_churn, check_churn_with_a_late_worker, check_split, record
 from rig.frames import line_of, share
 from rig.runtimes import JAVAS, SOURCES, Runtime
 
@@ -71,6 +71,15 @@ def test_classes_that_are_compiled_and_unloaded_keep_their_names(apps, pcctl, sc
     start(apps, java, "-XX:ReservedCodeCacheSize=4m", "Acts", "churn")
     line = line_of(SOURCES / "Made0000.java", "made line")
     check_churn(record(pcctl, schema, 12000)[1], lambda _: line, 0.9)
+
+
+@each_java
+def test_a_worker_that_is_late_gives_no_name_rather_than_a_wrong_one(
+    apps, daemon, pcctl, schema, java
+):
+    start(apps, java, "-XX:ReservedCodeCacheSize=4m", "Acts", "churn")
+    line = line_of(SOURCES / "Made0000.java", "made line")
+    check_churn_with_a_late_worker(pcctl, daemon, schema, lambda _: line)
 
 
 def test_an_unknown_jvm_says_so_and_is_named_by_the_map_that_the_hint_asks_for(apps, engine, pcctl):

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from languages import assert_chain, check_churn, check_split, record
+from languages import assert_chain, check_churn, check_churn_with_a_late_worker, check_split, record
 from rig.frames import line_of, share
 from rig.runtimes import NODES, SOURCES, Runtime
 
@@ -71,6 +71,14 @@ def test_a_worker_thread_has_its_own_frames(apps, pcctl, schema, node):
 def test_functions_that_are_recompiled_moved_and_freed_keep_their_names(apps, pcctl, schema, node):
     start(apps, node, "--expose-gc", "--compact-on-every-full-gc", "acts.js", "churn")
     check_churn(record(pcctl, schema, 12000)[1], lambda number: number % 9 + 2, 0.85)
+
+
+@each_node
+def test_a_worker_that_is_late_gives_no_name_rather_than_a_wrong_one(
+    apps, daemon, pcctl, schema, node
+):
+    start(apps, node, "--expose-gc", "--compact-on-every-full-gc", "acts.js", "churn")
+    check_churn_with_a_late_worker(pcctl, daemon, schema, lambda number: number % 9 + 2)
 
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])

@@ -10,6 +10,8 @@ enum {
     PLACE_BYTES = 64,
     /* A piece that has gone unsampled for longer is unlikely to have run just before it went. */
     RECENT_S = 2,
+    /* Time for code to have come and gone unseen. */
+    LATE_MS = 100,
 };
 
 struct entry {
@@ -71,7 +73,7 @@ void code_index_free(struct code_index *index)
 
 static bool still_holds(const struct code_index *index, struct piece *piece)
 {
-    if (piece->checked_look == index->look)
+    if (code_index_holds(index, piece))
         return true;
     for (size_t i = 0; i < piece->n_witnesses; i++) {
         const struct witness *witness = &piece->witnesses[i];
@@ -82,9 +84,10 @@ static bool still_holds(const struct code_index *index, struct piece *piece)
     return true;
 }
 
-static bool is_recent(const struct code_index *index, const struct piece *piece)
+/* By the time of the sample, however long that has waited. */
+static bool is_recent(const struct code_index *index, uint64_t event_ns)
 {
-    return index->look - piece->checked_look <= RECENT_S * NS_PER_S;
+    return event_ns && clock_since(event_ns, index->memory->sampled_ns) <= RECENT_S * NS_PER_S;
 }
 
 static void insert(struct code_index *index, struct piece *piece)
@@ -94,16 +97,17 @@ static void insert(struct code_index *index, struct piece *piece)
     size_t last = sorted_count_up_to(index->entries, piece->end - 1);
     for (size_t i = first; i < last; i++) {
         struct piece *old = piece_at(index, i);
-        if (is_recent(index, old) && (old->identity != piece->identity ||
-                                      old->start != piece->start || old->end != piece->end))
-            piece->doubted_look = index->look;
+        if (is_recent(index, old->checked_look) &&
+            (old->identity != piece->identity || old->start != piece->start ||
+             old->end != piece->end))
+            code_index_doubt(index, piece);
         g_ptr_array_add(index->retired, old);
     }
     g_array_remove_range(index->entries, (guint)first, (guint)(last - first));
     g_array_insert_vals(index->entries, (guint)first, &(struct entry){piece->start, piece}, 1);
     piece->checked_look = index->look;
-    index->change =
-        MAX(index->change, code_index_doubts(index, piece) ? CODE_REPLACED : CODE_ADDED);
+    piece->changed_ns = clock_now_ns();
+    index->change = MAX(index->change, CODE_ADDED);
     glossary_charge(index->glossary, PIECE_BYTES);
 }
 
@@ -130,17 +134,28 @@ struct piece *code_index_find(struct code_index *index, uint64_t address)
         pair_map_put(&index->vacant, address, 0, true);
     }
     /* Nothing has taken its place, so a sample there is from its last moments. */
-    return known && (index->memory->is_gone || is_recent(index, known)) ? known : NULL;
+    return known && (index->memory->is_gone || is_recent(index, known->checked_look)) ? known
+                                                                                      : NULL;
+}
+
+bool code_index_holds(const struct code_index *index, const struct piece *piece)
+{
+    return piece->checked_look == index->look;
 }
 
 bool code_index_doubts(const struct code_index *index, const struct piece *piece)
 {
-    return piece->doubted_look == index->look;
+    uint64_t waited_ns =
+        clock_since(index->memory->sampled_ns, MAX(index->look, piece->changed_ns));
+    return piece->doubted_look == index->look ||
+           (waited_ns > LATE_MS * NS_PER_MS && is_recent(index, index->memory->replaced_ns) &&
+            is_recent(index, piece->changed_ns));
 }
 
 void code_index_doubt(struct code_index *index, struct piece *piece)
 {
     piece->doubted_look = index->look;
+    piece->changed_ns = index->memory->replaced_ns = clock_now_ns();
     index->change = CODE_REPLACED;
 }
 

@@ -32,6 +32,7 @@ struct piece {
     size_t n_witnesses;
     uint64_t checked_look;
     uint64_t doubted_look;
+    uint64_t changed_ns; /* when it was read, or turned out to be another */
     GPtrArray *places;
     struct pair_map place_numbers;
 };
@@ -48,8 +49,11 @@ DEFINE_OWNED(code_index);
 
 /* NULL if none is known. The piece lasts until the next look. */
 struct piece *code_index_find(struct code_index *index, uint64_t address);
-/* Whether it has just taken the place of another, so that a sample of this look may be of either.
+/* False for a piece that has gone. Its places stand, but what it pointed to may be another's now.
  */
+bool code_index_holds(const struct code_index *index, const struct piece *piece);
+/* Whether the sample in hand may be of another piece: this one has just taken that one's place, or
+ * is new, and the sample has waited long in a process that keeps replacing its code. */
 bool code_index_doubts(const struct code_index *index, const struct piece *piece);
 /* For a piece that has turned out to be another, though its witnesses are the same. */
 void code_index_doubt(struct code_index *index, struct piece *piece);

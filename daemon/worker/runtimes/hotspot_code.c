@@ -258,6 +258,14 @@ static size_t name_compiled(struct hotspot_code *c, const struct hotspot_blob *b
     return method != NULL;
 }
 
+/* Until JDK 20, the code of an unloaded class stays for a while, and the addresses of its methods
+ * may be those of others by now. Its own is the first to be cleared. */
+static bool is_unloaded(struct hotspot_code *c, const struct hotspot_blob *blob)
+{
+    return !code_index_holds(c->index, &blob->piece) ||
+           target_memory_u64(c->memory, blob->piece.start + c->at->nmethod_method) != blob->method;
+}
+
 static uint32_t frame_in_prologue(struct target_memory *memory, uint64_t pc)
 {
     bool has_pushed =
@@ -310,6 +318,8 @@ const struct place *hotspot_code_place(struct hotspot_code *c, struct hotspot_bl
     struct site *sites[PLACE_MAX_SITES] = {blob->own_site};
     size_t n_sites =
         blob->kind == BLOB_COMPILED ? name_compiled(c, blob, pc, is_exact, sites, &facts) : 1;
+    if (blob->kind == BLOB_COMPILED && is_unloaded(c, blob))
+        n_sites = 0;
     if (c->memory->n_failures != n_failures)
         return NULL;
     place = code_index_add_place(c->index, &blob->piece, pc, is_exact, sites, n_sites);

@@ -106,7 +106,7 @@ void runtime_turn_to(struct runtime *runtime, uint32_t target, uint32_t tid, uin
 {
     runtime->subject.target = target;
     runtime->subject.tid = tid;
-    runtime->subject.time_ns = time_ns;
+    runtime->subject.time_ns = runtime->subject.memory.sampled_ns = time_ns;
 }
 
 /* Only the start of a segment counts, since V8 maps a part of its code a second time. */

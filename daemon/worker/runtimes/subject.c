@@ -34,10 +34,12 @@ bool subject_open_memory(struct subject *subject, const char *language_title)
     struct error err;
     int fd = -1;
     OWNED_MESSAGE(Ipc__Answer) answer = subject_ask(subject, &query, &fd, &err);
-    if (answer)
+    if (answer) {
         subject->memory = target_memory_over(subject->workshop->cache, fd);
-    else if (err.kind != ERROR_NOT_FOUND)
+        subject->memory.sampled_ns = subject->time_ns;
+    } else if (err.kind != ERROR_NOT_FOUND) {
         workshop_warn(subject->workshop, err.hint, "%s frames are missing: %s", language_title,
                       err.cause);
+    }
     return answer;
 }

@@ -22,7 +22,9 @@ struct target_memory {
     int fd;
     uint64_t serial; /* tells it from others in the cache */
     unsigned n_failures;
-    bool is_gone; /* the process has exited, or called exec */
+    bool is_gone;         /* the process has exited, or called exec */
+    uint64_t sampled_ns;  /* the time of the sample that it is read for */
+    uint64_t replaced_ns; /* when code in it was last found replaced, or 0 */
 };
 
 /* Borrows the cache and fd. */

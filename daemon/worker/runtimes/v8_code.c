@@ -289,7 +289,8 @@ const struct place *v8_code_place(struct v8_code *c, struct v8_machine_code *mac
     struct site *sites[PLACE_MAX_SITES];
     size_t n_sites = 0;
     if (machine->kind == CODE_OPTIMIZED &&
-        !(n_sites = name_optimized(c, machine, (int64_t)(pc - machine->body) - !is_exact, sites)))
+        (!code_index_holds(c->machine, &machine->piece) ||
+         !(n_sites = name_optimized(c, machine, (int64_t)(pc - machine->body) - !is_exact, sites))))
         return NULL;
     place = code_index_add_place(c->machine, &machine->piece, pc, is_exact, sites, n_sites);
     place->facts = is_exact ? facts_of_epilogue(memory, pc)

@@ -113,7 +113,8 @@ static inline enum guidance fake_guide(void *context, struct guided_step *step)
 static inline char *fake_walk(struct fake_process *p)
 {
     g_assert(pwrite(p->subject.memory.fd, p->memory, FAKE_BYTES, FAKE_START) == FAKE_BYTES);
-    memory_cache_refresh(p->subject.workshop->cache, clock_now_ns());
+    p->subject.memory.sampled_ns = clock_now_ns();
+    memory_cache_refresh(p->subject.workshop->cache, p->subject.memory.sampled_ns);
     struct site *frames[256];
     struct unwinder unwinder = {.architecture = &architecture_x86_64,
                                 .find = fake_find,
