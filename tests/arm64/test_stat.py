@@ -113,16 +113,23 @@ def test_the_usual_events_give_ipc_for_each_process_and_topdown_says_what_it_lac
 
 
 def test_a_cgroup_is_counted_on_every_cpu(smp_guest, workloads):
+    """QEMU counts the instructions of both CPUs on each, so pcd is frozen while the tree runs."""
     smp_guest.install(*workloads)
     ((theirs, _),) = perf_stat(smp_guest, "instructions:u")
     smp_guest.run("""
         echo +pids >/sys/fs/cgroup/cgroup.subtree_control # any controller brings perf_event's
-        mkdir /sys/fs/cgroup/counted
-        pcctl stat --cgroup /counted -d 0 -I 100ms -e instructions:u -o counts.json 2>log &
+        top=/sys/fs/cgroup
+        mkdir $top/counted $top/counting
+        within() { sh -c 'echo $$ >$0/cgroup.procs; exec "$@"' "$@"; }
+        within $top/counting pcctl stat --cgroup /counted -d 0 -I 100ms -e instructions:u \\
+            -o counts.json 2>log &
         until grep -q time log; do sleep 0.05; done
-        sh -c 'echo $$ >/sys/fs/cgroup/counted/cgroup.procs; exec tree'
-        rmdir /sys/fs/cgroup/counted
-                wait
+        echo 1 >$top/counting/cgroup.freeze
+        until grep -q 'frozen 1' $top/counting/cgroup.events; do sleep 0.05; done
+        within $top/counted tree
+        echo 0 >$top/counting/cgroup.freeze
+        rmdir $top/counted
+        wait
     """)
     document = smp_guest.read_json("counts.json")
     assert not document["warnings"]
