@@ -20,9 +20,9 @@ def machine(guest, workloads):
     return guest
 
 
-def perf_stat(guest, events):
+def perf_stat(guest, events, prefix=""):
     """Return each event's count and the share of the time for which it ran."""
-    rows = guest.run(f"perf stat -x';' -e '{events}' -- tree 2>&1").splitlines()
+    rows = guest.run(f"{prefix} perf stat -x';' -e '{events}' -- tree 2>&1").splitlines()
     return [
         (float(row.split(";")[0]), float(row.split(";")[4]) / 100)
         for row in rows
@@ -113,9 +113,10 @@ def test_the_usual_events_give_ipc_for_each_process_and_topdown_says_what_it_lac
 
 
 def test_a_cgroup_is_counted_on_every_cpu(smp_guest, workloads):
-    """QEMU counts the instructions of both CPUs on each, so pcd is frozen while the tree runs."""
+    """QEMU counts the instructions of both CPUs on each, so only one may work at a time: the
+    tree runs on each in turn, while pcd is frozen."""
     smp_guest.install(*workloads)
-    ((theirs, _),) = perf_stat(smp_guest, "instructions:u")
+    ((theirs, _),) = perf_stat(smp_guest, "instructions:u", "taskset -c 0")
     smp_guest.run("""
         echo +pids >/sys/fs/cgroup/cgroup.subtree_control # any controller brings perf_event's
         top=/sys/fs/cgroup
@@ -126,14 +127,14 @@ def test_a_cgroup_is_counted_on_every_cpu(smp_guest, workloads):
         until grep -q time log; do sleep 0.05; done
         echo 1 >$top/counting/cgroup.freeze
         until grep -q 'frozen 1' $top/counting/cgroup.events; do sleep 0.05; done
-        within $top/counted tree
+        for cpu in 0 1; do (taskset -pc $cpu $BASHPID; within $top/counted tree); done
         echo 0 >$top/counting/cgroup.freeze
         rmdir $top/counted
         wait
     """)
     document = smp_guest.read_json("counts.json")
     assert not document["warnings"]
-    assert document["counters"][0]["value"] == pytest.approx(theirs, rel=0.001)
+    assert document["counters"][0]["value"] == pytest.approx(2 * theirs, rel=0.001)
 
 
 def test_sampling_on_cycles_agrees_with_perf(machine):
