@@ -96,7 +96,8 @@ def test_a_trigger_fires_once_for_each_cooldown_and_its_samples_are_not_counted_
     assert (
         inside.total == inside.json["samples"] == pytest.approx(1600 * web["cpu"]["used"], rel=0.3)
     )
-    assert "trigger" not in recall(pcctl, "-c", "other").screen
+    # With few samples, a hint suggests adding one.
+    assert not re.search(r"trigger \"|for triggers", recall(pcctl, "-c", "other").screen)
 
 
 def test_throttling_fires_a_trigger_and_a_crash_loop_does_not_escape_its_cooldown(engine, start):
