@@ -13,6 +13,7 @@ from rig.chains import (
     GCC,
     INNER,
     LIVE_ACTS,
+    MIN_SAMPLES,
     MUSL,
     NO_TABLES,
     START,
@@ -64,9 +65,21 @@ def stage(scratch):
     return Stage(scratch())
 
 
+def sample_act(stage, pcctl, compiler, act):
+    """Two have a few instructions that cannot be walked, and take more samples to tell their
+    0.3% from the target's 0.5."""
+    is_close = (act == "realigned" and NO_TABLES[0] in compiler) or (
+        act.startswith("coroutines") and "-m32" in compiler
+    )
+    program = stage.build(*compiler, "frames.c")
+    return stage.sample(
+        pcctl, program, *act.split(), at_least=MIN_SAMPLES * (20 if is_close else 1)
+    )
+
+
 @pytest.mark.parametrize(("compiler", "act"), CASES)
 def test_stacks_are_the_known_chain(stage, pcctl, compiler, act):
-    stacks, profile = stage.sample(pcctl, stage.build(*compiler, "frames.c"), *act.split())
+    stacks, profile = sample_act(stage, pcctl, compiler, act)
     assert_chain(stacks, ACTS[act])
     assert "frame_pointers" not in profile.warnings
 
@@ -157,7 +170,7 @@ def test_what_the_copy_cannot_hold_is_cut_marked_and_counted(stage, pcctl, act, 
     ],
 )
 def test_the_live_stack_is_whole_where_the_copy_is_cut(stage, pcctl, compiler, act):
-    stacks, profile = stage.sample(pcctl, stage.build(*compiler, "frames.c"), *act.split())
+    stacks, profile = sample_act(stage, pcctl, compiler, act)
     assert_chain(stacks, LIVE_ACTS[act])
     assert profile.quality["complete_stacks"] >= 0.99
 
