@@ -2,6 +2,8 @@
 public class Split {
     static volatile long sink;
     static long owed; // to hot. The same loop may be compiled to run at another speed in each.
+    // The last call of each. One that takes over twice as long has mostly waited for a CPU.
+    static long hotTook = 1000000, coldTook = 1000000;
 
     static long mix(long value) {
         return (value * 31 + 7) % 1000003;
@@ -23,10 +25,12 @@ public class Split {
         long start = System.nanoTime();
         if (owed > 0) {
             sink = hot(count); // calls hot
-            owed -= System.nanoTime() - start;
+            hotTook = Math.min(System.nanoTime() - start, 2 * hotTook);
+            owed -= hotTook;
         } else {
             sink = cold(count); // calls cold
-            owed += 3 * (System.nanoTime() - start);
+            coldTook = Math.min(System.nanoTime() - start, 2 * coldTook);
+            owed += 3 * coldTook;
         }
     }
 

@@ -17,15 +17,20 @@ function cold(count) {
 }
 
 let owed = 0; // to hot. The same loop may be compiled to run at another speed in each.
+// The last call of each. One that takes over twice as long has mostly waited for a CPU.
+let hotTook = 1;
+let coldTook = 1;
 
 function handle(count) {
   const start = performance.now();
   if (owed > 0) {
     globalThis.sink = hot(count); // calls hot
-    owed -= performance.now() - start;
+    hotTook = Math.min(performance.now() - start, 2 * hotTook);
+    owed -= hotTook;
   } else {
     globalThis.sink = cold(count); // calls cold
-    owed += 3 * (performance.now() - start);
+    coldTook = Math.min(performance.now() - start, 2 * coldTook);
+    owed += 3 * coldTook;
   }
 }
 
