@@ -4,6 +4,7 @@ import time
 
 import pytest
 from languages import assert_chain, check_churn, check_churn_with_a_late_worker, check_split, record
+from rig import wait_for
 from rig.frames import line_of, share
 from rig.runtimes import JAVAS, SOURCES, Runtime
 
@@ -88,5 +89,10 @@ def test_an_unknown_jvm_says_so_and_is_named_by_the_map_that_the_hint_asks_for(a
     warning = pcctl.profile("-c", "app").warnings["runtime_frames"]
     assert "JVM 25" in warning["message"]
     assert "jcmd PID Compiler.perfmap" in warning["hint"]
-    engine.docker("exec", "app", java.path.with_name("jcmd"), 1, "Compiler.perfmap")
-    assert pcctl.profile("-c", "app").share(r";JavaMain;.*;[^;]* Split\.\w+\((long)?\)$") > 0.9
+
+    def is_named():
+        """A map lacks what is compiled after it."""
+        engine.docker("exec", "app", java.path.with_name("jcmd"), 1, "Compiler.perfmap")
+        return pcctl.profile("-c", "app").share(r";JavaMain;.*;[^;]* Split\.\w+\((long)?\)$") > 0.9
+
+    wait_for(is_named, "a map of the final code")

@@ -147,15 +147,14 @@ bool code_index_doubts(const struct code_index *index, const struct piece *piece
 {
     uint64_t waited_ns =
         clock_since(index->memory->sampled_ns, MAX(index->look, piece->changed_ns));
-    return piece->doubted_look == index->look ||
+    return index->memory->sampled_ns <= piece->doubted_until_ns ||
            (waited_ns > LATE_MS * NS_PER_MS && is_recent(index, index->memory->replaced_ns) &&
             is_recent(index, piece->changed_ns));
 }
 
 void code_index_doubt(struct code_index *index, struct piece *piece)
 {
-    piece->doubted_look = index->look;
-    piece->changed_ns = index->memory->replaced_ns = clock_now_ns();
+    piece->doubted_until_ns = piece->changed_ns = index->memory->replaced_ns = clock_now_ns();
     index->change = CODE_REPLACED;
 }
 

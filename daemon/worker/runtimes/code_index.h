@@ -31,7 +31,7 @@ struct piece {
     } witnesses[PIECE_MAX_WITNESSES];
     size_t n_witnesses;
     uint64_t checked_look;
-    uint64_t doubted_look;
+    uint64_t doubted_until_ns;
     uint64_t changed_ns; /* when it was read, or turned out to be another */
     GPtrArray *places;
     struct pair_map place_numbers;
@@ -52,7 +52,7 @@ struct piece *code_index_find(struct code_index *index, uint64_t address);
 /* False for a piece that has gone. Its places stand, but what it pointed to may be another's now.
  */
 bool code_index_holds(const struct code_index *index, const struct piece *piece);
-/* Whether the sample in hand may be of another piece: this one has just taken that one's place, or
+/* Whether the sample in hand may be of another piece: this one has taken that one's place since, or
  * is new, and the sample has waited long in a process that keeps replacing its code. */
 bool code_index_doubts(const struct code_index *index, const struct piece *piece);
 /* For a piece that has turned out to be another, though its witnesses are the same. */

@@ -9,6 +9,8 @@ enum {
     LARGEST_PAGE_BYTES = 64 << 10,
     /* Beyond this, all that was read is forgotten, and read again as samples need it. */
     MAX_HELD_BYTES = 128 << 20,
+    /* What a look has read must fit together, even if the worker is kept from running meanwhile. */
+    LONGEST_LOOK_MS = 20,
 };
 
 static const struct runtime_kind *const kinds[] = {&hotspot_kind, &python_kind, &v8_kind};
@@ -104,6 +106,10 @@ void runtime_free(struct runtime *runtime)
 
 void runtime_turn_to(struct runtime *runtime, uint32_t target, uint32_t tid, uint64_t time_ns)
 {
+    struct memory_cache *cache = runtime->subject.workshop->cache;
+    uint64_t now_ns = clock_now_ns();
+    if (clock_since(memory_cache_look(cache), now_ns) > LONGEST_LOOK_MS * NS_PER_MS)
+        memory_cache_refresh(cache, now_ns);
     runtime->subject.target = target;
     runtime->subject.tid = tid;
     runtime->subject.time_ns = runtime->subject.memory.sampled_ns = time_ns;
