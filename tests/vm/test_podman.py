@@ -42,7 +42,7 @@ def podman_set_up(guest):
 def rootless(guest):
     """Give the host's PID of a container of user owner, whose own user is a subordinate one."""
     guest.run("""
-        useradd -m -u 1500 owner
+        useradd -m -u 1500 -G pcd owner
         loginctl enable-linger owner
         systemctl start user@1500
     """)
@@ -68,7 +68,8 @@ def test_a_podman_container_gives_the_known_profile(service):
 
 def test_a_rootless_container_is_found_by_its_process(service, rootless):
     assert int(service.run(f"stat -c %u /proc/{rootless}")) >= 100000
-    report, stacks = profile(service, f"--container-of {rootless} -F 99")
+    pid = f"$({AS_OWNER} podman inspect -f '{{{{.State.Pid}}}}' mine)"
+    report, stacks = profile(service, f'--container-of "{pid}" -F 99', "runuser -u owner -- pcctl")
     assert_known_profile(report, stacks)
     assert report["processes"][0]["pid"] == rootless
 
