@@ -58,10 +58,12 @@ def test_throttling_agrees_with_cpu_stat(quiet, layout):
         for read in (throttled_seconds, lambda text: float(text.split()[0]))
     )
     report = json.loads((quiet.shared / "out.json").read_text())
-    stall = report["throttled"][0]
-    assert stall["function"] == "crunch"
-    assert stall["total"] / report["total"] == pytest.approx(throttled / elapsed, rel=0.1)
     assert report["total"] == pytest.approx(report["duration_s"] * 1e6, rel=0.02)
+    start_s = max(report["duration_s"] - elapsed, 0)
+    window = json.loads(quiet.run(f"pcctl report out.pcprof --from {start_s:.3f}s --format json"))
+    stall = window["throttled"][0]
+    assert stall["function"] == "crunch"
+    assert stall["total"] / window["total"] == pytest.approx(throttled / elapsed, rel=0.1)
 
 
 def test_a_neighbour_is_named(quiet):
