@@ -4,6 +4,21 @@
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
+/* Set by the broker just before the recording's end. The accounts stand still from then on. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u32);
+} stopped SEC(".maps");
+
+static inline bool is_stopped(void)
+{
+    const __u32 only = 0;
+    const __u32 *flag = bpf_map_lookup_elem(&stopped, &only);
+    return flag && *flag;
+}
+
 static inline struct thread *admit_by_cgroup(__u64 task)
 {
     __u32 target = bpf_get_current_pid_tgid() ? target_by_cgroup(task) : 0;
@@ -122,6 +137,8 @@ __noinline int follow_switch(__u64 is_preempted, __u64 previous, __u64 next)
         !turn_begin(&turn, DRAFT_USUAL, bpf_get_current_task_btf()))
         return false;
     __u64 now_ns = bpf_ktime_get_ns();
+    if (is_stopped())
+        return false;
     if (cpu->n_queued > 0)
         note_occupant(cpu, leaver, now_ns);
     bool is_picked = leaver && leave(&turn, leaver, previous, is_preempted, now_ns);

@@ -1,6 +1,5 @@
 """The modes `wall`, `offcpu` and `locks`, on containers whose waits are known."""
 
-import json
 import os
 import re
 import subprocess
@@ -12,7 +11,7 @@ import pytest
 from rig import processes, run
 from rig.configured import ConfiguredDaemon
 from rig.engine import outweighing
-from rig.modes import SHARES, shares_of, table, throttled_share
+from rig.modes import SHARES, shares_of, table, throttled_share, time_by_thread
 from rig.page import browsing
 from rig.programs import Profile
 
@@ -30,12 +29,6 @@ def start(engine):
             return container
 
         yield start_ready
-
-
-def time_by_thread(pcctl, profile):
-    """Return the microseconds of each thread."""
-    text = pcctl.succeed("report", profile.path, "--view", "threads", "--format", "json").stdout
-    return [thread["total"] for thread in json.loads(text)["threads"]]
 
 
 def test_wall_gives_each_wait_its_share_and_each_thread_the_whole_time(start, pcctl):

@@ -168,6 +168,10 @@ int tracer_open_look(struct tracer *tracer)
 
 uint64_t tracer_stop(struct tracer *tracer)
 {
+    /* Unhooking can take long, and a wait that ended meanwhile would be dropped as too late. */
+    if (tracer->scheduler)
+        bpf_map_update_elem(program_map_fd(tracer->scheduler, "stopped"), &(uint32_t){0},
+                            &(uint32_t){1}, BPF_ANY);
     uint64_t now_ns = clock_now_ns();
     g_ptr_array_set_size(tracer->hooks, 0);
     tracer->is_stopped = true;

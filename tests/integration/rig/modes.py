@@ -1,6 +1,7 @@
 """What the workloads of tests/workloads/modes are known to do."""
 
 import contextlib
+import json
 import re
 import time
 from pathlib import Path
@@ -22,6 +23,12 @@ def shares_of(stacks):
         name: sum(weight for stack, weight in stacks.items() if is_in(stack, name)) / whole
         for name in SHARES
     }
+
+
+def time_by_thread(pcctl, profile):
+    """Return the microseconds of each thread."""
+    text = pcctl.succeed("report", profile.path, "--view", "threads", "--format", "json").stdout
+    return [thread["total"] for thread in json.loads(text)["threads"]]
 
 
 def table(rows, key, value="total"):
