@@ -41,6 +41,8 @@ class Past:
                 for name in ("recordings", 'samples_total{stack="complete"}', "cpu_seconds_total")
             }
             children = processes.descendants(first.pid)
+            # Between two files there would be nothing to tear.
+            wait_for(lambda: max(first.files.iterdir()).stat().st_size, "a file to be under way")
         finally:
             first.process.kill()
             first.process.wait()
