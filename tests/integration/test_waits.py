@@ -1,5 +1,6 @@
 """The modes `wall`, `offcpu` and `locks`, on containers whose waits are known."""
 
+import json
 import os
 import re
 import subprocess
