@@ -122,6 +122,15 @@ static __noinline void arrive(const struct turn *turn, struct thread *thread, __
     thread_count(thread, turn->control, true);
 }
 
+/* For a thread whose arrival the kernel did not announce: the earliest that it can have been. */
+static inline __u64 unseen_arrival_ns(const struct cpu *cpu, const struct thread *thread,
+                                      __u64 now_ns)
+{
+    __u64 switched_ns = occupant_before(cpu, 0)->until_ns;
+    __u64 ready_ns = thread->woken_ns ? thread->woken_ns : now_ns;
+    return least(switched_ns > ready_ns ? switched_ns : ready_ns, now_ns);
+}
+
 /* Gives whether the stack of the task that leaves is to be taken. It is a global function, so that
  * the verifier does not check the taking once for each way through it. */
 __noinline int follow_switch(__u64 is_preempted, __u64 previous, __u64 next)
@@ -139,6 +148,8 @@ __noinline int follow_switch(__u64 is_preempted, __u64 previous, __u64 next)
     __u64 now_ns = bpf_ktime_get_ns();
     if (is_stopped())
         return false;
+    if (leaver && leaver->state != LIVE_RUNNING)
+        arrive(&turn, leaver, unseen_arrival_ns(cpu, leaver, now_ns));
     if (cpu->n_queued > 0)
         note_occupant(cpu, leaver, now_ns);
     bool is_picked = leaver && leave(&turn, leaver, previous, is_preempted, now_ns);
