@@ -1,6 +1,8 @@
 """The flight recorder, `pcctl recall` and the metrics. The tier of faults has the slow cases."""
 
+import os
 import shutil
+import signal
 import subprocess
 import time
 import urllib.error
@@ -43,6 +45,8 @@ class Past:
             children = processes.descendants(first.pid)
             # Between two files there would be nothing to tear.
             wait_for(lambda: max(first.files.iterdir()).stat().st_size, "a file to be under way")
+            # Or the recorder might see the server go, and end its file before it is killed too.
+            os.kill(*processes.named(first.pid, "pcd-recorder"), signal.SIGSTOP)
         finally:
             first.process.kill()
             first.process.wait()
