@@ -138,7 +138,7 @@ def test_while_the_worker_awaits_a_file_copy_lowers_its_rate_too(engine, daemon,
     (broker,) = processes.named(daemon.pid, "pcd-broker")
     with processes.stopped(broker):
         engine.docker("exec", "-d", "api", "split-pie")
-        let_it_run(container.pid, 1.8)
+        let_it_run(container.pid, 2.5)
     profile = recording.interrupt()
     assert profile.json["thinned"] > 200
     assert "dropped_samples" not in profile.warnings
