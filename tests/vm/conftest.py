@@ -56,6 +56,7 @@ def image():
         pytest.skip("the guest is Debian 12, and runs programs that this machine builds")
     folder = CHECKOUT / "build/guest"
     subprocess.run([CHECKOUT / "tests/vm/make-image", folder], check=True)
+    subprocess.run([CHECKOUT / "tests/vm/fetch-qemu", folder / "qemu"], check=True)
     return folder
 
 

@@ -11,7 +11,7 @@ class Guest(QemuShell):
 
     def __init__(self, image, shared, kernel_arguments, command_timeout_s=COMMAND_TIMEOUT_S):
         qemu = [
-            *("qemu-system-x86_64", "-cpu", "max", "-smp", "2", "-m", "3G", "-serial", "stdio"),
+            *(image / "qemu/run", "-cpu", "max", "-smp", "2", "-m", "3G", "-serial", "stdio"),
             *("-virtfs", f"local,path={shared},mount_tag=shared,security_model=none"),
             *("-drive", f"file={image}/disk.img,format=raw,if=virtio,snapshot=on"),
             *("-kernel", image / "vmlinuz", "-initrd", image / "initrd.img"),
