@@ -10,14 +10,16 @@ struct notice {
 struct broker_link {
     int channel;
     GQueue kept; /* of struct notice */
+    void (*wake)(void *);
+    void *context;
     bool broken;
     struct error failure;
 };
 
-struct broker_link *broker_link_new(int channel)
+struct broker_link *broker_link_new(int channel, void (*wake)(void *), void *context)
 {
-    struct broker_link *link = g_new0(struct broker_link, 1);
-    link->channel = channel;
+    struct broker_link *link = g_new(struct broker_link, 1);
+    *link = (struct broker_link){.channel = channel, .wake = wake, .context = context};
     Ipc__Query ready = IPC__QUERY__INIT;
     link->broken = !channel_send(channel, &ready.base, NULL, 0, &link->failure);
     return link;
@@ -64,6 +66,7 @@ Ipc__Answer *broker_link_ask(struct broker_link *link, const Ipc__Query *query, 
         }
         g_queue_push_tail(&link->kept,
                           g_memdup2(&(struct notice){message, *fd}, sizeof(struct notice)));
+        link->wake(link->context);
     }
     *err = link->failure;
     return NULL;

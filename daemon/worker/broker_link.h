@@ -4,8 +4,9 @@
 #include "ipc/channel.h"
 
 struct broker_link;
-/* Borrows the channel, and tells the broker that the worker is ready. */
-struct broker_link *broker_link_new(int channel);
+/* Borrows the channel, and tells the broker that the worker is ready. `wake` is called for each
+ * notice that is kept, since the channel is no longer readable on its account. */
+struct broker_link *broker_link_new(int channel, void (*wake)(void *), void *context);
 void broker_link_free(struct broker_link *link);
 DEFINE_OWNED(broker_link);
 

@@ -116,7 +116,7 @@ bool worker_run(const char *limits, struct error *err)
         return false;
     struct worker worker = {
         .loop = ev_loop_new(EVFLAG_NOENV | EVBACKEND_POLL),
-        .broker = broker_link_new(CHILD_FIRST_FD),
+        .broker = broker_link_new(CHILD_FIRST_FD, wake, &worker),
         .drain = drain_new(),
         .err = err,
     };
