@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from rig import PCCTL, PCD, processes, runtimes, wait_for, wire, workloads
-from rig.engine import Engine
+from rig.engine import Engine, outweighing
 from rig.programs import NOBODY, Client, Daemon, hiding
 from rig.scripted import Reporter
 
@@ -61,6 +61,12 @@ def apps(runtime_images, engine):
 def engine(shared_engine):
     yield shared_engine
     shared_engine.clear()
+
+
+@pytest.fixture
+def start_undisturbed(engine):
+    with outweighing(engine) as start:
+        yield start
 
 
 @pytest.fixture(scope="session")

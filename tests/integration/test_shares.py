@@ -7,7 +7,6 @@ import time
 
 import pytest
 from rig import processes, run, wait_for
-from rig.engine import outweighing
 
 CHAIN = "^split;_start;__libc_start_main;__libc_start_call_main;main;outer;inner"
 
@@ -59,18 +58,12 @@ def test_programs_at_one_path_keep_their_own_names_and_neighbours_stay_out(
     assert host.having("hot_") == {"hot_c"}
 
 
-@pytest.fixture
-def start_undisturbed(engine):
-    """Neighbours that wake on timers would add to the samples, as docs/accuracy.md says."""
-    with outweighing(engine) as start:
-        yield start
-
-
 @pytest.mark.parametrize("command", [["split"], ["acts", "short-threads"]], ids=" ".join)
 @pytest.mark.once
 def test_samples_times_the_period_match_what_the_cgroup_was_charged(
     start_undisturbed, pcctl, command
 ):
+    """Neighbours that wake on timers would add to the samples, as docs/accuracy.md says."""
     pid = start_undisturbed("busy", *command).pid
 
     def halt():

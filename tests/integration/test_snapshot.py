@@ -9,15 +9,13 @@ from pathlib import Path
 
 import pytest
 from rig import ROOT, run, wait_for
-from rig.engine import outweighing
 
 ONCE = pytest.mark.once
 
 
 @pytest.fixture
-def start(engine):
-    with outweighing(engine) as start_one:
-        yield start_one
+def start(start_undisturbed):
+    return start_undisturbed
 
 
 def snapshot(pcctl, *words):

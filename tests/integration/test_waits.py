@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 from rig import processes, run
 from rig.configured import ConfiguredDaemon
-from rig.engine import outweighing
 from rig.modes import SHARES, shares_of, table, throttled_share, time_by_thread
 from rig.page import browsing
 from rig.programs import Profile
@@ -21,15 +20,13 @@ ONE_CPU = ["--cpuset-cpus", str(max(os.sched_getaffinity(0)))]
 
 
 @pytest.fixture
-def start(engine):
-    with outweighing(engine) as start_one:
+def start(start_undisturbed):
+    def start_ready(*words, **options):
+        container = start_undisturbed(*words, **options)
+        container.await_ready()
+        return container
 
-        def start_ready(*words, **options):
-            container = start_one(*words, **options)
-            container.await_ready()
-            return container
-
-        yield start_ready
+    return start_ready
 
 
 def test_wall_gives_each_wait_its_share_and_each_thread_the_whole_time(start, pcctl):
