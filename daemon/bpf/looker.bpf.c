@@ -143,6 +143,18 @@ static __noinline __u64 begin_look(const struct turn *turn, struct thread *threa
     return tid == thread->tid ? closing_ns : 0;
 }
 
+static inline bool wants_stack(const struct thread *thread, const struct live_trace *trace,
+                               __u64 now_ns)
+{
+    /* A worker that learnt late of the end has looked past it, and discards what it found then. */
+    if (thread->shown_ns > now_ns)
+        return true;
+    /* The hooks may have sent it before the worker had met the thread's interpreter. */
+    if (settings.trace.looks_at_all)
+        return thread->looked_serial != trace->serial;
+    return thread->told_serial != trace->serial && trace->left_ns + SETTLED_NS < now_ns;
+}
+
 /* The worker reads this one. It yields a byte for each thread that it reports, so that the worker
  * can empty the rings as it goes. */
 SEC("iter.s/task")
@@ -166,8 +178,7 @@ int look(struct visit *visit)
     draft_begin_for(draft, thread, now_ns, LIVE_TRACE_WAITING);
     __u64 serial = draft->trace.serial;
     if (!is_outside && draft->trace.state != LIVE_RUNNING && thread->is_followed &&
-        thread->told_serial != serial &&
-        (settings.trace.looks_at_once || draft->trace.left_ns + SETTLED_NS < now_ns)) {
+        wants_stack(thread, &draft->trace, now_ns)) {
         describe_block(&turn, task);
         draft_count_kernel_frames(draft, draft->trace.state <= LIVE_THROTTLED
                                              ? 0
@@ -176,6 +187,7 @@ int look(struct visit *visit)
         draft_take_user_stack(&turn, task);
         if (send_with_stack(&turn)) {
             thread->looked_serial = serial;
+            thread->shown_ns = now_ns;
             __sync_lock_test_and_set(&thread->told_serial, serial);
         }
     }

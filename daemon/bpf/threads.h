@@ -32,6 +32,7 @@ struct thread {
     __u64 serial;
     __u64 told_serial;   /* of the last wait whose stack was sent */
     __u64 looked_serial; /* the same, if a look sent it */
+    __u64 shown_ns;      /* when that was */
     __u64 looked_ns;
     __u64 queue; /* its group's run queue, and for how long that had been throttled */
     __u64 queue_stopped_ns;

@@ -154,7 +154,7 @@ struct live_trace_settings {
     __u32 page_log2;
     __u8 only_in_calls;
     __u8 counts_running;
-    __u8 looks_at_once; /* even at waits that have only just begun */
+    __u8 looks_at_all; /* even at waits that have only just begun, or whose stacks were sent */
     struct live_trace_layout layout;
     __u8 calls[2][LIVE_CALL_NUMBERS]; /* of a 64-bit task, and of a 32-bit one */
 };

@@ -1,8 +1,12 @@
 """pcd is held up at a moment that matters, as it may be on a busy host."""
 
+import os
+import signal
+import threading
 import time
 
 import pytest
+from rig import processes, wait_for
 from rig.modes import time_by_thread
 
 
@@ -21,4 +25,22 @@ def test_waits_that_end_while_the_scheduler_is_unhooked_keep_their_time(engine, 
         # The longest is that of the thread which never wakes.
         times = time_by_thread(pcctl, profile)
         assert times == pytest.approx([max(times)] * 3, rel=0.01)
+    assert held
+
+
+@pytest.mark.parametrize("words", ["stacks", "profile --mode wall -d 250ms --format folded"])
+def test_a_first_look_that_comes_after_the_end_costs_no_thread_its_stack(engine, interposed, words):
+    held = []
+
+    def hold_first_look(call):
+        is_worker = processes.status(call.tid).get("Name") == "pcd-worker"
+        if not held and is_worker and "bpf_iter" in call.file(0):
+            held.append(call)
+            os.kill(call.tid, signal.SIGSTOP)  # to sleep here would hold up the broker too
+            wait_for(lambda: processes.status(call.tid)["State"][0] == "T", "the worker to stop")
+            threading.Timer(0.6, os.kill, (call.tid, signal.SIGCONT)).start()
+
+    _, _, pcctl = interposed({"read": hold_first_look})
+    engine.start("api", "waits", "shares").await_ready()
+    assert "await_work" in pcctl.succeed(*words.split(), "-c", "api").stdout
     assert held

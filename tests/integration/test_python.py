@@ -1,9 +1,11 @@
 """The system's CPython. The tier of runtimes asks the same of each version."""
 
 import re
+import time
 
 import pytest
 from languages import assert_chain, check_churn, check_split, record, top_functions
+from rig import processes, wire
 from rig.frames import share
 from rig.runtimes import SYSTEM_PYTHON
 
@@ -32,7 +34,7 @@ def test_an_extension_stands_between_its_caller_and_its_callback(apps, pcctl, sc
 
 
 def test_each_sample_has_the_frames_of_its_own_thread(apps, pcctl, schema, python):
-    apps.start(python, "acts.py", "threads")
+    apps.start(python, "acts.py", "threads").await_ready("all started")
     _, samples = record(pcctl, schema, 3000)
     outside = [x for x in samples if "bridge_spin" in x.chain]
     assert 0.2 < len(outside) / len(samples) < 0.8
@@ -43,10 +45,34 @@ def test_each_sample_has_the_frames_of_its_own_thread(apps, pcctl, schema, pytho
 
 def test_stacks_shows_the_functions_of_running_and_waiting_threads(apps, pcctl, python):
     container = apps.start(python, "acts.py", "threads")
+    container.await_ready("all started")
     for _ in range(3):
         screen = pcctl.succeed("stacks", "-c", container.name).stdout
         assert re.search(r"^    with_gil  acts.py:\d+$", screen, re.MULTILINE), screen
         assert re.search(r"^    without_gil  acts.py:\d+$", screen, re.MULTILINE), screen
+
+
+def test_stacks_has_the_functions_of_waits_that_began_as_it_did(apps, pcctl, python):
+    apps.start(python, "acts.py", "naps").await_ready("all started")
+    for _ in range(3):
+        groups = pcctl.succeed("stacks", "-c", "app").stdout.split("\n\n")
+        asleep = [group for group in groups if re.match(r"\d+ threads? .*: sleeping", group)]
+        assert sum(int(group.split()[0]) for group in asleep) > 300, groups
+        assert [group for group in asleep if "\n    nap  acts.py:" not in group] == []
+
+
+def test_stacks_warns_of_an_interpreter_that_it_met_too_late(apps, daemon, schema, python):
+    gate = ["sh", "-c", 'trap \'exec "$@"\' USR1; echo ready; while :; do :; done', "-"]
+    container = apps.start(python, "acts.py", "naps", before=gate)
+    connection = wire.Connection.to(schema, daemon.path)
+    frames = connection.record("app", mode="stacks", duration_ns=10**9).frames()
+    assert "armed" in (kind for kind, _ in frames)
+    (worker,) = processes.named(daemon.pid, "pcd-worker")
+    with processes.stopped(worker):
+        container.cue()
+        time.sleep(1.5)
+    warnings = {x.warning.code: x.warning.message for kind, x in frames if kind == "warning"}
+    assert "before pcd had met their interpreter" in warnings["runtime_frames"]
 
 
 def test_coroutines_generators_and_names_in_any_script(apps, pcctl, schema, python):

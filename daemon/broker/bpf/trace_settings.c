@@ -109,7 +109,7 @@ struct live_trace_settings trace_settings_of(const struct mode *mode)
         .page_log2 = g_bit_storage((gulong)getpagesize() - 1),
         .only_in_calls = mode->kind == MODE_LATENCY,
         .counts_running = mode->kind == MODE_LOCKS,
-        .looks_at_once = mode->kind == MODE_STACKS,
+        .looks_at_all = mode->kind == MODE_STACKS,
     };
     for (size_t i = 0; i < COUNT_OF(own_calls); i++)
         settings.calls[0][own_calls[i].number] = (uint8_t)own_calls[i].kind;

@@ -1,11 +1,12 @@
 #include "worker/modes/muster.h"
 
 #include "base/clock.h"
+#include "worker/runtimes/runtime.h"
 
 struct presence {
     struct entry entry;
     bool has_stack;
-    bool knows_python;  /* the sampler did, when it took that */
+    bool lacks_python;  /* the sampler had not been told of its interpreter when it took that */
     uint64_t serial;    /* of the wait that it was found in */
     uint64_t left_ns;   /* since when it is known to have been in it */
     uint64_t stayed_ns; /* when it was last seen to be still blocked there */
@@ -37,6 +38,13 @@ void muster_free(struct muster *muster)
     g_free(muster);
 }
 
+static bool lacks_python(const struct sign *sign)
+{
+    const struct runtime *runtime = sign->thread->process->runtime;
+    return !sign->record->sample.knows_python && sign->record->sample.user.known && runtime &&
+           runtime_reads(runtime, &python_kind);
+}
+
 void muster_take(struct muster *muster, const struct sign *sign)
 {
     const struct live_trace *trace = &sign->trace;
@@ -52,9 +60,8 @@ void muster_take(struct muster *muster, const struct sign *sign)
     if (trace->kind == LIVE_TRACE_TIMES && trace->serial == presence->serial &&
         trace->state > LIVE_THROTTLED && !trace->parts_ns[LIVE_PART_QUEUED])
         presence->stayed_ns = sign->record->time_ns;
-    /* The first samples can come before the sampler has been told of an interpreter. */
     bool is_better =
-        !presence->has_stack || sign->record->sample.knows_python > presence->knows_python;
+        !presence->has_stack || (presence->lacks_python && sign->record->sample.knows_python);
     if (!is_better || (trace->kind && trace->kind != LIVE_TRACE_WAITING))
         return;
     entry_clear(&presence->entry);
@@ -65,7 +72,7 @@ void muster_take(struct muster *muster, const struct sign *sign)
     presence->serial = trace->serial;
     presence->left_ns = trace->left_ns;
     presence->has_stack = true;
-    presence->knows_python = sign->record->sample.knows_python;
+    presence->lacks_python = lacks_python(sign);
 }
 
 void muster_close(struct muster *muster, uint64_t end_ns)
@@ -76,6 +83,10 @@ void muster_close(struct muster *muster, uint64_t end_ns)
         one->entry.weight = 1;
         if (one->has_stack && one->stayed_ns == end_ns)
             one->entry.detail.duration_ns = clock_since(one->left_ns, end_ns);
+        if (one->lacks_python)
+            desk_warn(muster->desk, "runtime_frames", "run it again",
+                      "some threads lack their Python frames: they were seen only before pcd had "
+                      "met their interpreter");
         desk_put(muster->desk, &one->entry);
         g_hash_table_iter_remove(&each);
     }

@@ -104,6 +104,14 @@ void runtime_free(struct runtime *runtime)
     g_free(runtime);
 }
 
+bool runtime_reads(const struct runtime *runtime, const struct runtime_kind *kind)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i] == kind)
+            return runtime->parts[i].reader;
+    return false;
+}
+
 void runtime_turn_to(struct runtime *runtime, uint32_t target, uint32_t tid, uint64_t time_ns)
 {
     struct memory_cache *cache = runtime->subject.workshop->cache;

@@ -13,6 +13,8 @@ struct runtime *runtime_new(struct workshop *workshop, uint32_t pid, const struc
 void runtime_free(struct runtime *runtime);
 DEFINE_OWNED(runtime);
 
+bool runtime_reads(const struct runtime *runtime, const struct runtime_kind *kind);
+
 /* Says which record the following calls are about. */
 void runtime_turn_to(struct runtime *runtime, uint32_t target, uint32_t tid, uint64_t time_ns);
 void runtime_map(struct runtime *runtime, const struct sighting *seen, struct module *module);

@@ -19,8 +19,8 @@ class Container:
     id: str
     pid: int
 
-    def await_ready(self):
-        wait_for(lambda: "ready" in self.engine.docker("logs", self.id), f"{self.name} to be ready")
+    def await_ready(self, word="ready"):
+        wait_for(lambda: word in self.engine.docker("logs", self.id), f"{self.name} to say {word}")
 
     def cue(self):
         os.kill(self.pid, signal.SIGUSR1)

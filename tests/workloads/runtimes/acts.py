@@ -5,6 +5,7 @@ import gc
 import itertools
 import sys
 import threading
+import time
 
 import bridge
 
@@ -38,7 +39,22 @@ def threads():
     for _ in range(200):
         threading.Thread(target=threading.Event().wait).start()
     threading.Thread(target=without_gil).start()
+    print("all started", flush=True)
     with_gil()
+
+
+def nap():
+    while True:
+        time.sleep(0.5)
+
+
+def naps():
+    """A wait begins about every millisecond, and outlasts a look at the stacks."""
+    for _ in range(400):
+        threading.Thread(target=nap).start()
+        time.sleep(0.001)
+    print("all started", flush=True)
+    nap()
 
 
 class Größe:
