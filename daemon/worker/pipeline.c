@@ -214,6 +214,10 @@ static void take_haul(struct pipeline *p)
     p->haul = drain_take(p->drain);
     p->n_done = 0;
     runtime_look_at_all(p->workshop);
+    /* One CPU may describe a function while another is already taking a stack that has it. */
+    for (size_t i = 0; i < p->haul.n_records; i++)
+        if (p->haul.records[i].kind == RECORD_CODE)
+            process_table_follow(p->processes, 0, &p->haul.records[i]);
     segment_add_losses(p->segment, p->haul.losses);
     p->n_lost_unannounced -= (int64_t)p->haul.losses.lost;
     if (p->haul.lost_side_band) {

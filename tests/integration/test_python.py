@@ -56,13 +56,14 @@ def test_stacks_has_the_functions_of_waits_that_began_as_it_did(apps, pcctl, pyt
     apps.start(python, "acts.py", "naps").await_ready("all started")
     for _ in range(3):
         groups = pcctl.succeed("stacks", "-c", "app").stdout.split("\n\n")
-        asleep = [group for group in groups if re.match(r"\d+ threads? .*: sleeping", group)]
+        # Before 3.11, a sleep is a select.
+        asleep = [x for x in groups if re.search(r"^    \S*(nanosleep|select)", x, re.MULTILINE)]
         assert sum(int(group.split()[0]) for group in asleep) > 300, groups
         assert [group for group in asleep if "\n    nap  acts.py:" not in group] == []
 
 
 def test_stacks_warns_of_an_interpreter_that_it_met_too_late(apps, daemon, schema, python):
-    gate = ["sh", "-c", 'trap \'exec "$@"\' USR1; echo ready; while :; do :; done', "-"]
+    gate = ["sh", "-c", "trap 'exec \"$@\"' USR1; echo ready; while :; do :; done", "-"]
     container = apps.start(python, "acts.py", "naps", before=gate)
     connection = wire.Connection.to(schema, daemon.path)
     frames = connection.record("app", mode="stacks", duration_ns=10**9).frames()
