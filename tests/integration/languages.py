@@ -113,7 +113,7 @@ def check_churn_with_a_late_worker(pcctl, daemon, schema, line_for):
     recording = pcctl.start("-c", "app", "-F", 1999)
     recording.await_function("", 2000)
     (worker,) = processes.named(daemon.pid, "pcd-worker")
-    for pause_s in (0.2, 0.3, 0.5, 0.8, 2.5, 0.2, 0.4):
+    for pause_s in (0.2, 0.3, 0.5, 0.8, 2.5, 0.2, 0.4, 2.3, 2.6):
         with processes.stopped(worker):
             time.sleep(pause_s)
         time.sleep(0.5)

@@ -32,12 +32,16 @@ struct code_index {
     enum code_change change;
 };
 
-static void free_piece(void *element)
+static void forget_places(struct piece *piece)
 {
-    struct piece *piece = element;
-    if (piece->places)
-        g_ptr_array_unref(piece->places);
+    g_clear_pointer(&piece->places, g_ptr_array_unref);
     pair_map_clear(&piece->place_numbers);
+    piece->has_doubtful_places = false;
+}
+
+static void free_piece(void *piece)
+{
+    forget_places(piece);
     g_free(piece);
 }
 
@@ -81,13 +85,35 @@ static bool still_holds(const struct code_index *index, struct piece *piece)
             return false;
     }
     piece->checked_look = index->look;
+    if (piece->has_doubtful_places)
+        forget_places(piece);
     return true;
+}
+
+static bool is_recent_at(uint64_t event_ns, uint64_t then_ns)
+{
+    return event_ns && clock_since(event_ns, then_ns) <= RECENT_S * NS_PER_S;
 }
 
 /* By the time of the sample, however long that has waited. */
 static bool is_recent(const struct code_index *index, uint64_t event_ns)
 {
-    return event_ns && clock_since(event_ns, index->memory->sampled_ns) <= RECENT_S * NS_PER_S;
+    return is_recent_at(event_ns, index->memory->sampled_ns);
+}
+
+static bool is_late(const struct code_index *index, uint64_t read_ns)
+{
+    return clock_since(index->memory->sampled_ns, read_ns) > LATE_MS * NS_PER_MS;
+}
+
+static void note_backlog(const struct code_index *index)
+{
+    struct target_memory *memory = index->memory;
+    if (!is_late(index, index->look))
+        return;
+    if (memory->sampled_ns > memory->backlog_end_ns)
+        memory->backlog_start_ns = memory->sampled_ns;
+    memory->backlog_end_ns = index->look;
 }
 
 static void insert(struct code_index *index, struct piece *piece)
@@ -119,6 +145,7 @@ struct piece *code_index_find(struct code_index *index, uint64_t address)
         g_ptr_array_set_size(index->retired, 0);
         pair_map_clear(&index->vacant);
     }
+    note_backlog(index);
     size_t after = sorted_count_up_to(index->entries, address);
     struct piece *known = after ? piece_at(index, after - 1) : NULL;
     known = known && address < known->end ? known : NULL;
@@ -133,9 +160,15 @@ struct piece *code_index_find(struct code_index *index, uint64_t address)
         }
         pair_map_put(&index->vacant, address, 0, true);
     }
-    /* Nothing has taken its place, so a sample there is from its last moments. */
-    return known && (index->memory->is_gone || is_recent(index, known->checked_look)) ? known
-                                                                                      : NULL;
+    if (!known || index->memory->is_gone)
+        return known;
+    if (!is_recent(index, known->checked_look))
+        return NULL;
+    /* Nothing has taken its place, so a sample there is from its last moments, unless there has
+     * been time for another to come and go. */
+    known->changed_ns = index->memory->replaced_ns = index->look;
+    index->change = CODE_REPLACED;
+    return known;
 }
 
 bool code_index_holds(const struct code_index *index, const struct piece *piece)
@@ -143,12 +176,21 @@ bool code_index_holds(const struct code_index *index, const struct piece *piece)
     return piece->checked_look == index->look;
 }
 
+bool code_index_is_newer(const struct code_index *index, const struct piece *piece)
+{
+    return index->memory->sampled_ns <= piece->doubted_until_ns;
+}
+
 bool code_index_doubts(const struct code_index *index, const struct piece *piece)
 {
-    uint64_t waited_ns =
-        clock_since(index->memory->sampled_ns, MAX(index->look, piece->changed_ns));
-    return index->memory->sampled_ns <= piece->doubted_until_ns ||
-           (waited_ns > LATE_MS * NS_PER_MS && is_recent(index, index->memory->replaced_ns) &&
+    const struct target_memory *memory = index->memory;
+    /* Even the youngest samples of a backlog may be of code that came and went during it, and
+     * what the process did meanwhile is known only from before. */
+    bool is_in_backlog = memory->sampled_ns <= memory->backlog_end_ns;
+    uint64_t unseen_from_ns = is_in_backlog ? memory->backlog_start_ns : memory->sampled_ns;
+    return code_index_is_newer(index, piece) ||
+           ((is_in_backlog || is_late(index, piece->changed_ns)) &&
+            is_recent_at(memory->replaced_ns, unseen_from_ns) &&
             is_recent(index, piece->changed_ns));
 }
 
@@ -192,6 +234,9 @@ struct place *code_index_add_place(struct code_index *index, struct piece *piece
         piece->places = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(piece->places, place);
     pair_map_put(&piece->place_numbers, key, variant, piece->places->len);
+    /* A piece that is newer than the sample may be newer than the rest of what this look has read.
+     */
+    piece->has_doubtful_places |= code_index_doubts(index, piece);
     glossary_charge(index->glossary, PLACE_BYTES + size);
     return place;
 }

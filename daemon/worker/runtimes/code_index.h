@@ -7,7 +7,7 @@
 #include "worker/runtimes/target_memory.h"
 
 enum {
-    PIECE_MAX_WITNESSES = 5,
+    PIECE_MAX_WITNESSES = 7,
     PLACE_MAX_SITES = 64,
 };
 
@@ -32,9 +32,10 @@ struct piece {
     size_t n_witnesses;
     uint64_t checked_look;
     uint64_t doubted_until_ns;
-    uint64_t changed_ns; /* when it was read, or turned out to be another */
+    uint64_t changed_ns; /* when it was read, or turned out to be another or gone */
     GPtrArray *places;
     struct pair_map place_numbers;
+    bool has_doubtful_places; /* they are worked out again in the next look */
 };
 
 /* Gives the piece that holds this address now, for g_free; or NULL if there is none. */
@@ -52,8 +53,10 @@ struct piece *code_index_find(struct code_index *index, uint64_t address);
 /* False for a piece that has gone. Its places stand, but what it pointed to may be another's now.
  */
 bool code_index_holds(const struct code_index *index, const struct piece *piece);
-/* Whether the sample in hand may be of another piece: this one has taken that one's place since, or
- * is new, and the sample has waited long in a process that keeps replacing its code. */
+/* Whether it may have taken another's place since the sample in hand. */
+bool code_index_is_newer(const struct code_index *index, const struct piece *piece);
+/* Whether the sample in hand may be of another piece: this one is newer, or it is new and the
+ * sample is of a long backlog in a process that keeps replacing its code. */
 bool code_index_doubts(const struct code_index *index, const struct piece *piece);
 /* For a piece that has turned out to be another, though its witnesses are the same. */
 void code_index_doubt(struct code_index *index, struct piece *piece);
@@ -70,7 +73,8 @@ enum code_change code_index_take_change(struct code_index *index);
 /* Reads a number, and makes it a witness of the piece. */
 uint64_t piece_witness(struct piece *piece, struct target_memory *memory, uint64_t address,
                        size_t width);
-/* Places are known by any two numbers. NULL until one has been added. */
+/* Places are known by any two numbers. NULL until one has been added. One lasts until the next
+ * look. */
 struct place *piece_place(const struct piece *piece, uint64_t key, uint32_t variant);
 struct place *code_index_add_place(struct code_index *index, struct piece *piece, uint64_t key,
                                    uint32_t variant, struct site *const *sites, size_t n_sites);

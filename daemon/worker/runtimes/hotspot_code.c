@@ -194,7 +194,7 @@ static size_t read_scopes(struct hotspot_code *c, const struct hotspot_blob *blo
     struct scope scope = {.outer = offset};
     while (scope.outer && n_sites < PLACE_MAX_SITES) {
         scope = read_scope(c, blob, scope.outer);
-        struct hotspot_method *method = hotspot_methods_find_present(c->methods, scope.method);
+        struct hotspot_method *method = hotspot_methods_find_compiled(c->methods, scope.method);
         if (!method)
             return 0;
         sites[n_sites++] = hotspot_methods_site(c->methods, method, scope.index);
@@ -251,7 +251,7 @@ static size_t name_compiled(struct hotspot_code *c, const struct hotspot_blob *b
             *facts |= HOTSPOT_MAY_BE_NEIGHBOUR;
         return read_scopes(c, blob, scope, sites);
     }
-    struct hotspot_method *method = hotspot_methods_find_present(c->methods, blob->method);
+    struct hotspot_method *method = hotspot_methods_find_compiled(c->methods, blob->method);
     if (method)
         sites[0] =
             hotspot_methods_site(c->methods, method, pc < blob->frame_complete ? -1 : INT32_MAX);

@@ -82,8 +82,9 @@ static struct piece *read_method(void *context, uint64_t address)
     piece->start = address;
     piece->end = address + sizeof(uint64_t);
     uint64_t constant = piece_witness(piece, memory, address + at->method_const, sizeof(uint64_t));
-    uint64_t pool = target_memory_u64(memory, constant + at->const_pool);
-    uint64_t holder = target_memory_u64(memory, pool + at->pool_holder);
+    /* Each link is a witness, since what an unloaded class leaves behind keeps its contents. */
+    uint64_t pool = piece_witness(piece, memory, constant + at->const_pool, sizeof(uint64_t));
+    uint64_t holder = piece_witness(piece, memory, pool + at->pool_holder, sizeof(uint64_t));
     if ((address | constant | pool | holder) % sizeof(uint64_t) || memory->n_failures != n_failures)
         return NULL;
     uint64_t name_slot = pool_slot(m, pool, constant + at->const_name);
@@ -130,17 +131,26 @@ void hotspot_methods_free(struct hotspot_methods *methods)
     g_free(methods);
 }
 
-struct hotspot_method *hotspot_methods_find_present(struct hotspot_methods *methods,
-                                                    uint64_t address)
+static struct hotspot_method *find_present(struct hotspot_methods *methods, uint64_t address)
 {
     return address % sizeof(uint64_t)
                ? NULL
                : (struct hotspot_method *)code_index_find(methods->index, address);
 }
 
+struct hotspot_method *hotspot_methods_find_compiled(struct hotspot_methods *methods,
+                                                     uint64_t address)
+{
+    struct hotspot_method *method = find_present(methods, address);
+    if (!method || !code_index_is_newer(methods->index, &method->piece))
+        return method;
+    methods->memory->n_failures++;
+    return NULL;
+}
+
 struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t address)
 {
-    struct hotspot_method *method = hotspot_methods_find_present(methods, address);
+    struct hotspot_method *method = find_present(methods, address);
     return method && !code_index_doubts(methods->index, &method->piece) ? method : NULL;
 }
 

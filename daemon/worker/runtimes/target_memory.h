@@ -24,7 +24,10 @@ struct target_memory {
     unsigned n_failures;
     bool is_gone;         /* the process has exited, or called exec */
     uint64_t sampled_ns;  /* the time of the sample that it is read for */
-    uint64_t replaced_ns; /* when code in it was last found replaced, or 0 */
+    uint64_t replaced_ns; /* when code in it was last found replaced or gone, or 0 */
+    /* The last span whose samples waited long: */
+    uint64_t backlog_start_ns;
+    uint64_t backlog_end_ns;
 };
 
 /* Borrows the cache and fd. */
