@@ -242,15 +242,19 @@ static void add_method(struct jvm_frame *f, uint64_t address, uint64_t position,
 static bool step_entering(struct jvm_frame *f, struct hotspot_blob *blob)
 {
     uint64_t sender_sp = register_of(f, X86_R13);
+    bool has_caller =
+        f->fp >= f->sp && f->fp < sender_sp
+            ? try_caller(f, word_at(f, f->fp, 1), sender_sp, word_at(f, f->fp, 0))
+            : try_caller(f, word_at(f, f->sp, word_at(f, f->sp, 0) == f->fp), sender_sp, f->fp) ||
+                  try_caller(f, register_of(f, X86_RAX), sender_sp, f->fp);
+    if (!has_caller)
+        return false;
     uint64_t method = register_of(f, X86_RBX);
     if (hotspot_methods_find(f->jvm->methods, method))
         add_method(f, method, 0, 0);
     else
         guided_step_add(f->step, blob->own_site);
-    if (f->fp >= f->sp && f->fp < sender_sp)
-        return try_caller(f, word_at(f, f->fp, 1), sender_sp, word_at(f, f->fp, 0));
-    return try_caller(f, word_at(f, f->sp, word_at(f, f->sp, 0) == f->fp), sender_sp, f->fp) ||
-           try_caller(f, register_of(f, X86_RAX), sender_sp, f->fp);
+    return true;
 }
 
 /* A return ends `leave; pop %r13; mov %rbx, %rsp`, and then jumps or returns to r13. */
@@ -271,8 +275,9 @@ static bool step_leaving(struct jvm_frame *f, struct hotspot_blob *blob)
 static bool step_interpreted(struct jvm_frame *f, struct hotspot_blob *blob)
 {
     bool is_exact = f->step->is_exact;
-    if (is_exact && register_of(f, X86_R13) - f->sp < MAX_SENDER_BYTES)
-        return step_entering(f, blob);
+    /* Just after compiled code has returned, r13 can point into the stack too. */
+    if (is_exact && register_of(f, X86_R13) - f->sp < MAX_SENDER_BYTES && step_entering(f, blob))
+        return true;
     if (is_exact && step_leaving(f, blob))
         return true;
     uint64_t method = word_at(f, f->fp, SLOT_METHOD);
