@@ -43,7 +43,7 @@ def check_names(samples, least=0.85):
     assert share(samples, lambda x: x.is_whole and re.search(r";main;.*run;[^;]+$", x.chain)) > 0.98
 
 
-@pytest.mark.parametrize("act", ["reuse", "rewrite", "replace"])
+@pytest.mark.parametrize("act", ["reuse", "rewrite", "replace", "replace-late"])
 def test_a_map_that_reuses_an_address_gives_each_sample_the_name_of_its_time(
     engine, pcctl, schema, capture, act
 ):

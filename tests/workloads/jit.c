@@ -92,9 +92,14 @@ static void turn(const char *act, unsigned number)
     char *code = page + 64;
     if (strcmp(act, "rewrite") == 0) {
         file = freopen(MAP_PATH, "w", file);
-    } else if (strcmp(act, "replace") == 0) {
+    } else if (strncmp(act, "replace", strlen("replace")) == 0) {
         fclose(file);
         unlink(MAP_PATH);
+        if (strcmp(act, "replace-late") == 0 && number > 1) {
+            char last[16];
+            snprintf(last, sizeof last, "made %u()", number - 1);
+            run(code, last, TURN_MS / 2);
+        }
         open_file();
     }
     describe(code - number % 7 * 4L, sizeof loop + 32, name, number);

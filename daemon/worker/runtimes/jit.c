@@ -7,7 +7,7 @@
 #include "worker/runtimes/jit_file.h"
 
 enum {
-    /* The wait before a map is sought again doubles from the first of these to the second. */
+    /* The wait before a first map is sought again doubles from the first of these to the second. */
     FIRST_RETRY_MS = 50,
     LAST_RETRY_MS = 3200,
 };
@@ -91,7 +91,8 @@ void jit_note_dump(struct jit *jit, const struct sighting *seen)
 static void seek_perf_map(struct jit *jit, uint64_t now_ns)
 {
     struct stat status;
-    if (now_ns < jit->retry_ns || (fstat(jit->perf_map.file.fd, &status) == 0 && status.st_nlink))
+    /* A map that was removed still gives names, so its successor is sought in every look. */
+    if (fstat(jit->perf_map.file.fd, &status) == 0 ? status.st_nlink > 0 : now_ns < jit->retry_ns)
         return;
     jit->retry_ms = CLAMP(jit->retry_ms * 2, FIRST_RETRY_MS, LAST_RETRY_MS);
     jit->retry_ns = now_ns + jit->retry_ms * NS_PER_MS;
@@ -100,12 +101,10 @@ static void seek_perf_map(struct jit *jit, uint64_t now_ns)
     struct error err;
     int fd = -1;
     OWNED_MESSAGE(Ipc__Answer) answer = subject_ask(jit->subject, &query, &fd, &err);
-    if (answer) {
+    if (answer)
         replace_file(&jit->perf_map, fd);
-        jit->retry_ns = jit->retry_ms = 0; /* or a next one would be found too late */
-    } else if (err.kind != ERROR_NOT_FOUND) {
+    else if (err.kind != ERROR_NOT_FOUND)
         workshop_warn(jit->subject->workshop, err.hint, "a perf map was not read: %s", err.cause);
-    }
 }
 
 static void catch_up(struct workshop *workshop, struct source *source, jit_parse_fn *parse,
