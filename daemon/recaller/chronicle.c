@@ -96,10 +96,13 @@ static void write_strand(const struct chronicle *c, const struct strand *strand,
     frame_append(out, &frame.base);
 }
 
+/* One whose end had not yet been stored seems to last as long as its successor. */
 static int latest_first(const void *left, const void *right)
 {
-    return COMPARE((*(struct tenant *const *)right)->seen.until_ns,
-                   (*(struct tenant *const *)left)->seen.until_ns);
+    struct period a = (*(struct tenant *const *)left)->seen;
+    struct period b = (*(struct tenant *const *)right)->seen;
+    return a.until_ns == b.until_ns ? COMPARE(b.from_ns, a.from_ns)
+                                    : COMPARE(b.until_ns, a.until_ns);
 }
 
 static void free_strand(void *element)
