@@ -176,6 +176,11 @@ bool code_index_holds(const struct code_index *index, const struct piece *piece)
     return piece->checked_look == index->look;
 }
 
+bool code_index_is_fresh(const struct code_index *index, const struct piece *piece)
+{
+    return piece->changed_ns >= index->look;
+}
+
 bool code_index_is_newer(const struct code_index *index, const struct piece *piece)
 {
     return index->memory->sampled_ns <= piece->doubted_until_ns;

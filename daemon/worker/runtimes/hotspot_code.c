@@ -186,6 +186,13 @@ static struct scope read_scope(struct hotspot_code *c, const struct hotspot_blob
     return scope;
 }
 
+static struct hotspot_method *find_method(struct hotspot_code *c, const struct hotspot_blob *blob,
+                                          uint64_t address)
+{
+    return hotspot_methods_find_compiled(c->methods, address,
+                                         code_index_is_fresh(c->index, &blob->piece));
+}
+
 /* Gives their number, or 0 if they do not lead out to the blob's own method. */
 static size_t read_scopes(struct hotspot_code *c, const struct hotspot_blob *blob, uint32_t offset,
                           struct site **sites)
@@ -194,7 +201,7 @@ static size_t read_scopes(struct hotspot_code *c, const struct hotspot_blob *blo
     struct scope scope = {.outer = offset};
     while (scope.outer && n_sites < PLACE_MAX_SITES) {
         scope = read_scope(c, blob, scope.outer);
-        struct hotspot_method *method = hotspot_methods_find_compiled(c->methods, scope.method);
+        struct hotspot_method *method = find_method(c, blob, scope.method);
         if (!method)
             return 0;
         sites[n_sites++] = hotspot_methods_site(c->methods, method, scope.index);
@@ -251,7 +258,7 @@ static size_t name_compiled(struct hotspot_code *c, const struct hotspot_blob *b
             *facts |= HOTSPOT_MAY_BE_NEIGHBOUR;
         return read_scopes(c, blob, scope, sites);
     }
-    struct hotspot_method *method = hotspot_methods_find_compiled(c->methods, blob->method);
+    struct hotspot_method *method = find_method(c, blob, blob->method);
     if (method)
         sites[0] =
             hotspot_methods_site(c->methods, method, pc < blob->frame_complete ? -1 : INT32_MAX);

@@ -139,10 +139,10 @@ static struct hotspot_method *find_present(struct hotspot_methods *methods, uint
 }
 
 struct hotspot_method *hotspot_methods_find_compiled(struct hotspot_methods *methods,
-                                                     uint64_t address)
+                                                     uint64_t address, bool is_code_fresh)
 {
     struct hotspot_method *method = find_present(methods, address);
-    if (!method || !code_index_is_newer(methods->index, &method->piece))
+    if (!method || is_code_fresh || !code_index_is_newer(methods->index, &method->piece))
         return method;
     methods->memory->n_failures++;
     return NULL;

@@ -24,10 +24,11 @@ void hotspot_methods_free(struct hotspot_methods *methods);
 
 /* NULL if there is no method at this address, or if a sample may be of another. */
 struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t address);
-/* For an address that compiled code holds, and not a sample. A method that is newer than the sample
- * may be newer than that code as it was read, so it counts as a failed read. */
+/* For an address that compiled code holds, and not a sample. Unless that code has only just been
+ * read, a method that is newer than the sample may have outlived it, and counts as a failed read.
+ */
 struct hotspot_method *hotspot_methods_find_compiled(struct hotspot_methods *methods,
-                                                     uint64_t address);
+                                                     uint64_t address, bool is_code_fresh);
 /* `index` is a byte of its bytecode, or negative for its entry. */
 struct site *hotspot_methods_site(struct hotspot_methods *methods, struct hotspot_method *method,
                                   int64_t index);
