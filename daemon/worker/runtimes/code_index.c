@@ -178,7 +178,8 @@ bool code_index_holds(const struct code_index *index, const struct piece *piece)
 
 bool code_index_is_fresh(const struct code_index *index, const struct piece *piece)
 {
-    return piece->changed_ns >= index->look;
+    return piece->changed_ns >= index->look &&
+           index->memory->sampled_ns > index->memory->backlog_end_ns;
 }
 
 bool code_index_is_newer(const struct code_index *index, const struct piece *piece)

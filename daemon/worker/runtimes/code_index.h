@@ -53,7 +53,7 @@ struct piece *code_index_find(struct code_index *index, uint64_t address);
 /* False for a piece that has gone. Its places stand, but what it pointed to may be another's now.
  */
 bool code_index_holds(const struct code_index *index, const struct piece *piece);
-/* Whether it was read, or found changed, in this look. */
+/* Whether it was read, or found changed, in this look, for a sample that is of no backlog. */
 bool code_index_is_fresh(const struct code_index *index, const struct piece *piece);
 /* Whether it may have taken another's place since the sample in hand. */
 bool code_index_is_newer(const struct code_index *index, const struct piece *piece);
