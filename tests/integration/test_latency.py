@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from rig import processes, run, wait_for
-from rig.engine import outweighing
 
 ONCE = pytest.mark.once
 
@@ -32,10 +31,9 @@ def is_written_to(pid):
     return False
 
 
-def test_the_one_slow_call_in_a_hundred_is_explained_on_cpu_and_off(engine, pcctl):
-    with outweighing(engine) as start:
-        start("api", "calls").await_ready()
-        profile = pcctl.profile(*timing("shop::handle"), duration=3)
+def test_the_one_slow_call_in_a_hundred_is_explained_on_cpu_and_off(start_undisturbed, pcctl):
+    start_undisturbed("api", "calls").await_ready()
+    profile = pcctl.profile(*timing("shop::handle"), duration=3)
     calls = profile.json["calls"]
     assert calls["median"] == pytest.approx(550, abs=100)
     assert calls["slow"] / calls["count"] == pytest.approx(0.01, abs=0.005)

@@ -106,12 +106,17 @@ static bool is_late(const struct code_index *index, uint64_t read_ns)
     return clock_since(index->memory->sampled_ns, read_ns) > LATE_MS * NS_PER_MS;
 }
 
+static bool is_in_backlog(const struct target_memory *memory)
+{
+    return memory->sampled_ns <= memory->backlog_end_ns;
+}
+
 static void note_backlog(const struct code_index *index)
 {
     struct target_memory *memory = index->memory;
     if (!is_late(index, index->look))
         return;
-    if (memory->sampled_ns > memory->backlog_end_ns)
+    if (!is_in_backlog(memory))
         memory->backlog_start_ns = memory->sampled_ns;
     memory->backlog_end_ns = index->look;
 }
@@ -178,8 +183,7 @@ bool code_index_holds(const struct code_index *index, const struct piece *piece)
 
 bool code_index_is_fresh(const struct code_index *index, const struct piece *piece)
 {
-    return piece->changed_ns >= index->look &&
-           index->memory->sampled_ns > index->memory->backlog_end_ns;
+    return piece->changed_ns >= index->look && !is_in_backlog(index->memory);
 }
 
 bool code_index_is_newer(const struct code_index *index, const struct piece *piece)
@@ -192,10 +196,9 @@ bool code_index_doubts(const struct code_index *index, const struct piece *piece
     const struct target_memory *memory = index->memory;
     /* Even the youngest samples of a backlog may be of code that came and went during it, and
      * what the process did meanwhile is known only from before. */
-    bool is_in_backlog = memory->sampled_ns <= memory->backlog_end_ns;
-    uint64_t unseen_from_ns = is_in_backlog ? memory->backlog_start_ns : memory->sampled_ns;
+    uint64_t unseen_from_ns = is_in_backlog(memory) ? memory->backlog_start_ns : memory->sampled_ns;
     return code_index_is_newer(index, piece) ||
-           ((is_in_backlog || is_late(index, piece->changed_ns)) &&
+           ((is_in_backlog(memory) || is_late(index, piece->changed_ns)) &&
             is_recent_at(memory->replaced_ns, unseen_from_ns) &&
             is_recent(index, piece->changed_ns));
 }
